@@ -1,0 +1,1 @@
+"""Folds, measures, sweeps, significance and prediction."""

@@ -1,0 +1,1 @@
+"""Preprocessing, baselines, panel ridge, and the table that declares every classifier."""

@@ -1,0 +1,15 @@
+"""Type names shared across the engine."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+Progress = Callable[[float], None]
+"""Told the finished share of a long job, from 0 to 1. It may raise an exception to stop the job."""
+
+
+def no_progress(share: float) -> None:
+    """The `Progress` of a job that nobody is watching."""

@@ -1,0 +1,1 @@
+"""A neural network on wavelet or cosine features (Patil, Naik and Pai 2015)."""
