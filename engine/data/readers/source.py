@@ -148,7 +148,7 @@ def sniff(lines: Iterable[str]) -> Dialect:
     for delimiter in "\t;,| ":
         rows = [row for row in map(Dialect(delimiter).split, sample) if len(row) > 1]
         numbers = [cell for row in rows for cell in row if is_number(cell)]
-        is_prose = delimiter == " " and 2 * len(numbers) <= sum(map(len, rows))
+        is_prose = delimiter == " " and (2 * len(numbers) <= sum(map(len, rows)) or "\t" in "".join(sample))
         if 2 * len(rows) >= len(sample) and (best is None or (len(numbers) > best[0] and not is_prose)):
             best = len(numbers), delimiter, numbers
     return Dialect(best[1], _decimal_mark(best[2], best[1])) if best else Dialect()
