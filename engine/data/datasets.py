@@ -1,0 +1,104 @@
+"""The named data sets."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..types import Progress, no_progress
+from .expression import ExpressionData
+
+BUNDLE = Path(__file__).parent / "bundle"
+DEFAULT_DATASET = "srbct"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A published study that `load_dataset` knows by name."""
+
+    name: str
+    title: str
+    citation: str
+    notes: tuple[str, ...] = ()
+    outsiders: tuple[str, ...] = ()
+
+    @property
+    def bundled(self) -> bool:
+        """Whether the data ships with ArrayLab. Otherwise it is downloaded once."""
+        return True
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it loads without the network."""
+        return True
+
+
+_SUBSET = (
+    "These are the genes kept by de Souto et al. (2008, BMC Bioinformatics 9:497), with intensities clipped to "
+    "10–16,000. Genes have other neighbours than on the chip, so spectral and wavelet results differ from those on "
+    "the full array."
+)
+_GOLUB = "Golub et al. (1999), Science 286:531"
+
+DATASETS = {
+    dataset.name: dataset
+    for dataset in (
+        Dataset(
+            "srbct",
+            "Small round blue cell tumours",
+            "Khan et al. (2001), Nature Medicine 7:673",
+            notes=(
+                "Values are natural logs of ratios. The classes are Burkitt lymphoma (BL), Ewing sarcoma (EWS), "
+                "neuroblastoma (NB) and rhabdomyosarcoma (RMS).",
+                "The five non-SRBCT test samples are not a class. No model is trained or validated on them; they "
+                "show whether a model rejects what it does not know.",
+                "Test sample TEST-21 is a copy of training sample EWS-T13, in the published data too.",
+            ),
+            outsiders=("non-SRBCT",),
+        ),
+        Dataset("leukemia", "Acute leukaemia, ALL and AML", _GOLUB, notes=(_SUBSET,)),
+        Dataset(
+            "childhood-all", "Childhood ALL, six subtypes", "Yeoh et al. (2002), Cancer Cell 1:133", notes=(_SUBSET,)
+        ),
+        Dataset("tumours-14", "Fourteen tumour types", "Ramaswamy et al. (2001), PNAS 98:15149", notes=(_SUBSET,)),
+        Dataset(
+            "brain",
+            "Brain tumours and normal cerebellum",
+            "Pomeroy et al. (2002), Nature 415:436",
+            notes=(
+                "The values were already standardised, and genes are known only by their row number.",
+                "The tumour column is derived from the published histology.",
+            ),
+        ),
+        Dataset("glioma", "High-grade gliomas", "Nutt et al. (2003), Cancer Research 63:1602", notes=(_SUBSET,)),
+    )
+}
+
+
+def load_dataset(name: str = DEFAULT_DATASET, *, progress: Progress = no_progress) -> ExpressionData:
+    """Load one of `DATASETS`. A set that is not bundled is downloaded the first time, reporting to `progress`."""
+    if name not in DATASETS:
+        raise InputError(f"There is no data set named {name!r}. Choose one of: {', '.join(DATASETS)}.")
+    dataset = DATASETS[name]
+    values, samples, genes = _read_bundled(BUNDLE / name)
+    matrix = np.ascontiguousarray(values, dtype=float)
+    return ExpressionData(
+        values=pd.DataFrame(matrix, index=samples.index, columns=genes.index, copy=False),
+        samples=samples,
+        genes=genes,
+        name=name,
+        source=dataset.citation,
+        notes=dataset.notes,
+        label="class",
+        outsiders=dataset.outsiders,
+    )
+
+
+def _read_bundled(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    values = pd.read_table(folder / "expression.tsv.gz", dtype={"gene": "str"}, index_col="gene").T
+    samples = pd.read_table(folder / "samples.tsv", dtype="str", index_col="sample")
+    if (folder / "genes.tsv").exists():
+        return values, samples, pd.read_table(folder / "genes.tsv", dtype="str", index_col="gene")
+    return values, samples, pd.DataFrame(index=values.columns)

@@ -1,0 +1,85 @@
+"""An expression matrix with what is known about its samples and genes."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+_SYMBOL_HEADINGS = (
+    "symbol",
+    "genesymbol",
+    "hgncsymbol",
+    "hugosymbol",
+    "prgenesymbol",
+    "identifier",
+    "gene",
+    "genename",
+)
+_DESCRIPTION_HEADINGS = ("description", "genedescription", "genetitle", "prgenetitle", "title", "name", "genename")
+_PLACEHOLDERS = ("na", "NA", "---")
+
+
+@dataclass(frozen=True, eq=False)
+class ExpressionData:
+    """Values as they were read, never transformed.
+
+    Attributes:
+        values: samples × genes, float64, NaN where missing. Both indexes hold distinct text.
+        samples: a text column for each annotation, on the index of `values`. A column named `split` holds
+            "train" or "test".
+        genes: a text column for each annotation, indexed by the columns of `values`.
+        name: what to call the data.
+        source: the study and where the values came from.
+        notes: what the reader decided or noticed, in plain words.
+        label: the annotation most likely to hold the classes.
+        outsiders: labels that mark a sample as belonging to no class. Nothing is trained or validated on them.
+    """
+
+    values: pd.DataFrame
+    samples: pd.DataFrame
+    genes: pd.DataFrame
+    name: str = ""
+    source: str = ""
+    notes: tuple[str, ...] = ()
+    label: str | None = None
+    outsiders: tuple[str, ...] = ()
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the values, names and annotations, for keying caches."""
+        digest = hashlib.sha256(repr((self.name, self.label, self.outsiders)).encode())
+        for row in self.values.to_numpy():
+            digest.update(np.ascontiguousarray(row))
+        for table in (self.samples, self.genes):
+            digest.update(table.to_csv().encode())
+        return digest.hexdigest()
+
+    @cached_property
+    def descriptions(self) -> pd.Series:
+        """Each gene's symbol and description, as far as the data has them; else empty text."""
+        blank = pd.Series("", index=self.values.columns, dtype="str")
+        symbol, description = (
+            next((self.genes[name].fillna("") for name in _matching(self.genes.columns, headings)), blank)
+            for headings in (_SYMBOL_HEADINGS, _DESCRIPTION_HEADINGS)
+        )
+        symbol = symbol.mask(symbol.isin(_PLACEHOLDERS) | (symbol == symbol.index), "")
+        repeats = (description == symbol) | (description == description.index)
+        description = description.mask(description.isin(_PLACEHOLDERS) | repeats, "")
+        return (symbol + ": " + description).where((symbol != "") & (description != ""), symbol + description)
+
+    @cached_property
+    def label_columns(self) -> tuple[str, ...]:
+        """The annotations that could serve as classes: two or more values, one of them repeated."""
+        return tuple(
+            str(name)
+            for name, column in self.samples.items()
+            if name != "split" and 2 <= column.nunique() < column.count()
+        )
+
+
+def _matching(columns: pd.Index, headings: tuple[str, ...]) -> list[str]:
+    """The columns that have one of these headings, best first, ignoring case, spaces and punctuation."""
+    plain = {"".join(filter(str.isalnum, name.lower())): name for name in columns}
+    return [plain[heading] for heading in headings if heading in plain]
