@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..types import Progress, no_progress
+from . import papers
 from .expression import ExpressionData
 
 BUNDLE = Path(__file__).parent / "bundle"
@@ -23,16 +24,17 @@ class Dataset:
     citation: str
     notes: tuple[str, ...] = ()
     outsiders: tuple[str, ...] = ()
+    remote: papers.RemoteFile | None = None
 
     @property
     def bundled(self) -> bool:
         """Whether the data ships with ArrayLab. Otherwise it is downloaded once."""
-        return True
+        return self.remote is None
 
     @property
     def is_ready(self) -> bool:
         """Whether it loads without the network."""
-        return True
+        return self.remote is None or self.remote.is_cached
 
 
 _SUBSET = (
@@ -73,6 +75,35 @@ DATASETS = {
             ),
         ),
         Dataset("glioma", "High-grade gliomas", "Nutt et al. (2003), Cancer Research 63:1602", notes=(_SUBSET,)),
+        Dataset(
+            "golub",
+            "Acute leukaemia, full array",
+            _GOLUB,
+            notes=("Values are raw intensities, and the negative ones are real. The source column is the hospital.",),
+            remote=papers.GOLUB,
+        ),
+        Dataset(
+            "hedenfalk",
+            "Hereditary breast cancer",
+            "Hedenfalk et al. (2001), New England Journal of Medicine 344:539",
+            notes=(
+                "Values are raw ratios, most near 1 and a few above 1,000. Genes are known only by their row number.",
+                "The sporadic tumour with a methylated BRCA1 gene counts as sporadic.",
+            ),
+            remote=papers.HEDENFALK,
+        ),
+        Dataset("mll", "Mixed-lineage leukaemia", "Armstrong et al. (2002), Nature Genetics 30:41", remote=papers.MLL),
+        Dataset(
+            "gordon",
+            "Mesothelioma and lung adenocarcinoma",
+            "Gordon et al. (2002), Cancer Research 62:4963",
+            notes=(
+                "The classes are malignant pleural mesothelioma (MPM) and adenocarcinoma (ADCA).",
+                "The file records no split. The one given here, 32 training and 149 test samples, is inferred from "
+                "the order of the samples.",
+            ),
+            remote=papers.GORDON,
+        ),
     )
 }
 
@@ -82,8 +113,12 @@ def load_dataset(name: str = DEFAULT_DATASET, *, progress: Progress = no_progres
     if name not in DATASETS:
         raise InputError(f"There is no data set named {name!r}. Choose one of: {', '.join(DATASETS)}.")
     dataset = DATASETS[name]
-    values, samples, genes = _read_bundled(BUNDLE / name)
-    matrix = np.ascontiguousarray(values, dtype=float)
+    values, samples = dataset.remote.load(progress) if dataset.remote else _read_bundled(BUNDLE / name)
+    samples = samples.set_axis(pd.Index(samples.index, dtype="str", name="sample"))
+    genes = pd.DataFrame(index=pd.Index(values.columns, dtype="str", name="gene"))
+    if (descriptions := BUNDLE / name / "genes.tsv").exists():
+        genes = genes.join(pd.read_table(descriptions, dtype="str", index_col="gene"))
+    matrix = np.ascontiguousarray(values.to_numpy(float))
     return ExpressionData(
         values=pd.DataFrame(matrix, index=samples.index, columns=genes.index, copy=False),
         samples=samples,
@@ -96,9 +131,6 @@ def load_dataset(name: str = DEFAULT_DATASET, *, progress: Progress = no_progres
     )
 
 
-def _read_bundled(folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    values = pd.read_table(folder / "expression.tsv.gz", dtype={"gene": "str"}, index_col="gene").T
-    samples = pd.read_table(folder / "samples.tsv", dtype="str", index_col="sample")
-    if (folder / "genes.tsv").exists():
-        return values, samples, pd.read_table(folder / "genes.tsv", dtype="str", index_col="gene")
-    return values, samples, pd.DataFrame(index=values.columns)
+def _read_bundled(folder: Path) -> papers.Tables:
+    values = pd.read_table(folder / "expression.tsv.gz", dtype={"gene": "str"}, index_col="gene")
+    return values.T, pd.read_table(folder / "samples.tsv", dtype="str", index_col="sample")

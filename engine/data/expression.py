@@ -51,7 +51,7 @@ class ExpressionData:
         """A hash of the values, names and annotations, for keying caches."""
         digest = hashlib.sha256(repr((self.name, self.label, self.outsiders)).encode())
         for row in self.values.to_numpy():
-            digest.update(np.ascontiguousarray(row))
+            digest.update(np.ascontiguousarray(row).data)
         for table in (self.samples, self.genes):
             digest.update(table.to_csv().encode())
         return digest.hexdigest()

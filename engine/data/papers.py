@@ -1,0 +1,117 @@
+"""The papers' full data sets: where each is kept, and how its file is laid out."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pooch
+
+from ..errors import InputError
+from ..types import Array, Progress
+from .download import cache_folder, read_remote
+
+DATA_URL = "https://raw.githubusercontent.com"
+
+Tables = tuple[pd.DataFrame, pd.DataFrame]
+"""Values (samples × genes) and the samples' annotations, which carry the sample names."""
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """A file at a fixed commit of a public repository."""
+
+    path: str
+    sha256: str
+    parse: Callable[[Path], Tables]
+
+    @property
+    def is_cached(self) -> bool:
+        return (cache_folder() / Path(self.path).name).is_file()
+
+    def load(self, progress: Progress) -> Tables:
+        base = (os.environ.get("ARRAYLAB_DATA_URL") or DATA_URL).rstrip("/")
+        return read_remote(f"{base}/{self.path}", Path(self.path).name, self._read, progress=progress)
+
+    def _read(self, path: Path) -> Tables:
+        if pooch.file_hash(str(path)) != self.sha256:
+            raise InputError(f"The download of {path.name} is not the published file: its checksum differs. Try again.")
+        return self.parse(path)
+
+
+def _golub(path: Path) -> Tables:
+    """Rows are named by patient number. Cell type and hospital are not in the file; they go by that number."""
+    study = _r_object(path, "golub")
+    values = study["x"].to_pandas()
+    patient = values.index.astype(int).to_numpy()
+    classes = np.asarray(study["y"])
+    lineage = np.where(np.isin(patient, [2, 3, 6, 9, 10, 11, 14, 23, 67]), "T-ALL", "B-ALL")
+    hospitals = {"CALGB": np.r_[28:39, 50:54], "St-Jude": np.r_[54:62], "CCG": np.r_[62:67]}
+    samples = pd.DataFrame(
+        {
+            "class": classes,
+            "split": np.where(patient <= 38, "train", "test"),
+            "subtype": np.where(classes == "ALL", lineage, "AML"),
+            "source": np.select([np.isin(patient, numbers) for numbers in hospitals.values()], list(hospitals), "DFCI"),
+        },
+        index=[f"S{number:02}" for number in patient],
+    )
+    order = np.argsort(patient)
+    return values.iloc[order], samples.iloc[order]
+
+
+def _hedenfalk(path: Path) -> Tables:
+    """Genes in rows, without ids. A column's name starts with its class."""
+    values = _r_object(path, "hedenf").T
+    values.columns = [f"row{number:04}" for number in range(1, values.shape[1] + 1)]
+    classes = [name[:5] if name.startswith("BRCA") else "sporadic" for name in values.index]
+    return values, pd.DataFrame({"class": classes}, index=values.index)
+
+
+def _mll(path: Path) -> Tables:
+    values = pd.read_csv(path)
+    classes = values.pop("class").to_numpy()
+    return values, _numbered_samples(classes, training=np.r_[1:21, 25:42, 45:65])
+
+
+def _gordon(path: Path) -> Tables:
+    study = _r_object(path, "gordon")
+    classes = np.where(np.asarray(study["y"]) == "mesothelioma", "MPM", "ADCA")
+    training = np.r_[1:4, 5, 6, 13:24, 45, 53, 65, 72, 87, 101, 116, 129, 134, 152, 162, 165, 172, 175, 178, 180]
+    return study["x"].to_pandas(), _numbered_samples(classes, training=training)
+
+
+def _numbered_samples(classes: Array, *, training: Array) -> pd.DataFrame:
+    """Annotations for a file whose samples have only row numbers, counted from 1."""
+    rows = np.arange(1, len(classes) + 1)
+    split = np.where(np.isin(rows, training), "train", "test")
+    return pd.DataFrame({"class": classes, "split": split}, index=[f"S{row:03}" for row in rows])
+
+
+def _r_object(path: Path, name: str) -> Any:
+    import rdata  # slow to import, and most sessions never need it
+
+    return rdata.read_rda(path, default_encoding="ascii")[name]
+
+
+_DATAMICROARRAY = "ramhiser/datamicroarray/a95f6f68ed3debf48ee54f198435fa12aa655b16/data"
+
+GOLUB = RemoteFile(
+    f"{_DATAMICROARRAY}/golub.RData", "594f5507597fb2352d210c803a88a218fbf6d1f2705372029e5738815216747b", _golub
+)
+GORDON = RemoteFile(
+    f"{_DATAMICROARRAY}/gordon.RData", "09173f9c7b7d30bbbeca08b945755a03ad7601f4560bb185d47e3e441fc096f3", _gordon
+)
+HEDENFALK = RemoteFile(
+    "RostyslavMaiboroda/mixvconc/cfd955ca0f3e3e68770f3cdde81e860aea0cb5ed/data/hedenf.rda",
+    "310fa0ba84844c60747d4f5f3bbe5a41724589dd50dd6b182e19a3d0d7ef1deb",
+    _hedenfalk,
+)
+MLL = RemoteFile(
+    "kalyaniuniversity/mgx-datasets/ba249f8d9ab2cc4099001bc07d5e0f01944a4d23/MLL/datasets/mll-leukemia.csv",
+    "630a28a88cb9f82bc14d8a8fd69ff26ef710533c211f650ea89f14bdf0e03bbd",
+    _mll,
+)

@@ -1,0 +1,96 @@
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import rdata
+import xarray
+
+from engine.data import papers
+from engine.data.datasets import BUNDLE, DATASETS, load_dataset
+from engine.errors import InputError
+
+BUNDLED = {
+    "srbct": (88, 2308, 5),
+    "leukemia": (72, 1868, 2),
+    "childhood-all": (248, 2526, 6),
+    "tumours-14": (190, 1363, 14),
+    "brain": (42, 5597, 5),
+    "glioma": (50, 1377, 2),
+}
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_bundled_sets(name):
+    data, dataset = load_dataset(name), DATASETS[name]
+    assert (*data.values.shape, data.samples[data.label].nunique()) == BUNDLED[name]
+    assert data.values.to_numpy().flags.c_contiguous
+    assert list(data.samples.index) == list(pd.read_table(BUNDLE / name / "expression.tsv.gz", nrows=0).columns[1:])
+    assert dataset.bundled and dataset.is_ready
+    assert dataset.citation in (BUNDLE / "NOTICE.md").read_text()
+
+
+def test_the_default_set_has_outsiders_and_descriptions():
+    data = load_dataset()
+    assert data.samples["class"].isin(data.outsiders).sum() == 5
+    assert data.descriptions["26184"] == "phosphofructokinase, platelet"
+    assert data.values.loc["EWS-T2", "21652"] == 0.50362
+
+
+def test_an_unknown_name_lists_the_choices():
+    with pytest.raises(InputError, match="srbct, leukemia"):
+        load_dataset("../srbct")
+
+
+@pytest.mark.parametrize("name", ["golub", "hedenfalk", "mll", "gordon"])
+def test_downloads_equal_the_reference_and_then_load_offline(name, mirror, shared):
+    path = DATASETS[name].remote.path
+    mirror.files[f"/data/{path}"] = (shared / "data/downloads" / Path(path).name).read_bytes()
+    assert not DATASETS[name].is_ready
+    data = load_dataset(name)
+    values = pd.read_table(shared / "data/reference" / name / "expression.tsv.gz", index_col=0).T
+    samples = pd.read_table(shared / "data/reference" / name / "samples.tsv", index_col=0, dtype="str")
+    np.testing.assert_array_equal(data.values, values)
+    pd.testing.assert_index_equal(data.values.columns, values.columns)
+    pd.testing.assert_frame_equal(data.samples, samples.filter(["class", "split", "subtype", "source"]))
+    mirror.stop()
+    assert DATASETS[name].is_ready
+    assert load_dataset(name).digest == data.digest
+
+
+def test_a_small_file_loads_only_with_the_right_checksum(mirror, monkeypatch):
+    content = b"a_at,b_at,class\n" + b"1,2,ALL\n" * 24
+    mirror.files[f"/data/{papers.MLL.path}"] = content
+    with pytest.raises(InputError, match="checksum"):
+        load_dataset("mll")
+    assert not DATASETS["mll"].is_ready
+    remote = replace(papers.MLL, sha256=hashlib.sha256(content).hexdigest())
+    monkeypatch.setitem(DATASETS, "mll", replace(DATASETS["mll"], remote=remote))
+    data = load_dataset("mll")
+    assert data.values.loc["S001"].to_dict() == {"a_at": 1, "b_at": 2}
+    assert list(data.samples["split"]) == ["train"] * 20 + ["test"] * 4
+
+
+def test_offline_gives_a_clear_message(mirror):
+    mirror.stop()
+    with pytest.raises(InputError, match="internet connection"):
+        load_dataset("golub")
+
+
+def test_golub_is_put_in_patient_order(monkeypatch):
+    x = xarray.DataArray([[62], [2], [28]], coords=[["62", "2", "28"], ["a_at"]])
+    monkeypatch.setattr(rdata, "read_rda", lambda *_, **__: {"golub": {"x": x, "y": ["AML", "ALL", "AML"]}})
+    values, samples = papers.GOLUB.parse(Path())
+    assert list(values["a_at"]) == [2, 28, 62]
+    assert list(samples.loc["S02"]) == ["ALL", "train", "T-ALL", "DFCI"]
+    assert list(samples.loc["S62"]) == ["AML", "test", "AML", "CCG"]
+
+
+def test_hedenfalk_classes_come_from_the_start_of_the_name(tmp_path):
+    table = pd.DataFrame({"BRCA2.1": [0.5, 1], "Sporadic_Meth.BRCA1": [2.5, 3]})
+    rdata.write_rda(tmp_path / "hedenf.rda", {"hedenf": table})
+    values, samples = papers.HEDENFALK.parse(tmp_path / "hedenf.rda")
+    assert list(values["row0001"]) == [0.5, 2.5]
+    assert list(samples["class"]) == ["BRCA2", "sporadic"]
