@@ -33,10 +33,8 @@ def correlations(values: Array) -> Array:
 
     The top and bottom 5% of each sample are clipped, so that a few very bright genes do not decide the result.
     """
-    n_genes = values.shape[1]
-    x = values[:, np.linspace(0, n_genes - 1, min(n_genes, GENES_COMPARED)).astype(int)].astype(float, order="C")
-    present = np.isfinite(x)
-    x[~present] = np.nan
+    x = spaced_genes(values)
+    present = ~np.isnan(x)
     last = present.sum(axis=1, keepdims=True) - 1
     low, high = np.take_along_axis(np.sort(x), (last * [0.05, 0.95]).astype(int), axis=1).T[:, :, None]
     x = np.where(present, np.clip(x, low, high) - low, 0)
@@ -47,3 +45,10 @@ def correlations(values: Array) -> Array:
     known = (shared >= MIN_GENES / 2) & (variance > 0) & (variance.T > 0)
     scale = np.sqrt(np.where(known, variance * variance.T, np.inf))
     return (shared * (x @ x.T) - sums * sums.T) / scale
+
+
+def spaced_genes(values: Array) -> Array:
+    """A copy of at most `GENES_COMPARED` evenly spaced genes, with NaN for anything that is not finite."""
+    n_genes = values.shape[1]
+    x = values[:, np.linspace(0, n_genes - 1, min(n_genes, GENES_COMPARED)).astype(int)]
+    return np.where(np.isfinite(x), x, np.nan).astype(float, order="C")
