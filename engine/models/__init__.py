@@ -1,1 +1,1 @@
-"""Preprocessing, baselines, panel ridge, and the table that declares every classifier."""
+"""Preprocessing, marker selection, and the classifiers that come from none of the four papers."""

@@ -1,0 +1,32 @@
+"""Whether expression values are on a linear scale, and so need a log."""
+
+import numpy as np
+
+from ..types import Array
+
+SCALES = ("auto", "linear", "log")
+
+
+def spread_sample(values: Array, size: int = 20_000) -> Array:
+    """About `size` of a matrix's values, sorted, from evenly spaced rows and genes, without the missing ones."""
+    rows = values[:: max(1, len(values) // 40)]
+    picked = np.sort(rows[:, :: max(1, rows.size // size)], axis=None)
+    return picked[: np.searchsorted(picked, np.inf)]
+
+
+def looks_linear(values: Array) -> bool:
+    """True for intensities and plain ratios, False for logged or standardised values.
+
+    Linear values have a long upper tail. Intensities reach far above any log; ratios are positive and sit near 1.
+    """
+    sample = spread_sample(values)
+    if not sample.size:
+        return False
+    low, median, high = sample[(np.array([0.01, 0.5, 0.99]) * sample.size).astype(int)]
+    long_tail = high - median > 2 * (median - low)
+    return bool(long_tail and (high > 32 or (low > 0 and median < 2)))
+
+
+def is_linear(values: Array, scale: str) -> bool:
+    """The user's word on the scale or, for "auto", ours."""
+    return looks_linear(values) if scale == "auto" else scale == "linear"

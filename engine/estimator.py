@@ -1,0 +1,116 @@
+"""What our scikit-learn estimators share: input checks, and one way of turning scores into calls."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .errors import InputError
+from .types import Array
+
+
+def check_count(name: str, value: Any, *, least: int = 1) -> None:
+    if not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_positive(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise InputError(f"{name} must be a number above zero, not {value!r}.")
+
+
+def class_means(X: Array, codes: Array) -> Array:
+    """The mean row of each class, (classes, genes), for class numbers 0, 1, …"""
+    members = codes == np.arange(codes.max() + 1)[:, None]
+    return (members / members.sum(axis=1, keepdims=True)).astype(X.dtype) @ X
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """Report a library's complaint about its input as ours."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+class Estimator(BaseEstimator):
+    """Checks input in the precision `_dtype`."""
+
+    _dtype: DTypeLike | list[DTypeLike] = np.float64
+    _allows_missing = False
+
+    def _check_samples(self, X: ArrayLike, *, fitting: bool = False) -> Array:
+        if not fitting:
+            check_is_fitted(self)
+        return self._validate(X, reset=fitting)
+
+    def _check_labelled(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
+        """Set `classes_`; return the values and each sample's class number."""
+        values, labels = self._validate(X, y=y)
+        with as_input_error():
+            check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("The training samples hold one class; at least two are needed.")
+        return values, codes
+
+    def _validate(self, X: ArrayLike, **options: Any) -> Any:
+        finite = "allow-nan" if self._allows_missing else True
+        with as_input_error():
+            return validate_data(self, X, dtype=self._dtype, ensure_all_finite=finite, **options)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._allows_missing
+        return tags
+
+
+class Transformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
+    """A step ahead of a classifier. It treats each sample on its own."""
+
+    _supervised = False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self._supervised
+        tags.transformer_tags.preserves_dtype = [np.dtype(kind).name for kind in np.atleast_1d(self._dtype)]  # type: ignore[arg-type]
+        return tags
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """Gives each class a score, and calls the class with the highest."""
+
+    def class_scores(self, X: ArrayLike) -> Array:
+        """Scores of shape (samples, classes), with two classes as well."""
+        return self._scores(self._check_samples(X))
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        scores = self.class_scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> Array:
+        best = self.class_scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _scores(self, X: Array) -> Array:
+        raise NotImplementedError
+
+
+def class_scores(classifier: Any, X: Array) -> Array:
+    """Scores of shape (samples, classes) from any fitted scikit-learn classifier."""
+    if isinstance(classifier, Classifier):
+        return classifier.class_scores(X)
+    if hasattr(classifier, "decision_function"):
+        scores = classifier.decision_function(X)
+        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    if hasattr(classifier, "predict_proba"):
+        return classifier.predict_proba(X)
+    return (classifier.predict(X)[:, None] == classifier.classes_).astype(float)
