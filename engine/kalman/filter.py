@@ -1,0 +1,88 @@
+"""The steady-state Kalman filter."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import eigh
+
+from ..data.scale import looks_linear
+from ..errors import InputError
+from ..estimator import Transformer, check_positive, class_means
+from ..types import Array
+
+
+def eigengenes(Z: Array) -> tuple[Array, Array]:
+    """The left singular vectors and singular values of Z (samples × genes), largest first, without null directions.
+
+    They come from the Gram matrix, so the cost in genes is one matrix product.
+    """
+    squares, V = np.linalg.eigh(Z @ Z.T)
+    kept = np.flatnonzero(squares > squares[-1] * len(Z) * np.finfo(Z.dtype).eps * 10)[::-1]
+    if not kept.size:
+        raise InputError("The training values do not vary.")
+    return V[:, kept], np.sqrt(squares[kept])
+
+
+def steady_state_gain(Q: Array, R: Array) -> Array:
+    """K = P(P + R)⁻¹, where P = P − P(P + R)⁻¹P + Q.
+
+    In the basis T with QT = RTΛ and TᵀRT = I, the Riccati equation is one quadratic for each eigenvalue.
+    """
+    eigenvalues, T = eigh(Q, R, check_finite=False)
+    eigenvalues = np.maximum(eigenvalues, 0)
+    p = (eigenvalues + np.sqrt(eigenvalues**2 + 4 * eigenvalues)) / 2
+    return R @ (T * (p / (p + 1))) @ T.T
+
+
+class KalmanFilter(Transformer):
+    """Shrink each sample towards the centre of the classes, least in the directions that separate them.
+
+    Kelemen et al., Bioinformatics 22:3047 (2006). The filter learns from labels, so its own training samples
+    separate even when the labels are random: judge it on held-out samples. Input and output are samples × genes.
+
+    Args:
+        rule: how much uncertainty to add to Q and R. "first" takes Q₁₁ and R₁₁, and "trace" tr(Q)/n and tr(R)/n.
+            "auto" follows the paper: the first for linear values, else the second.
+        q, r: multiply what the rule gives.
+
+    Attributes:
+        centre_: the mean of the class means, (genes,).
+        Q_, R_, gain_: between-class and within-class covariance after tuning, and the gain, in eigengene space.
+    """
+
+    _supervised = True
+
+    def __init__(self, *, rule: str = "auto", q: float = 1.0, r: float = 1.0) -> None:
+        self.rule = rule
+        self.q = q
+        self.r = r
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        check_positive("q", self.q)
+        check_positive("r", self.r)
+        if self.rule not in ("auto", "first", "trace"):
+            raise InputError(f"The rule must be 'auto', 'first' or 'trace', not {self.rule!r}.")
+        Z, codes = self._check_labelled(X, y)
+        V, singular = eigengenes(Z)
+        Y = V * singular
+        means = class_means(Y, codes)
+        between, within = means - means.mean(axis=0), Y - means[codes]
+        Q, R = between.T @ between / (len(means) - 1), within.T @ within / (len(Y) - 1)
+        first = looks_linear(Z) if self.rule == "auto" else self.rule == "first"
+        q, r = (Q[0, 0], R[0, 0]) if first else (Q.trace() / len(Y), R.trace() / len(Y))
+        least = 1e-12 * (Q.trace() + R.trace()) + np.finfo(float).tiny  # R is zero where no class has two samples
+        self.Q_ = Q + self.q * q * np.eye(len(Q))
+        self.R_ = R + max(self.r * r, least) * np.eye(len(R))
+        self.gain_ = steady_state_gain(self.Q_, self.R_)
+        self.centre_ = (1 / (np.bincount(codes)[codes] * len(means))) @ Z
+        # U = ZᵀV/s is never formed: UKᵀUᵀ = Zᵀ·mixing·Z.
+        self.mixing_ = (V / singular) @ self.gain_.T @ (V / singular).T
+        self.samples_ = Z.copy() if Z is X else Z
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        offsets = self._check_samples(X) - self.centre_
+        filtered = (offsets @ self.samples_.T @ self.mixing_) @ self.samples_
+        filtered += self.centre_
+        return filtered
