@@ -1,0 +1,98 @@
+"""The spectral VQ classifier."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..estimator import Classifier, check_count
+from ..types import Array
+from .distortions import DISTORTIONS
+from .lbg import Codebook, grow, quantise
+from .lpc import autocorrelation, cut_frames
+
+
+class SpectralVQ(Classifier):
+    """Call the class whose codebook quantises the LPC spectra of a sample's frames with the least distortion.
+
+    Pham, Beck and Yan, IEEE Trans. Circuits Syst. I 53:2425 (2006). The signal is a sample's values in gene order.
+
+    Args:
+        codebooks: "pooled" gives each class one codebook for all frames. "sections" gives it one for each frame
+            position, whose size is capped by the size of the class.
+
+    Attributes:
+        codebooks_: for each class, its codebooks of 1, 2, 4, … codewords. The last one classifies.
+    """
+
+    def __init__(
+        self,
+        *,
+        frame_length: int = 128,
+        poles: int = 20,
+        distortion: str = "cepstral",
+        codebooks: str = "pooled",
+        codebook_size: int = 64,
+    ) -> None:
+        self.frame_length = frame_length
+        self.poles = poles
+        self.distortion = distortion
+        self.codebooks = codebooks
+        self.codebook_size = codebook_size
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        return self.fit_after(None, X, y)
+
+    def fit_after(self, earlier: Self | None, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit, taking what codebooks it can from a model that was fitted to the same samples."""
+        values, codes = self._check_labelled(X, y)
+        self._check_settings(values.shape[1])
+        starts: list[list[Codebook]] = [[] for _ in self.classes_]
+        if earlier and earlier.get_params() | {"codebook_size": self.codebook_size} == self.get_params():
+            starts = earlier.codebooks_
+        self.codebooks_ = []
+        vectors, offsets = self.describe(values)
+        for code, start in enumerate(starts):
+            members = self._by_section(vectors[codes == code], offsets[codes == code])
+            if self.codebooks == "pooled" and self.codebook_size > members[1].size:
+                raise InputError(
+                    f"A codebook of {self.codebook_size} needs as many frames, but class {self.classes_[code]} "
+                    f"has {members[1].size}. Use a smaller codebook or shorter frames."
+                )
+            self.codebooks_.append(grow(*members, DISTORTIONS[self.distortion], self.codebook_size, start))
+        return self
+
+    def autocorrelations(self, values: Array) -> Array:
+        """Each frame's autocorrelation, (samples, frames, poles + 1)."""
+        r = autocorrelation(cut_frames(values, self.frame_length), self.poles)
+        r[..., 0] += 1e-9 * r[..., 0] + 1e-12  # a trace of white noise keeps a constant or empty frame solvable
+        return r
+
+    def describe(self, values: Array) -> tuple[Array, Array]:
+        """Each frame as the distortion sees it: vectors (samples, frames, terms) and offsets (samples, frames)."""
+        return DISTORTIONS[self.distortion].describe(self.autocorrelations(values))
+
+    def _scores(self, X: Array) -> Array:
+        frames = self._by_section(*self.describe(X))
+        errors = [quantise(*frames, books[-1].codewords, DISTORTIONS[self.distortion])[1] for books in self.codebooks_]
+        return -np.column_stack([error.reshape(len(error), len(X), -1).mean(axis=(0, 2)) for error in errors])
+
+    def _by_section(self, vectors: Array, offsets: Array) -> tuple[Array, Array]:
+        if self.codebooks == "pooled":
+            return vectors.reshape(1, offsets.size, -1), offsets.reshape(1, -1)
+        return np.ascontiguousarray(vectors.transpose(1, 0, 2)), np.ascontiguousarray(offsets.T)
+
+    def _check_settings(self, genes: int) -> None:
+        for name in ("frame_length", "poles", "codebook_size"):
+            check_count(name, getattr(self, name))
+        if self.distortion not in DISTORTIONS:
+            raise InputError(f"The distortion must be one of {', '.join(DISTORTIONS)}, not {self.distortion!r}.")
+        if self.codebooks not in ("pooled", "sections"):
+            raise InputError(f"codebooks must be 'pooled' or 'sections', not {self.codebooks!r}.")
+        if self.codebook_size & (self.codebook_size - 1):
+            raise InputError(f"Codebooks grow by doubling, so {self.codebook_size} is not a possible size.")
+        if self.frame_length > genes:
+            raise InputError(f"A frame of {self.frame_length} genes is longer than the {genes} feature(s) in use.")
+        if self.poles >= self.frame_length:
+            raise InputError(f"{self.poles} poles need frames longer than {self.frame_length} genes.")

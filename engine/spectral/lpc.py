@@ -1,0 +1,53 @@
+"""Linear prediction of many frames at once. The last axis holds a frame, its lags or its coefficients."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..types import Array
+
+
+def cut_frames(signals: Array, length: int) -> Array:
+    """Half-overlapping frames, (…, frames, length), as a view. A tail shorter than half a frame is left out."""
+    return sliding_window_view(signals, length, axis=-1)[..., :: max(length // 2, 1), :]
+
+
+def frame_count(genes: int, length: int) -> int:
+    return (genes - length) // max(length // 2, 1) + 1
+
+
+def autocorrelation(frames: Array, lags: int) -> Array:
+    """r₀ … r_lags, where r_k = Σ x_n x_(n+k)."""
+    length = frames.shape[-1]
+    return np.stack([np.vecdot(frames[..., : length - lag], frames[..., lag:]) for lag in range(lags + 1)], axis=-1)
+
+
+def levinson(r: Array) -> tuple[Array, Array]:
+    """The predictor a₁ … a_p of A(z) = 1 − Σ a_k z⁻ᵏ and its gain σ², by the Levinson-Durbin recursion."""
+    r = np.ascontiguousarray(np.moveaxis(r, -1, 0))
+    a, gain = np.zeros_like(r[1:]), r[0].copy()
+    for order in range(len(a)):
+        reflection = (r[order + 1] - np.einsum("k...,k...->...", a[:order], r[order:0:-1])) / gain
+        a[:order] -= reflection * a[:order][::-1]
+        a[order] = reflection
+        gain *= 1 - reflection**2
+    return np.moveaxis(a, 0, -1), gain
+
+
+def cepstrum(a: Array, terms: int) -> Array:
+    """c₁ … c_terms of 1/A(z), from c_m = a_m + Σ (k/m) c_k a_(m−k). The gain only sets c₀ = ln σ²."""
+    padded = np.zeros((max(terms, a.shape[-1]), *a.shape[:-1]))
+    padded[: a.shape[-1]] = np.moveaxis(a, -1, 0)
+    weighted = np.empty_like(padded[:terms])  # m·c_m
+    for m in range(terms):
+        weighted[m] = (m + 1) * padded[m] + np.einsum("k...,k...->...", weighted[:m], padded[:m][::-1])
+    return np.moveaxis(weighted, 0, -1) / np.arange(1, terms + 1)
+
+
+def inverse_filter(a: Array) -> Array:
+    """(1, −a₁, …, −a_p), the coefficients of A(z)."""
+    return np.concatenate([np.ones_like(a[..., :1]), -a], axis=-1)
+
+
+def envelope(a: Array, points: int) -> Array:
+    """1/|A|² in decibels, at `points` frequencies from 0 to half a cycle a gene."""
+    return -20 * np.log10(np.abs(np.fft.rfft(inverse_filter(a), 2 * (points - 1))))
