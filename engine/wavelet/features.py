@@ -1,0 +1,64 @@
+"""Smooth summaries of a sample's gene vector."""
+
+from typing import Self
+
+import numpy as np
+import pywt
+from numpy.typing import ArrayLike
+from scipy.fft import dct, idct
+
+from ..errors import InputError
+from ..estimator import Transformer, check_count
+from ..types import Array
+
+MOST_LEVELS = 16
+
+
+def useful_levels(genes: int, wavelet: str) -> int:
+    """The deepest level at which some coefficient is still untouched by the ends of the signal."""
+    return pywt.dwt_max_level(genes, "haar" if wavelet == "dct" else wavelet)
+
+
+class WaveletFeatures(Transformer):
+    """The approximation coefficients at `level` or, for "dct", as many leading DCT-II coefficients as halving leaves.
+
+    Levels past `useful_levels` are allowed, as in the paper, though the edges of the signal then dominate.
+    """
+
+    _dtype = [np.float64, np.float32]  # noqa: RUF012
+
+    def __init__(self, *, wavelet: str = "db4", level: int = 3) -> None:
+        self.wavelet = wavelet
+        self.level = level
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        check_count("level", self.level)
+        if self.level > MOST_LEVELS:
+            raise InputError(f"level must be at most {MOST_LEVELS}, not {self.level}.")
+        if self.wavelet != "dct" and self.wavelet not in pywt.wavelist(kind="discrete"):
+            raise InputError(f"{self.wavelet!r} is neither a discrete wavelet nor 'dct'.")
+        self._check_samples(X, fitting=True)
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        values = self._check_samples(X)
+        if self.wavelet == "dct":
+            return dct(values, norm="ortho")[:, : -(-values.shape[1] // 2**self.level)].copy()
+        for _ in range(self.level):
+            values, _ = pywt.dwt(values, self.wavelet)
+        return values
+
+    def approximations(self, signal: Array) -> Array:
+        """One sample as each level from 0 to `level` sees it, (level + 1, genes). Rows differ by a level's detail."""
+        return np.array([signal, *(self._rebuilt(signal, level) for level in range(1, self.level + 1))])
+
+    def _rebuilt(self, signal: Array, level: int) -> Array:
+        values = WaveletFeatures(wavelet=self.wavelet, level=level).fit_transform(signal[None])[0]
+        if self.wavelet == "dct":
+            return idct(values, n=len(signal), norm="ortho")
+        lengths = [len(signal)]
+        for _ in range(level - 1):
+            lengths.append(pywt.dwt_coeff_len(lengths[-1], pywt.Wavelet(self.wavelet), "symmetric"))
+        for length in reversed(lengths):
+            values = pywt.idwt(values, None, self.wavelet)[:length]
+        return values

@@ -1,0 +1,106 @@
+"""A neural network of one hidden layer, trained by Rprop."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from ..estimator import Classifier, check_count
+from ..types import Array
+from .rprop import Rprop
+
+
+class Layers:
+    """The weights of both layers as views of one flat array. The last column of each is its bias."""
+
+    def __init__(self, inputs: int, hidden: int, classes: int, dtype: type = np.float32) -> None:
+        self.flat: Array = np.zeros(hidden * (inputs + 1) + classes * (hidden + 1), dtype)
+        self.hidden = self.flat[: hidden * (inputs + 1)].reshape(hidden, -1)
+        self.output = self.flat[hidden * (inputs + 1) :].reshape(classes, -1)
+
+
+def forward(weights: Layers, inputs: Array, sigmoid: bool) -> tuple[Array, Array]:
+    """Hidden activity (hidden, samples) and log class probabilities (classes, samples). `inputs` ends in ones."""
+    drive = weights.hidden @ inputs.T
+    activity = 0.5 + 0.5 * np.tanh(drive / 2) if sigmoid else np.tanh(drive)
+    logits = weights.output[:, :-1] @ activity + weights.output[:, -1:]
+    logits -= logits.max(axis=0)
+    return activity, logits - np.log(np.exp(logits).sum(axis=0))
+
+
+def backward(weights: Layers, inputs: Array, targets: Array, sigmoid: bool, gradient: Layers) -> float:
+    """Return the cross-entropy and fill in its gradient. `targets` holds each sample's weight in its class's row."""
+    activity, log_probabilities = forward(weights, inputs, sigmoid)
+    error = np.exp(log_probabilities) * targets.sum(axis=0) - targets
+    gradient.output[:, :-1] = error @ activity.T
+    gradient.output[:, -1] = error.sum(axis=1)
+    slope = activity * (1 - activity) if sigmoid else 1 - activity**2
+    np.matmul((weights.output[:, :-1].T @ error) * slope, inputs, out=gradient.hidden)
+    return -float(np.vdot(targets, log_probabilities))
+
+
+class RpropNetwork(Classifier):
+    """Softmax over one hidden layer, trained on the whole batch until the loss reaches `goal` or `epochs` run out.
+
+    Patil, Naik and Pai, IJETAE 5(5):410 (2015). Inputs are standardised, and every class weighs the same in the loss.
+
+    Args:
+        activation: "tanh" or "sigmoid".
+        first_step: Rprop's Δ₀. None means 1/inputs, which keeps the first move from saturating the hidden nodes.
+
+    Attributes:
+        loss_curve_: the training loss at each epoch.
+    """
+
+    _dtype = np.float32
+
+    def __init__(
+        self,
+        *,
+        hidden_nodes: int = 10,
+        activation: str = "tanh",
+        first_step: float | None = None,
+        epochs: int = 200,
+        goal: float = 0.01,
+        random_state: int | None = 0,
+    ) -> None:
+        self.hidden_nodes = hidden_nodes
+        self.activation = activation
+        self.first_step = first_step
+        self.epochs = epochs
+        self.goal = goal
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        check_count("hidden_nodes", self.hidden_nodes)
+        check_count("epochs", self.epochs)
+        if self.activation not in ("tanh", "sigmoid"):
+            raise InputError(f"The activation must be 'tanh' or 'sigmoid', not {self.activation!r}.")
+        values, codes = self._check_labelled(X, y)
+        self.centres_, spreads = values.mean(axis=0), values.std(axis=0)
+        self.spreads_ = np.where(spreads > 1e-6 * np.abs(self.centres_), spreads, np.float32(1))
+        inputs = self._inputs(values)
+        members = codes == np.arange(len(self.classes_))[:, None]
+        targets = (members / members.sum(axis=1, keepdims=True) / len(members)).astype(np.float32)
+
+        sizes = values.shape[1], self.hidden_nodes, len(members)
+        self.weights_, gradient = Layers(*sizes), Layers(*sizes)
+        self.weights_.flat[:] = np.random.default_rng(self.random_state).random(gradient.flat.size, np.float32) - 0.5
+        self.weights_.hidden /= np.sqrt(inputs.shape[1])
+        optimiser = Rprop(self.weights_.flat, self.first_step or min(1 / values.shape[1], 0.1))
+        self.loss_curve_: list[float] = []
+        for _ in range(self.epochs):
+            self.loss_curve_.append(backward(self.weights_, inputs, targets, self.activation == "sigmoid", gradient))
+            if self.loss_curve_[-1] <= self.goal:
+                break
+            optimiser.update(gradient.flat)
+        return self
+
+    def _scores(self, X: Array) -> Array:
+        return forward(self.weights_, self._inputs(X).astype(float), self.activation == "sigmoid")[1].T
+
+    def _inputs(self, values: Array) -> Array:
+        inputs = np.ones((len(values), values.shape[1] + 1), np.float32)
+        np.divide(values - self.centres_, self.spreads_, out=inputs[:, :-1])
+        return inputs
