@@ -1,0 +1,1 @@
+"""Every classifier, declared once: its settings and the steps that they build. `table.METHODS` lists them."""

@@ -1,0 +1,82 @@
+"""The settings and opening steps that the classifiers share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sklearn.base import BaseEstimator
+
+from ..data.scale import SCALES
+from ..declaration import Method, Setting, Shape, Values
+from ..kalman.filter import KalmanFilter
+from ..models.markers import MarkerSelector
+from ..models.preprocess import Preprocessor
+
+Steps = dict[str, BaseEstimator]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierMethod(Method):
+    """A method that classifies samples. `build` turns the settings' values into named steps, the classifier last."""
+
+    build: Callable[[Values], Steps]
+    baseline: bool = False
+
+
+SCALE = Setting(
+    "scale",
+    "Scale of the values",
+    "Linear values are logged before standardising; each training fold decides unless you say.",
+    SCALES,
+    "auto",
+    names={"auto": "Decide from the values", "linear": "Linear: take logs", "log": "Already logged"},
+)
+STANDARDISE = Setting(
+    "standardise",
+    "Log and standardise",
+    "Log linear values, then scale each sample and each gene. The papers use values as given.",
+    (False, True),
+    True,
+    paper=False,
+)
+PREFILTER = Setting(
+    "kalman",
+    "Kalman filter first",
+    "Pass the samples through the Kalman filter, fitted in each fold.",
+    (False, True),
+    False,
+)
+
+
+def markers_setting(default: int, options: tuple[int, ...], *, shared: bool = False) -> Setting:
+    return Setting(
+        "markers",
+        "Marker genes" if shared else "Markers a class",
+        "How many of the genes that best mark the classes to keep. They are chosen inside each fold.",
+        (*options, 0),
+        default,
+        paper=0,
+        names={0: "all"},
+        fits=lambda count, values, shape: count < shape.genes,
+    )
+
+
+def genes_in_use(values: Values, shape: Shape) -> int:
+    """The fewest genes that marker selection can leave, which is when the classes agree on their markers."""
+    return min(values["markers"] or shape.genes, shape.genes)
+
+
+def opening_steps(values: Values, *, shared: bool = False, grouped: bool = False) -> Steps:
+    """Preprocessing, then markers and the Kalman filter where the settings ask for them."""
+    steps: Steps = {"preprocess": Preprocessor(standardise=values.get("standardise", True), scale=values["scale"])}
+    if values.get("markers"):
+        steps["markers"] = MarkerSelector(values["markers"], shared=shared, grouped=grouped)
+    if values.get("kalman"):
+        steps["filter"] = KalmanFilter(rule=tuning_rule(values))
+    return steps
+
+
+def tuning_rule(values: Values) -> str:
+    """The paper's rule for the values that reach the filter, as far as the settings tell."""
+    if values["standardise"]:
+        return "trace"
+    return {"auto": "auto", "linear": "first", "log": "trace"}[values["scale"]]
