@@ -1,0 +1,136 @@
+"""Labelled samples and the folds that every method is judged on."""
+
+import hashlib
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+
+from ..data.duplicates import duplicate_groups
+from ..declaration import Shape
+from ..errors import InputError
+from ..estimator import as_input_error, check_count
+from ..types import Array
+
+Fold = tuple[Array, Array]
+"""The rows to train on and the rows to test."""
+
+
+@dataclass(frozen=True)
+class KFolds:
+    """Stratified folds, drawn afresh for each repeat. Samples of one group stay together."""
+
+    folds: int = 5
+    repeats: int = 1
+    seed: int = 0
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.folds * self.repeats
+
+    def split(self, X: Any, y: Array, groups: Array | None = None) -> list[Fold]:
+        check_count("folds", self.folds, least=2)
+        check_count("repeats", self.repeats)
+        if self.folds > (most := most_folds(y, groups)):
+            raise InputError(f"These samples allow at most {most} folds, not {self.folds}.")
+        grouped = groups is not None and len(np.unique(groups)) < len(y)
+        splitter = StratifiedGroupKFold if grouped else StratifiedKFold
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of classes smaller than the fold count
+            return [
+                fold
+                for seed in range(self.seed, self.seed + self.repeats)
+                for fold in splitter(self.folds, shuffle=True, random_state=seed).split(
+                    y, y, groups if grouped else None
+                )
+                if len(fold[1])
+            ]
+
+
+def most_folds(y: Array, groups: Array | None) -> int:
+    largest_class = int(np.unique(y, return_counts=True)[1].max())
+    return largest_class if groups is None else min(largest_class, len(np.unique(groups)))
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Values (samples × genes), labels, and a scikit-learn splitter with the groups that it is given."""
+
+    X: Array
+    y: Array
+    splitter: Any
+    groups: Array | None = None
+
+    @cached_property
+    def classes(self) -> Array:
+        return np.unique(self.y)
+
+    @cached_property
+    def codes(self) -> Array:
+        """Each sample's place in `classes`."""
+        return np.searchsorted(self.classes, self.y)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        with as_input_error():
+            return [(np.asarray(a), np.asarray(b)) for a, b in self.splitter.split(self.X, self.y, self.groups)]
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the values, labels and folds, for keying caches."""
+        digest = hashlib.sha256(repr((self.X.shape, self.classes.tolist())).encode())
+        for part in (self.X, self.codes, *(np.append(rows, -1) for fold in self.folds for rows in fold)):
+            digest.update(np.ascontiguousarray(part))
+        return digest.hexdigest()
+
+    @cached_property
+    def shape(self) -> Shape:
+        missing = np.isnan(self.X)
+        gaps = missing[:, missing.any(axis=0)]
+        dropped = max(int((gaps[train].mean(axis=0) > 0.5).sum()) for train, _ in self.folds)
+        smallest = min(int(np.unique(self.codes[train], return_counts=True)[1].min()) for train, _ in self.folds)
+        return Shape(self.X.shape[1] - dropped, len(self.classes), smallest)
+
+    def with_folds(self, folds: list[Fold]) -> "Study":
+        return replace(self, splitter=check_cv(folds))
+
+
+def make_study(X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None) -> Study:
+    """Check and bundle what `evaluate` takes.
+
+    `cv` is a number of stratified folds, a splitter, or pairs of training and test rows. With a number or `KFolds`,
+    near-duplicate samples stay in one fold, as do samples of one group.
+    """
+    with as_input_error():
+        values = np.asarray(X)
+        values = values if values.dtype.kind == "f" else values.astype(float)
+    labels = np.asarray(y)
+    if values.ndim != 2 or labels.shape != values.shape[:1]:
+        raise InputError(f"Values of shape {values.shape} need one label a row, but the labels are {labels.shape}.")
+    if unlabelled := pd.isna(labels).sum():
+        raise InputError(f"{unlabelled} samples have no label. Leave them out, or predict them.")
+    labels = np.array(labels.tolist())  # text as Python objects is slow to sort
+    if len(np.unique(labels)) < 2:
+        raise InputError("The samples hold one class; at least two are needed.")
+    splitter = KFolds(int(cv)) if isinstance(cv, Integral) else check_cv(cv)
+    if isinstance(splitter, KFolds):
+        groups = inseparable(values, groups)
+    return Study(values, labels, splitter, None if groups is None else np.asarray(groups))
+
+
+def inseparable(values: Array, groups: ArrayLike | None = None) -> Array:
+    """A number for each sample, shared by near-duplicates and within `groups`. A sample with no group is its own."""
+    joined = duplicate_groups(values)
+    if groups is None:
+        return joined
+    numbers, _ = pd.factorize(np.asarray(groups))
+    if len(numbers) != len(values):
+        raise InputError(f"There are {len(values)} samples but {len(numbers)} groups.")
+    for number in range(numbers.max() + 1):
+        linked = joined[numbers == number]
+        joined = np.where(np.isin(joined, linked), linked.min(), joined)
+    return joined

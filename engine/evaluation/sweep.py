@@ -1,0 +1,81 @@
+"""A model's accuracy over a grid of its settings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..cache import Cache
+from ..errors import InputError
+from ..methods.table import Model
+from ..types import Array, Progress, no_progress
+from .evaluate import Evaluation, evaluate_all
+from .study import Study
+
+_RESAMPLES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """The cells of a grid that can work on the data, and each one's evaluation."""
+
+    cells: list[dict[str, Any]]
+    evaluations: list[Evaluation]
+    groups: Array | None = None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each cell: its settings, balanced accuracy, accuracy and errors."""
+        measures = ("balanced_accuracy", "accuracy", "errors")
+        return pd.DataFrame(self.cells).assign(**{m: [getattr(e, m) for e in self.evaluations] for m in measures})
+
+    @property
+    def best(self) -> int:
+        """The row with the highest balanced accuracy, which is an optimistic figure."""
+        return int(self.table["balanced_accuracy"].argmax())
+
+    @cached_property
+    def corrected(self) -> float:
+        """The balanced accuracy to expect from picking the best cell (Tsamardinos et al., Mach. Learn. 107:1895, 2018).
+
+        Each bootstrap resample of the samples, or of their groups, picks its best cell, and the samples that it left
+        out score that pick.
+        """
+        first = self.evaluations[0]
+        _, units = np.unique(first.samples if self.groups is None else self.groups[first.samples], return_inverse=True)
+        count = units.max() + 1
+        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)[:, units]
+        correct = np.array([evaluation.correct for evaluation in self.evaluations], float)
+        members = np.eye(len(first.classes))[first.truth]
+        picks = (draws / np.maximum(draws @ members, 1)[:, first.truth] @ correct.T).argmax(axis=1)
+        left_out = draws == 0
+        tested, right = (left_out @ members).sum(axis=0), (left_out * correct[picks] @ members).sum(axis=0)
+        if not tested.any():
+            return float(correct.mean())  # a single group was tested, so no resample leaves anything out
+        return min(
+            float(np.mean(right[tested > 0] / tested[tested > 0])), self.evaluations[self.best].balanced_accuracy
+        )
+
+
+def sweep(
+    model: Model,
+    study: Study,
+    grid: Mapping[str, Sequence[Any]],
+    *,
+    cache: Cache | None = None,
+    n_jobs: int = 1,
+    progress: Progress = no_progress,
+) -> Sweep:
+    """Evaluate `model` at every combination of the values in `grid`, skipping those that cannot work on the data."""
+    method = model.declaration
+    axes = sorted(grid, key=lambda name: method.settings.index(method.setting(name)))
+    cells = [dict(zip(axes, values, strict=True)) for values in product(*(grid[name] for name in axes))]
+    cells = [cell for cell in cells if method.works(model.but(**cell).settings, study.shape)]
+    if not cells:
+        raise InputError("No combination of these settings can work on this data.")
+    models = [model.but(**cell) for cell in cells]
+    return Sweep(cells, evaluate_all(models, study, cache=cache, n_jobs=n_jobs, progress=progress), study.groups)
