@@ -1,0 +1,1 @@
+"""Measurements of accuracy and speed. They read the reference data in ../shared."""
