@@ -60,9 +60,10 @@ class ExpressionData:
     def descriptions(self) -> pd.Series:
         """Each gene's symbol and description, as far as the data has them; else empty text."""
         blank = pd.Series("", index=self.values.columns, dtype="str")
+        wordy = [name for name, column in self.genes.items() if column.astype("str").str.contains(" ").mean() > 0.5]
         symbol, description = (
-            next((self.genes[name].fillna("") for name in _matching(self.genes.columns, headings)), blank)
-            for headings in (_SYMBOL_HEADINGS, _DESCRIPTION_HEADINGS)
+            self.genes[names[0]].fillna("") if names else blank
+            for names in (_matching(self.genes, _SYMBOL_HEADINGS), _matching(self.genes, _DESCRIPTION_HEADINGS) + wordy)
         )
         symbol = symbol.mask(symbol.isin(_PLACEHOLDERS) | (symbol == symbol.index), "")
         repeats = (description == symbol) | (description == description.index)
@@ -79,7 +80,7 @@ class ExpressionData:
         )
 
 
-def _matching(columns: pd.Index, headings: tuple[str, ...]) -> list[str]:
+def _matching(table: pd.DataFrame, headings: tuple[str, ...]) -> list[str]:
     """The columns that have one of these headings, best first, ignoring case, spaces and punctuation."""
-    plain = {"".join(filter(str.isalnum, name.lower())): name for name in columns}
+    plain = {"".join(filter(str.isalnum, name.lower())): name for name in table}
     return [plain[heading] for heading in headings if heading in plain]

@@ -15,6 +15,11 @@ def test_descriptions_join_what_there_is_without_repeating_the_id():
     assert list(BARE.descriptions) == [""] * 4
 
 
+def test_a_column_of_phrases_describes_the_genes_whatever_its_heading():
+    genes = pd.DataFrame({"column 2": list("1234"), "column 3": ["a kinase"] * 4}, index=VALUES.columns)
+    assert list(replace(BARE, genes=genes).descriptions) == ["a kinase"] * 4
+
+
 def test_label_columns_leave_out_ids_constants_and_the_split():
     samples = {"id": list("1234"), "same": list("aaaa"), "class": ["a", "a", "b", None], "split": ["train", "test"] * 2}
     assert replace(BARE, samples=pd.DataFrame(samples, index=VALUES.index)).label_columns == ("class",)
