@@ -82,5 +82,5 @@ class ExpressionData:
 
 def _matching(table: pd.DataFrame, headings: tuple[str, ...]) -> list[str]:
     """The columns that have one of these headings, best first, ignoring case, spaces and punctuation."""
-    plain = {"".join(filter(str.isalnum, name.lower())): name for name in table}
+    plain = {"".join(filter(str.isalnum, name.lower())): name for name in map(str, table)}
     return [plain[heading] for heading in headings if heading in plain]
