@@ -22,22 +22,31 @@ class Evaluation:
     Attributes:
         classes: the labels; `truth` and `predicted` are places in this array.
         samples, folds: the sample's row in the study, and the fold that tested it.
+        groups: a number shared by the predictions of one sample, or of one group, since those are not independent.
         scores: (predictions, classes), higher for the likelier class; −inf for a class that the fold never saw.
+        train_size: the mean count of training samples in a fold.
         train_seconds, test_seconds: processor time, summed over the folds.
     """
 
     classes: Array
     samples: Array
     folds: Array
+    groups: Array
     truth: Array
     predicted: Array
     scores: Array
+    train_size: float
     train_seconds: float
     test_seconds: float
 
     @property
     def correct(self) -> Array:
         return self.truth == self.predicted
+
+    @property
+    def weights(self) -> Array:
+        """Each prediction's share of the balanced accuracy."""
+        return self.chance / np.bincount(self.truth)[self.truth]
 
     @cached_property
     def confusion(self) -> Array:
@@ -149,9 +158,11 @@ def _gather(study: Study, outcomes: Sequence[_Outcome]) -> Evaluation:
         classes=study.classes,
         samples=samples,
         folds=np.repeat(np.arange(len(tests)), [len(test) for test in tests]),
+        groups=study.group_codes[samples],
         truth=study.codes[samples],
         predicted=np.concatenate(predicted),
         scores=np.concatenate(scores),
+        train_size=float(np.mean([len(train) for train, _ in study.folds])),
         train_seconds=sum(train_seconds),
         test_seconds=sum(test_seconds),
     )

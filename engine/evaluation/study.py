@@ -75,15 +75,25 @@ class Study:
         return np.searchsorted(self.classes, self.y)
 
     @cached_property
+    def group_codes(self) -> Array:
+        """A number from 0 for each sample's group. Without groups, each sample is its own."""
+        return np.arange(len(self.y)) if self.groups is None else pd.factorize(self.groups, use_na_sentinel=False)[0]
+
+    @cached_property
     def folds(self) -> list[Fold]:
         with as_input_error():
             return [(np.asarray(a), np.asarray(b)) for a, b in self.splitter.split(self.X, self.y, self.groups)]
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the values, labels and folds, for keying caches."""
+        """A hash of the values, labels, groups and folds, for keying caches."""
         digest = hashlib.sha256(repr((self.X.shape, self.classes.tolist())).encode())
-        for part in (self.X, self.codes, *(np.append(rows, -1) for fold in self.folds for rows in fold)):
+        for part in (
+            self.X,
+            self.codes,
+            self.group_codes,
+            *(np.append(rows, -1) for fold in self.folds for rows in fold),
+        ):
             digest.update(np.ascontiguousarray(part))
         return digest.hexdigest()
 
@@ -97,6 +107,13 @@ class Study:
 
     def with_folds(self, folds: list[Fold]) -> "Study":
         return replace(self, splitter=check_cv(folds))
+
+    def with_labels(self, y: Array) -> "Study":
+        """The same samples under other labels. A stratified splitter draws its folds anew."""
+        splitter = self.splitter
+        if isinstance(splitter, KFolds):
+            splitter = replace(splitter, folds=min(splitter.folds, most_folds(y, self.groups)))
+        return replace(self, y=y, splitter=splitter)
 
 
 def make_study(X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None) -> Study:

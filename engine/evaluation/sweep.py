@@ -12,7 +12,7 @@ import pandas as pd
 from ..cache import Cache
 from ..errors import InputError
 from ..methods.table import Model
-from ..types import Array, Progress, no_progress
+from ..types import Progress, no_progress
 from .evaluate import Evaluation, evaluate_all
 from .study import Study
 
@@ -25,7 +25,6 @@ class Sweep:
 
     cells: list[dict[str, Any]]
     evaluations: list[Evaluation]
-    groups: Array | None = None
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -46,7 +45,7 @@ class Sweep:
         out score that pick.
         """
         first = self.evaluations[0]
-        _, units = np.unique(first.samples if self.groups is None else self.groups[first.samples], return_inverse=True)
+        _, units = np.unique(first.groups, return_inverse=True)
         count = units.max() + 1
         draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)[:, units]
         correct = np.array([evaluation.correct for evaluation in self.evaluations], float)
@@ -78,4 +77,4 @@ def sweep(
     if not cells:
         raise InputError("No combination of these settings can work on this data.")
     models = [model.but(**cell) for cell in cells]
-    return Sweep(cells, evaluate_all(models, study, cache=cache, n_jobs=n_jobs, progress=progress), study.groups)
+    return Sweep(cells, evaluate_all(models, study, cache=cache, n_jobs=n_jobs, progress=progress))

@@ -1,0 +1,58 @@
+"""The genes that mark each class, and how steadily the folds choose them."""
+
+import numpy as np
+import pandas as pd
+
+from ..cache import Cache
+from ..errors import InputError
+from ..estimator import check_count
+from ..methods.table import Model
+from ..models.markers import marker_scores
+from ..types import Progress, no_progress
+from .fitting import fit_fold
+from .study import Study
+
+
+def marker_table(
+    study: Study,
+    genes: pd.Index,
+    descriptions: pd.Series,
+    *,
+    scale: str = "auto",
+    per_class: int = 20,
+    cache: Cache | None = None,
+    progress: Progress = no_progress,
+) -> pd.DataFrame:
+    """A row for every gene: each class's best marker, then each class's second best, and so on.
+
+    The columns are `gene`, `description`, `marks` (the class that it sets apart most; of two, the one in which it is
+    up), `direction`, `score` (that class's distance from the mean of the classes, in damped within-class SDs) and
+    `fold_share` (the share of training folds that put it among a class's best `per_class`). Scores come from the
+    samples that some fold trains on. Genes too often missing to be scored come last.
+    """
+    check_count("per_class", per_class)
+    model, chosen = Model("1nn", scale=scale, markers=0), np.zeros(len(genes))
+    for fold in range(len(study.folds)):
+        progress(fold / (len(study.folds) + 1))
+        if np.ptp(study.codes[study.folds[fold][0]]):
+            chosen[_ranked(model, study, fold, cache).query("place < @per_class").index] += 1
+    rows = np.unique(np.concatenate([train for train, _ in study.folds]))
+    if not np.ptp(study.codes[rows]):
+        raise InputError("The training samples hold one class; at least two are needed.")
+    ranked = _ranked(model, study.with_folds([(rows, rows[:1])]), 0, cache)
+    table = pd.DataFrame({"gene": genes, "description": descriptions.reindex(genes).fillna("").to_numpy()})
+    table = table.join(ranked).assign(fold_share=chosen / len(study.folds))
+    return table.sort_values(["place", "score"], ascending=[True, False], ignore_index=True).drop(columns="place")
+
+
+def _ranked(model: Model, study: Study, fold: int, cache: Cache | None) -> pd.DataFrame:
+    """What each gene marks in one training fold, and its place among that class's markers, indexed by its column."""
+    fitted = fit_fold(model, study, fold, before="classifier", cache=cache)
+    classes, codes = np.unique(study.y[study.folds[fold][0]], return_inverse=True)
+    scores = marker_scores(fitted.train, codes)
+    marks = (scores if len(classes) == 2 else np.abs(scores)).argmax(axis=0)
+    score = scores[marks, np.arange(len(marks))].astype(float)
+    place = pd.Series(-np.abs(score)).groupby(marks).rank(method="first").to_numpy() - 1
+    direction = np.where(score < 0, "down", "up")
+    columns = {"marks": classes[marks], "direction": direction, "score": np.abs(score), "place": place}
+    return pd.DataFrame(columns, index=fitted.genes)

@@ -1,0 +1,144 @@
+"""How far a balanced accuracy can be trusted: its interval, and tests against another method and against chance."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ..errors import InputError
+from ..estimator import check_count
+from ..types import Array, Progress, no_progress
+from .evaluate import Evaluation, evaluate_all, spread
+from .study import Study
+
+_Z = float(special.ndtri(0.975))
+_TIE = 1e-12
+
+
+def interval(evaluation: Evaluation) -> tuple[float, float]:
+    """A 95% interval for the balanced accuracy.
+
+    The predictions of one class in one group count as one observation, so neither repeats nor replicates narrow it, and
+    unequal classes count for less (Kish's effective size). A single held-out split gets the Clopper-Pearson interval.
+    Folds train on each other's test samples, which correlates their errors, so they get Wilson's on half the count.
+    """
+    cells = evaluation.groups * len(evaluation.classes) + evaluation.truth
+    n = 1 / np.square(np.bincount(cells, evaluation.weights)).sum()
+    p = evaluation.balanced_accuracy
+    if evaluation.folds.any():
+        k = _Z**2 / (n / 2)
+        low, high = (p + k / 2 + np.array([-1, 1]) * np.sqrt(k * p * (1 - p) + k**2 / 4)) / (1 + k)
+    else:
+        low, high = special.betaincinv([n * p, n * p + 1], [n * (1 - p) + 1, n * (1 - p)], [0.025, 0.975])
+    return float(low) if p > 0 else 0.0, float(high) if p < 1 else 1.0
+
+
+def paired_test(a: Evaluation, b: Evaluation) -> float:
+    """The two-sided p-value for equal balanced accuracy of two methods on the same folds.
+
+    Several folds get the corrected resampled t-test (Nadeau and Bengio, Mach. Learn. 52:239, 2003), on each fold's part
+    of the pooled difference, which is defined even for a fold of one sample. A single split gets McNemar's exact test,
+    weighted by class and with a group's samples taken together.
+    """
+    if not all(np.array_equal(getattr(a, name), getattr(b, name)) for name in ("samples", "folds", "truth")):
+        raise InputError("A paired test needs two evaluations on the same samples and folds.")
+    gains = a.weights * (a.correct.astype(float) - b.correct)
+    if abs(gains.sum()) < _TIE:
+        return 1.0
+    by_group = np.bincount(a.groups, gains)
+    if not a.folds.any():
+        return _sign_flip_test(by_group)
+    count = a.folds.max() + 1
+    variance = (count * np.bincount(a.folds, gains)).var(ddof=1) * (1 / count + len(gains) / count / a.train_size)
+    # A few folds can agree by luck, so the variance is at least what independent groups would give.
+    t = gains.sum() / np.sqrt(max(variance, by_group @ by_group))
+    return float(2 * special.stdtr(count - 1, -abs(t)))
+
+
+def _sign_flip_test(gains: Array) -> float:
+    """The chance of a sum so far from zero if each gain were as likely to have the other sign."""
+    steps = np.rint(gains / np.abs(gains).max() * 120).astype(int)  # on a grid, the distribution is a convolution
+    chances = np.ones(1)
+    for step in np.abs(steps[steps != 0]):
+        chances = (np.pad(chances, (0, step)) + np.pad(chances, (step, 0))) / 2
+    sums = 2 * np.arange(len(chances)) - (len(chances) - 1)
+    return min(float(chances[np.abs(sums) >= abs(steps.sum())].sum()), 1.0)
+
+
+def pairwise_p(evaluations: Mapping[str, Evaluation]) -> pd.DataFrame:
+    """`paired_test` of every pair, with Holm's correction, as a symmetric table with 1 on the diagonal."""
+    p = np.array([paired_test(a, b) for a, b in combinations(evaluations.values(), 2)])
+    order = p.argsort()
+    p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    table = np.ones((len(evaluations),) * 2)
+    rows, columns = np.triu_indices(len(table), 1)
+    table[rows, columns] = table[columns, rows] = p
+    return pd.DataFrame(table, index=list(evaluations), columns=list(evaluations))
+
+
+@dataclass(frozen=True, eq=False)
+class PermutationTest:
+    """The balanced accuracy with the true labels, with each shuffle of them, and the share that is at least as high."""
+
+    observed: float
+    null: Array
+    p_value: float
+
+
+def permutation_test(
+    model: Any,
+    study: Study,
+    *,
+    permutations: int = 200,
+    seed: int = 0,
+    n_jobs: int = 1,
+    progress: Progress = no_progress,
+) -> PermutationTest:
+    """Test against chance, by redrawing the folds and refitting every step under shuffled labels.
+
+    With `n_jobs`, joblib spreads the permutations over its workers, and the numbers stay the same.
+    """
+    check_count("permutations", permutations)
+    labellings = [study.y, *shuffled_labels(study, permutations, seed)]
+    observed, *others = spread(partial(_balanced_accuracy, model, study), labellings, n_jobs, progress)
+    null = np.array(others)
+    return PermutationTest(observed, null, float((1 + (null > observed - _TIE).sum()) / (1 + permutations)))
+
+
+def _balanced_accuracy(model: Any, study: Study, labels: Array) -> float:
+    return evaluate_all([model], study.with_labels(labels))[0].balanced_accuracy
+
+
+def shuffled_labels(study: Study, count: int, seed: int = 0) -> list[Array]:
+    """Labellings that are as likely as the true one if the values say nothing about the class.
+
+    Groups of one class exchange their labels whole. A group of several classes has its labels shuffled within it.
+    """
+    rng, groups = np.random.default_rng(seed), study.group_codes
+    first = np.unique(groups, return_index=True)[1]
+    mixed = np.isin(groups, groups[study.codes != study.codes[first][groups]])
+    leaders = np.where(mixed, np.arange(len(groups)), first[groups])
+    units, unit_of = np.unique(leaders, return_inverse=True)
+    blocks = np.where(mixed, -1 - groups, _fixed_parts(study))[units]
+    labellings = []
+    for _ in range(count):
+        donors = np.empty_like(units)
+        donors[blocks.argsort(kind="stable")] = units[np.lexsort((rng.random(len(units)), blocks))]
+        labellings.append(study.y[donors][unit_of])
+    return labellings
+
+
+def _fixed_parts(study: Study) -> Array:
+    """A number for each part of the samples that has to keep its class counts, because its fold cannot be redrawn."""
+    parts = np.zeros(len(study.y), int)
+    redrawn = study.with_labels(np.random.default_rng(0).permutation(study.y)).folds
+    fixed = all(np.array_equal(a[1], b[1]) for a, b in zip(study.folds, redrawn, strict=False))
+    if fixed and (len(study.folds) == 1 or all(np.ptp(study.codes[test]) for _, test in study.folds)):
+        for number, (train, test) in enumerate(study.folds):
+            parts[train], parts[test] = np.maximum(parts[train], 1), number + 2
+    return parts
