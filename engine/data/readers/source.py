@@ -41,11 +41,11 @@ class Text:
     data: bytes
     encoding: str = "utf_8"
 
-    def lines(self) -> Iterator[str]:
-        """Every line without its ending, whether that is LF, CRLF or CR."""
-        with io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="replace") as stream:
+    def lines(self, *, newline: str | None = None) -> Iterator[str]:
+        """Every line without its ending. Unless `newline` names one, LF, CRLF and CR all end a line."""
+        with io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="replace", newline=newline) as stream:
             for line in stream:
-                yield line.rstrip("\n").lstrip("\ufeff")
+                yield line.rstrip("\n").lstrip("\ufeff").replace("\r", "")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,72 @@
+"""What the names of rows and columns say about them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+UNLABELLED = frozenset({"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "-666"})
+
+
+def _heading(pattern: str) -> Callable[[str], bool]:
+    """A test of a whole heading that ignores case, spaces and punctuation."""
+    whole, noise = re.compile(pattern), re.compile(r"[\W_]+")
+    return lambda name: whole.fullmatch(noise.sub("", name).lower()) is not None
+
+
+_CLASS = (
+    r"(a\d+|sample|tumou?r|cancer|cell|tissue|disease|class)?"
+    r"(class(es)?|labels?|(sub)?type|group|category|diagnosis|phenotype|condition|status|state|outcome|response|target)"
+    r"|cancer|disease"
+)
+_COVARIATE = (
+    r"batch|age|sex|gender|stage|grade|tissue|treatment|time|dose|survival|event|split|replicate|[eg](weight|order)"
+)
+_SAMPLE_ID = r"(samples?|patients?|subjects?|arrays?|geo)(ids?|names?|no|number|accession)?"
+_PROBE_ID = r"(probe(set)?s?|feature|spot|clone|image|transcript(cluster)?|reporter)(ids?|names?)?|idref|y?orf|uni?q?id"
+_GENE_ID = rf"{_PROBE_ID}|(gene|hugo|hgnc)?symbols?|genes?(ids?|names?)?|(entrez|ensembl|locuslink|unigene|refseq).*"
+_ANY_ID = r"ids?|index|idx|row(names?|id)?|names?|no|identifier|unnamed0|(gene)?accession(number)?"
+_DESCRIPTION = r"(gene)?(descriptions?|title|annotation)|notes?|comments?"
+_GENE_FACT = (
+    r"chr(om(osome)?)?|start|end|stop|strand|(gene)?length|position|gid|pmid"
+    r"|log2?(fc|foldchange)|foldchange|(adj)?[pq]val(ue)?|padj|fdr|aveexpr|basemean"
+)
+_SUMMARY = r"(grand)?totals?|sum|mean|average|median|sd|stdev"
+
+is_class = _heading(_CLASS)
+is_covariate = _heading(_COVARIATE)
+is_sample_id = _heading(_SAMPLE_ID)
+is_gene_id = _heading(_GENE_ID)
+is_id = _heading(f"{_SAMPLE_ID}|{_GENE_ID}|{_ANY_ID}")
+is_best_id = _heading(rf"{_SAMPLE_ID}|{_PROBE_ID}|id|(gene)?accession(number)?")
+is_poor_id = _heading(f"{_DESCRIPTION}|{_GENE_FACT}|{_COVARIATE}")
+is_summary = _heading(_SUMMARY)
+is_annotation = _heading(
+    "|".join((_CLASS, _COVARIATE, _SAMPLE_ID, _GENE_ID, _ANY_ID, _DESCRIPTION, _GENE_FACT, _SUMMARY))
+)
+
+QUALITY = re.compile(r"detection|(?:\b|_)(?:p[-._ ]?val(?:ue)?|calls?|flags?)\b|bead_std|nbeads|narrays", re.I)
+SAMPLE_NAME = re.compile(r"^(GSM\d|TCGA|sample|patient|subject|array|s_?\d+$)|\.cel", re.I)
+GENE_NAME = re.compile(r"_[as]t$|^(ENS[A-Z]*[GT]\d|ILMN_|A_\d+_P|[NX][MR]_\d|AFFX|gene|probe|g_?\d+$)", re.I)
+SPREADSHEET_DAMAGE = re.compile(r"\d\d?-(Mar|Sep|Oct|Dec|Feb|Apr|Nov)(-\d+)?|\d\.\d+E\+\d+|\d{4}-\d\d-\d\d( 00:00:00)?")
+
+
+def distinct(names: Iterable[str], blank: str) -> list[str]:
+    """Names with repeats told apart as "A", "A (2)". An empty one becomes `blank` and its position."""
+    filled = [name or f"{blank} {position}" for position, name in enumerate(names, 1)]
+    taken = set(filled)
+    if len(taken) == len(filled):
+        return filled
+    seen: Counter[str] = Counter()
+    for position, name in enumerate(filled):
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name} ({seen[name]})" in taken:
+                seen[name] += 1
+            filled[position] = f"{name} ({seen[name]})"
+    return filled
+
+
+def listing(names: Sequence[str], most: int = 6) -> str:
+    """The first few names, for a message."""
+    shown = ", ".join(f"“{name[:60]}”" for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
