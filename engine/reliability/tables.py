@@ -1,0 +1,110 @@
+"""The tables of a reliability analysis, under headings fit to show."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..data.scan import Scan
+from ..types import Array
+from .calls import SpotCalls, SpotFit
+from .method import METHOD_NAMES, RELIABILITY
+from .mixture import NormalMixture
+from .ratios import log_ratios
+from .reference import Reference
+
+
+def channel_summary(fit: SpotFit) -> pd.DataFrame:
+    """Statistics of the natural logs of the fitted spots, a row for each channel."""
+    points = fit.points[fit.fitted]
+    return pd.DataFrame(
+        {
+            "Channel": ["Cy3", "Cy5"],
+            "Mean": points.mean(axis=0),
+            "SD": points.std(axis=0, ddof=1),
+            "Median": np.median(points, axis=0),
+            "Correlation": np.corrcoef(points.T)[0, 1],
+            "Spots fitted": len(points),
+            "At background": (fit.intensities <= 0).sum(axis=0),
+        }
+    )
+
+
+def fitted_parameters(fit: SpotFit) -> pd.DataFrame:
+    """Each method's dim and bright group, in natural logs. Only the mixture has weights and spreads."""
+    tables = {
+        method: pd.DataFrame(
+            {
+                "Method": METHOD_NAMES[method],
+                "Group": ["dim", "bright"],
+                "Centre Cy3": rule.centres[:, 0],
+                "Centre Cy5": rule.centres[:, 1],
+            }
+        )
+        for method, rule in fit.rules.items()
+    }
+    rule, mixture = fit.rules["nmm"], tables["nmm"]
+    deviations = np.sqrt(np.diagonal(rule.covariances, axis1=1, axis2=2))
+    mixture[["SD Cy3", "SD Cy5"]] = deviations
+    weights = np.transpose([part.weights_ for part in rule.estimators if isinstance(part, NormalMixture)])
+    if rule.channels == "together":
+        mixture["Correlation"] = rule.covariances[:, 0, 1] / deviations.prod(axis=1)
+        mixture[["Weight"]] = weights
+    else:
+        mixture[["Weight Cy3", "Weight Cy5"]] = weights
+    return pd.concat(tables.values(), ignore_index=True)
+
+
+def agreement(fit: SpotFit, cutoff: float) -> pd.DataFrame:
+    """Spots counted by the mixture's call (rows) and that of fuzzy c-means (columns)."""
+    mixture, cmeans = (~fit.calls(method, cutoff).reliable for method in ("nmm", "fcm"))
+    return pd.DataFrame(
+        np.bincount(2 * mixture + cmeans, minlength=4).reshape(2, 2),
+        index=["Mixture keeps", "Mixture rejects"],
+        columns=["C-means keeps", "C-means rejects"],
+    )
+
+
+def disputed(fit: SpotFit, cutoff: float) -> Array:
+    """Marks the spots that the two methods call differently."""
+    return fit.calls("nmm", cutoff).reliable != fit.calls("fcm", cutoff).reliable
+
+
+def timings(fit: SpotFit) -> pd.DataFrame:
+    """How long each method took to fit."""
+    rows = [(METHOD_NAMES[method], rule.iterations, 1000 * rule.seconds) for method, rule in fit.rules.items()]
+    return pd.DataFrame(rows, columns=["Method", "Iterations", "Time (ms)"])
+
+
+def sweep_cutoff(
+    fit: SpotFit, cutoffs: Sequence[float] | None = None, *, reference: Reference | None = None
+) -> pd.DataFrame:
+    """A row for each method and cut-off (by default, the slider's), with shares from 0 to 1. Nothing is refitted."""
+    rows = []
+    for cutoff in map(float, RELIABILITY.setting("cutoff").options if cutoffs is None else cutoffs):
+        agreed = 1 - disputed(fit, cutoff).mean()
+        for method, name in METHOD_NAMES.items():
+            kept = fit.calls(method, cutoff).reliable
+            row = {"Method": name, "Cut-off": cutoff, "Kept": kept.mean(), "Agreement": agreed}
+            if reference is not None:
+                row |= {"Sensitivity": reference.sensitivity(kept), "Specificity": reference.specificity(kept)}
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def spot_table(scan: Scan, calls: SpotCalls) -> pd.DataFrame:
+    """Every spot in file order, with its ratio, probability, call and reason."""
+    ratios = log_ratios(calls)
+    measured = {
+        "Cy3": scan.green,
+        "Cy5": scan.red,
+        "log2 Cy5/Cy3": ratios.raw,
+        "Normalised log2 ratio": ratios.normalised,
+        "Probability": calls.probability,
+        "Call": np.where(calls.reliable, "reliable", "unreliable"),
+        "Reason": calls.reason,
+        "Methods disagree": disputed(calls.fit, calls.cutoff),
+        "Saturated": scan.saturated,
+        "Flagged bad": scan.bad,
+    }
+    return scan.spots.rename(columns=lambda role: "ID" if role == "id" else role.capitalize()).assign(**measured)

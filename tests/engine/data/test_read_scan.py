@@ -1,0 +1,165 @@
+import gzip
+import io
+import json
+
+import numpy as np
+import pytest
+
+from engine.data.read_scan import UnknownColumnsError, read_scan, scan_header
+from engine.data.readers import scan_table
+from engine.errors import InputError
+
+GENEPIX = """ATF|1.0
+2|12
+"Type=GenePix Results 3"
+"Wavelengths=635|532"
+"Block"|"Column"|"Row"|"Name"|"ID"|"F635 Mean"|"B635 Median"|"F635 % Sat."|"F532 Mean"|"B532 Median"|"Rgn R²"|"Flags"
+1|1|1|"ACTB, beta"|"NA"|1500.5|100|3|900|50|0.91|0
+1|2|1|"None"|"007"|90|100|0|60|50|Error|-50
+1|1|2|""|"c"|400|100|0||50|0.5|-100
+"""
+AGILENT = """TYPE|text|integer
+FEPARAMS|Protocol_Name|Scan_NumChannels
+DATA|GE2|2
+*
+TYPE|integer|integer|text|text|float|float|float|float|boolean|boolean
+FEATURES|FeatureNum|ControlType|ProbeName|Description|gMedianSignal|rMedianSignal|gBGMedianSignal|rBGMedianSignal|\
+rIsSaturated|gIsFeatNonUnifOL
+DATA|1|0|A_1|"5 prime|900|1500.5|50|100|1|0
+DATA|2|-1|(-)3xSLv1||60|90|50|100|0|0
+DATA|3|1|DarkCorner|x|NA|400|50|100|0|1
+"""
+SPOT = """"Gmean"|"Rmean"|"Rmedian"|"morphG"|"morphR"|"badspot"
+"3"|900|1500.5|65535|50|100|0
+"2"|60|90|90|50|100|0
+"1"|NA|400|400|50|100|1
+"""
+SMD = """!Exptid=1
+!Organism=yeast
+Spot|Clone ID|Ch1 Intensity (Mean)|Ch1 Background (Median)|Ch2 Intensity (Mean)|Ch2 Background (Median)|Spot Flag|\
+% of saturated Ch1 pixels
+1|a|900|50|1500.5|100|0|2
+2|b|60|50|90|100|0|0
+3|c||50|400|100|-100|0
+"""
+OLD_SMD = """SPOT|NAME|CH1I_MEAN|CH1B_MEDIAN|CH1D_MEAN|CH2I_MEAN|CH2B_MEDIAN|FLAG|CH1_PER_SAT
+1|a|900|50|850|1500.5|100|0|2
+2|b|60|50|10|90|100|0|0
+3|c||50||400|100|-50|0
+"""
+PLAIN = "ID|Cy5|Cy3|bad|saturated\na|1400.5|850|0|1\nb|-10|10|0|0\nc|300||1|0\n"
+OTHER = "LABEL|CH1|CH1_BG|CH2\n1|1500.5|100|850\n2|90|100|10\n3|400|100|\n"
+GAL = "ATF|1\n2|5\nType=GenePix ArrayList V1.0\nBlock|Row|Column|ID|Name\n1|2|1|z|Z\n1|1|1|x|X\n1|1|2|y|\n"
+
+
+def file(text, delimiter="\t", encoding="utf-8"):
+    return io.BytesIO(text.replace("|", delimiter).encode(encoding))
+
+
+def assert_read(scan):
+    np.testing.assert_array_equal([scan.green, scan.red], [[850, 10, np.nan], [1400.5, -10, 300]])
+
+
+SAVED = {
+    "as written": file,
+    "gzip": lambda text: io.BytesIO(gzip.compress(file(text).read())),
+    "UTF-16": lambda text: file(text, encoding="utf-16"),
+    "Windows": lambda text: file(text.replace("\n", "\r\n"), encoding="cp1252"),
+    "bare CR": lambda text: file(text.replace("\n", "\r")),
+    "commas": lambda text: file(text, ","),
+    "decimal commas": lambda text: file(text.replace("00.5", "00,5").replace("0.", "0,"), ";"),
+    "title and blank rows": lambda text: file("My scan|||\n\n" + text.replace("\n", "\n|||\n")),
+    "padded lines": lambda text: file(text.replace("\n", "||\n")),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("text", [GENEPIX, AGILENT, SPOT, SMD, OLD_SMD, PLAIN], ids=lambda text: text[:4])
+def test_every_format_reads_the_same_however_it_was_saved(text, saved):
+    scan = read_scan(SAVED[saved](text))
+    assert_read(scan)
+    assert list(scan.bad) == [False, False, True] and list(scan.saturated) == [True, False, False]
+
+
+def test_names_stay_text():
+    assert read_scan(file(GENEPIX)).spots[["id", "name"]].to_numpy().tolist() == [
+        ["NA", "ACTB, beta"],
+        ["007", "None"],
+        ["c", ""],
+    ]
+    assert list(read_scan(file(AGILENT)).spots["control"]) == ["", "negative control", "other control"]
+    assert "look like dates" in read_scan(file(GENEPIX.replace("None", "2-Sep"))).notes[-1]
+
+
+def test_the_longer_wavelength_is_red():
+    assert_read(read_scan(file(GENEPIX.replace("635", "647").replace("532", "555"))))
+    assert_read(read_scan(file(GENEPIX.replace("635", "543").replace("532", "633")), swap=True))
+
+
+def test_any_table_reads_once_its_columns_are_chosen():
+    with pytest.raises(UnknownColumnsError) as refusal:
+        read_scan(file(OTHER))
+    assert refusal.value.header == scan_header(file(OTHER)) == ("LABEL", "CH1", "CH1_BG", "CH2")
+    columns = {"red": "CH1", "red_background": "CH1_BG", "green": "CH2"}
+    scan = read_scan(file("Title\n" + OTHER), columns=columns, layout=file("LABEL|CLONE\n3|c\n9|q\n1|a\n2|b"))
+    assert_read(scan)
+    assert list(scan.spots["name"]) == ["a", "b", "c"]
+
+
+def test_a_layout_joins_on_coordinates_where_the_scan_has_them_and_else_by_row():
+    assert list(read_scan(file(GENEPIX), layout=file(GAL)).spots["id"]) == ["x", "y", "z"]
+    assert list(read_scan(file(SPOT), layout=file(GAL)).spots["id"]) == ["z", "x", "y"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("\0\1\2\3\0\0\0", {}, "not a text file"),
+        ("1|2\n3|4\n", {}, "no table with a row of column names"),
+        (GENEPIX[:50], {}, "cut short"),
+        (GENEPIX[: GENEPIX.index("1|1|1")], {}, "no rows"),
+        (GENEPIX[:-15], {}, "line 8 has 8 cells.*cut short"),
+        (AGILENT[: AGILENT.index("*")], {}, "cut short"),
+        (GENEPIX.replace("|90|", "|"), {}, "line 7 has 11 cells"),
+        (GENEPIX.replace("|90|", "|90|9|"), {}, "line 7 has 13 cells"),
+        (GENEPIX.replace("|90|", "|dim|"), {}, "line 7, column “F635 Mean”: “dim” is not a number"),
+        (GENEPIX.replace("|90|", "|inf|"), {}, "line 7, column “F635 Mean”.*infinite"),
+        (GENEPIX.replace("F532", "X"), {}, r"one-colour.*no green \(Cy3\)"),
+        (AGILENT.replace("rMedian", "x"), {}, r"one-colour.*no red \(Cy5\)"),
+        ("ID|Cy3|Cy5\na|1|NA\nb|2|NA", {}, "no values for “Cy5”"),
+        (GAL, {}, "layout"),
+        (SPOT, {"layout": file(GAL + "1|3|1|w|W")}, "describes 4 spots"),
+        (GENEPIX, {"layout": file(GAL.replace("1|2|1", "2|2|1"))}, "does not describe 1 spots.*line 8"),
+        (OTHER, {"columns": {"red": "CH1", "green": "CH3"}}, "no column “CH3”"),
+        (OTHER, {"columns": {"red": "CH1", "green": "CH1"}}, "of their own"),
+        (OTHER, {"columns": {"red": "CH1"}}, "needs green and red"),
+    ],
+)
+def test_bad_input_names_its_cause_and_place(text, options, message):
+    with pytest.raises(InputError, match=message):
+        read_scan(file(text), **options)
+
+
+def test_too_many_spots_are_refused(monkeypatch):
+    monkeypatch.setattr(scan_table, "MAX_SPOTS", 2)
+    with pytest.raises(InputError, match="the limit is 2 spots"):
+        read_scan(file(GENEPIX))
+
+
+def test_real_scans_give_the_recorded_sums(shared):
+    records = json.loads((shared / "files/expected.json").read_text())
+    scans = {name: record for name, record in records.get("files", records).items() if "channels" in record}
+    assert len(scans) > 20
+    for name, record in scans.items():
+        path, use, sums = shared / "files" / name, record["use"], record["sums"]
+        if record["channels"] == 1:
+            with pytest.raises(InputError, match="one-colour"):
+                read_scan(path)
+            continue
+        columns = {"green": use["G"], "red": use["R"], "green_background": use["Gb"], "red_background": use["Rb"]}
+        scan = read_scan(path, columns=columns if record["format"] == "generic" else None)
+        assert len(scan) == len(scan.spots) == record["spots"]
+        assert [scan.green.sum(), scan.red.sum()] == pytest.approx([sums["G"] - sums["Gb"], sums["R"] - sums["Rb"]])
+        for spot in record["values"]:
+            assert scan.red[spot["row"] - 1] == pytest.approx(spot["R"] - spot["Rb"])

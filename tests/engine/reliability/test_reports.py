@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.errors import InputError
+from engine.reliability import tables
+from engine.reliability.calls import assess_scan
+from engine.reliability.examples import simulate_scan
+from engine.reliability.outlines import boundary, ellipses
+from engine.reliability.reference import Reference, control_groups, find_spots
+
+SCAN = simulate_scan()
+CALLS = assess_scan(SCAN)
+FIT = CALLS.fit
+TRUTH = (SCAN.spots["name"] == "truly expressed").to_numpy()
+
+
+@pytest.mark.parametrize("method", ["nmm", "fcm"])
+@pytest.mark.parametrize("cutoff", [0.3, 0.5])
+def test_a_boundary_lies_where_the_probability_equals_the_cutoff(method, cutoff):
+    fit = assess_scan(SCAN, preset="paper").fit
+    line = boundary(fit, method, cutoff)
+    points = line[~np.isnan(line[:, 0])]
+    assert len(points) > 50
+    np.testing.assert_allclose(fit.rules[method].probability(points), cutoff, atol=0.005)
+
+
+def test_the_guard_shapes_the_boundary():
+    line = boundary(FIT, "nmm", 0.5)
+    assert not (line < FIT.rules["nmm"].centres[0] - 0.01).all(axis=1).any()
+
+
+def test_ellipses_lie_at_the_chi_squared_radius():
+    rule = FIT.rules["nmm"]
+    for curve, centre, covariance in zip(ellipses(FIT), rule.centres, rule.covariances, strict=True):
+        radii = np.einsum("ij,jk,ik->i", curve - centre, np.linalg.inv(covariance), curve - centre)
+        np.testing.assert_allclose(radii, 5.9915, rtol=1e-4)
+
+
+def test_channel_summary_describes_the_logs_above_background():
+    logs = np.log(pd.DataFrame({"Cy3": SCAN.green, "Cy5": SCAN.red}).query("Cy3 > 0 and Cy5 > 0"))
+    summary = tables.channel_summary(FIT)
+    np.testing.assert_allclose(summary[["Mean", "SD", "Median"]], logs.agg(["mean", "std", "median"]).T)
+    assert summary["Correlation"][0] == pytest.approx(logs.corr().iloc[0, 1])
+    assert summary["Spots fitted"][0] == len(logs)
+
+
+@pytest.mark.parametrize(("channels", "weight"), [("together", "Weight"), ("both", "Weight Cy5")])
+def test_fitted_parameters_recover_the_simulated_share(channels, weight):
+    parameters = tables.fitted_parameters(assess_scan(SCAN, channels=channels).fit)
+    assert parameters[weight][1] == pytest.approx(0.45, abs=0.15)
+    assert parameters["Centre Cy3"][2] < parameters["Centre Cy3"][3]
+
+
+def test_agreement_counts_every_spot():
+    counts = tables.agreement(FIT, 0.5).to_numpy()
+    assert counts.sum() == len(SCAN) and counts[0].sum() == CALLS.reliable.sum()
+    assert counts[0, 1] + counts[1, 0] == tables.disputed(FIT, 0.5).sum() > 0
+    assert (tables.timings(FIT)["Iterations"] > 1).all()
+
+
+def test_a_higher_cutoff_trades_sensitivity_for_specificity():
+    sweep = tables.sweep_cutoff(FIT, reference=Reference(TRUTH, ~TRUTH))
+    for _, rows in sweep.groupby("Method"):
+        assert rows["Sensitivity"].is_monotonic_decreasing and rows["Specificity"].is_monotonic_increasing
+    middle = sweep.set_index(["Method", "Cut-off"]).loc["Normal mixture", 0.5]
+    assert middle["Sensitivity"] == CALLS.reliable[TRUTH].mean()
+    assert middle["Specificity"] == pytest.approx((~CALLS.reliable[~TRUTH]).mean())
+
+
+def test_the_spot_table_has_every_spot():
+    table = tables.spot_table(SCAN, CALLS)
+    assert list(table["ID"]) == list(SCAN.spots["id"])
+    assert list(table["Call"] == "reliable") == list(CALLS.reliable)
+    lit = table[FIT.fitted]
+    np.testing.assert_allclose(lit["log2 Cy5/Cy3"], np.log2(lit["Cy5"] / lit["Cy3"]), atol=1e-12)
+
+
+def test_controls_are_guessed_from_their_names_and_brightness():
+    assert control_groups(SCAN)["guess"].to_dict() == {"truly blank": "negative", "truly expressed": "positive"}
+    spots, order = SCAN.spots.assign(name=""), np.argsort(SCAN.green)
+    spots.loc[order[:5]] = "EMPTY"
+    spots.loc[order[5:10], "name"] = "GE_BrightCorner"
+    spots.loc[order[10:15]] = ""
+    spots.loc[order[-5:], "id"] = "(+)E1A_r60_1"
+    groups = control_groups(replace(SCAN, spots=spots))
+    guesses = {"EMPTY": "negative", "(no name)": "negative", "GE_BrightCorner": "", "(+)E1A_r60_1": "positive"}
+    assert groups["guess"].to_dict() == guesses and (groups["spots"] == 5).all()
+
+
+def test_a_list_of_ids_marks_its_spots_and_reports_the_rest():
+    marked, unknown = find_spots(SCAN, ["SPOT2", " spot5", "ACTB"])
+    assert list(np.flatnonzero(marked)) == [1, 4] and unknown == ["ACTB"]
+    assert np.isnan(Reference(marked, np.zeros_like(marked)).specificity(CALLS.reliable))
+    with pytest.raises(InputError, match="2 spots are in both"):
+        Reference(marked, marked)
