@@ -1,6 +1,7 @@
 """Several scans as one expression matrix."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -88,6 +89,11 @@ def _check_one_design(scans: Sequence[Scan]) -> None:
             )
 
 
+def _folded(rna: str) -> str:
+    """The same text for every way of typing one name, such as "Wild type" and "wild  type"."""
+    return " ".join(unicodedata.normalize("NFKC", rna).casefold().split())
+
+
 def _orient(
     samples: pd.DataFrame, names: list[str], reference: str | None
 ) -> tuple[list[bool], dict[str, list[str]], str]:
@@ -99,8 +105,8 @@ def _orient(
     cells = samples[[green_column, red_column]].fillna("").astype(str).to_numpy()
     if (unnamed := (cells == "").any(axis=1)).any():
         raise InputError(f"The targets file does not name the RNA in both Cy3 and Cy5 for {names[unnamed.argmax()]}.")
-    spelling = {rna.casefold(): rna for rna in reversed(cells.ravel())}  # "Ref" and "ref" are one RNA
-    pairs = [(spelling[green.casefold()], spelling[red.casefold()]) for green, red in cells]
+    spelling = {_folded(rna): rna for rna in reversed(cells.ravel())}
+    pairs = [(spelling[_folded(green)], spelling[_folded(red)]) for green, red in cells]
     counts = Counter(rna for pair in pairs for rna in pair)
     if reference is not None and reference not in counts:
         raise InputError(f"The targets file has no RNA named “{reference}”. It has: {', '.join(counts)}.")
