@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from .errors import InputError
 from .types import Array
 
 
 def check_count(name: str, value: Any, *, least: int = 1) -> None:
-    if not isinstance(value, Integral) or value < least:
+    if not isinstance(value, Integral) or isinstance(value, bool) or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
@@ -47,20 +48,38 @@ class Estimator(BaseEstimator):
     _dtype: DTypeLike | list[DTypeLike] = np.float64
     _allows_missing = False
 
+    @property
+    def _dtypes(self) -> list[np.dtype]:
+        return [np.dtype(kind) for kind in (self._dtype if isinstance(self._dtype, list) else [self._dtype])]
+
     def _check_samples(self, X: ArrayLike, *, fitting: bool = False) -> Array:
-        if not fitting:
-            check_is_fitted(self)
-        return self._validate(X, reset=fitting)
+        if not fitting and not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
+        if not self._is_plain(X) or not (fitting or X.shape[1] == self.n_features_in_):
+            return self._validate(X, reset=fitting)
+        self.n_features_in_: int = X.shape[1]
+        return X if X.dtype in self._dtypes else X.astype(self._dtypes[0])
 
     def _check_labelled(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         """Set `classes_`; return the values and each sample's class number."""
-        values, labels = self._validate(X, y=y)
-        with as_input_error():
-            check_classification_targets(labels)
+        if isinstance(y, np.ndarray) and y.dtype.kind in "biU" and isinstance(X, np.ndarray) and y.shape == X.shape[:1]:
+            values, labels = self._check_samples(X, fitting=True), y
+        else:
+            values, labels = self._validate(X, y=y)
+            with as_input_error():
+                check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("The training samples hold one class; at least two are needed.")
         return values, codes
+
+    def _is_plain(self, X: Any) -> TypeGuard[Array]:
+        """Whether X is a sound matrix of floats. scikit-learn's checks take longer than most of our steps do."""
+        if type(X) is not np.ndarray or X.ndim != 2 or not X.size or X.dtype.char not in "fd":
+            return False
+        lowest, highest = (np.fmin, np.fmax) if self._allows_missing else (np.minimum, np.maximum)
+        in_range = max(-lowest.reduce(X, axis=None), highest.reduce(X, axis=None)) < np.finfo(np.float32).max
+        return in_range and not hasattr(self, "feature_names_in_")
 
     def _validate(self, X: ArrayLike, **options: Any) -> Any:
         finite = "allow-nan" if self._allows_missing else True
@@ -81,7 +100,7 @@ class Transformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = self._supervised
-        tags.transformer_tags.preserves_dtype = [np.dtype(kind).name for kind in np.atleast_1d(self._dtype)]  # type: ignore[arg-type]
+        tags.transformer_tags.preserves_dtype = [kind.name for kind in self._dtypes]
         return tags
 
 
