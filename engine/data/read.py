@@ -1,6 +1,7 @@
 """Reading expression data from the files that users have, recognised by content."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -115,26 +116,38 @@ def _combine(matrices: list[tuple[File, _Read]], labels: list[File], options: Re
             f"Too many files: {names.listing([file.name for file, _ in matrices])} hold values and "
             f"{len(labels)} more hold labels. Give one or two matrices, with at most one file of labels for each."
         )
-    everyone = [sample for _, (data, _) in matrices for sample in data.values.index]
+    if len(matrices) == 1:
+        data, reading = _label(*matrices[0], labels[0] if labels else None, options)
+    else:
+        data, reading = _label_split(matrices, labels, options)
+    _check_classes(data)
+    data = replace(data, notes=(*data.notes, *_spelling_notes(data)))
+    return data, replace(reading, test_sheet=options.test_sheet if matrices[-1][0] is file else None)
+
+
+def _label_split(matrices: list[tuple[File, _Read]], labels: list[File], options: ReadOptions) -> _Read:
+    """Join two matrices, under the first pairing with their labels that fits."""
+    (_, (train, reading)), (_, (test, _)) = matrices
+    everyone = [*train.values.index, *test.values.index]
+    if len(labels) == 1 and _is_cls(labels[0]) and len((classes := read_cls(labels[0].text())).labels) == len(everyone):
+        return join_classes(join_split(train, test), reading, classes, options.cls_mapping)
     failures = []
-    for pairing in _pairings(labels, len(matrices)):
+    for pairing in _pairings(labels):
         try:
-            reads = [_label(*matrix, file, options, everyone) for matrix, file in zip(matrices, pairing, strict=True)]
+            (train, reading), (test, _) = (
+                _label(*matrix, file, options, everyone) for matrix, file in zip(matrices, pairing, strict=True)
+            )
         except InputError as error:
             failures.append(error)
-            continue
-        data, reading = reads[0]
-        if len(reads) == 2:
-            data, reading = join_split(data, reads[1][0]), replace(reading, test_sheet=options.test_sheet)
-        _check_classes(data)
-        return data, reading
+        else:
+            return join_split(train, test), reading
     raise failures[0]
 
 
-def _pairings(labels: list[File], matrices: int) -> list[Sequence[File | None]]:
-    """The ways to share the files of labels among the matrices, the likeliest first."""
-    if not labels or matrices == 1:
-        return [labels or [None] * matrices]
+def _pairings(labels: list[File]) -> list[Sequence[File | None]]:
+    """The ways to share the files of labels between two matrices, the likeliest first."""
+    if not labels:
+        return [(None, None)]
     if len(labels) == 2:
         return [labels, labels[::-1]]
     (file,) = labels
@@ -143,7 +156,9 @@ def _pairings(labels: list[File], matrices: int) -> list[Sequence[File | None]]:
     return alone if _is_cls(file) else [(file, file), *alone]
 
 
-def _label(matrix: File, read: _Read, labels: File | None, options: ReadOptions, everyone: Collection[str]) -> _Read:
+def _label(
+    matrix: File, read: _Read, labels: File | None, options: ReadOptions, everyone: Collection[str] = ()
+) -> _Read:
     """Join the labels. If they fit a plain table only the other way round, that settles its orientation."""
     if labels is None:
         return read
@@ -161,6 +176,14 @@ def _label(matrix: File, read: _Read, labels: File | None, options: ReadOptions,
             with suppress(InputError):
                 return join(*read_matrix(matrix, replace(options, orientation=other, sheet=reading.sheet)))
         raise
+
+
+def _spelling_notes(data: ExpressionData) -> list[str]:
+    """Labels such as "Tumor" and "tumor" may be a slip, but "Aa" and "aa" are not, so they stay apart."""
+    labels = list(data.samples[data.label].dropna().unique()) if data.label else []
+    counts = Counter(label.lower().rstrip(".") for label in labels)
+    alike = [label for label in labels if counts[label.lower().rstrip(".")] > 1]
+    return [f"These labels look alike, but count as different classes: {names.listing(alike)}."] if alike else []
 
 
 def _check_classes(data: ExpressionData) -> None:

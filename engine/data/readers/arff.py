@@ -11,7 +11,9 @@ from .options import Reading
 from .source import Dialect, Text
 
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('(?:[^'\\]|\\.)*'|"[^"]*"|[^\s{]+)\s*(\S.*)""", re.I)
-_SPARSE_CELL = re.compile(r"""(\d+)\s+('[^']*'|"[^"]*"|[^,}]+)""")
+_VALUE = r"""('[^']*'|"[^"]*"|[^,}]+)"""
+_FIRST_LEVEL = re.compile(r"\{\s*" + _VALUE)
+_SPARSE_CELL = re.compile(r"(\d+)\s+" + _VALUE)
 
 
 def is_arff(lines: list[str]) -> bool:
@@ -42,7 +44,7 @@ def read_arff(text: Text) -> Parsed:
     delimiter = next((mark for mark in ",\t" if mark in data), " ")
     quoting = data + "".join(kinds[column] for column in about_samples)
     dialect = Dialect(delimiter, quote='"' if quoting.count('"') > quoting.count("'") else "'")
-    zeros = [re.split("[,}]", kind[1:])[0] if kind.startswith("{") else "0" for kind in kinds]
+    zeros = [level[1] if (level := _FIRST_LEVEL.match(kind)) else "0" for kind in kinds]
     dense = (_dense(text.name, row, zeros, delimiter) for row in rows)
     block = read_block(text.name, dense, dialect, header, text=about_samples)
     for column, cells in block.text.items():

@@ -76,7 +76,8 @@ def _guess_ids(columns: Mapping[str, list[str]], parsed: Parsed) -> str:
     def merit(title: str) -> tuple[bool, ...]:
         cells = columns[title]
         is_prose = 2 * sum(" " in cell for cell in cells[:200]) > len(cells[:200])
-        return not names.is_poor_id(title), names.is_best_id(title), not is_prose
+        is_count = cells[:3] in (["0", "1", "2"], ["1", "2", "3"])
+        return not names.is_poor_id(title), names.is_best_id(title), not is_prose, not is_count
 
     def can_name_rows(title: str) -> bool:
         if title == parsed.label or names.is_class(title):
@@ -103,10 +104,10 @@ def sample_table(annotations: Mapping[str, Sequence[str]], index: pd.Index) -> p
     """Sample annotations as text, missing where unlabelled. The name `split` is kept for a real split."""
     table = {}
     for title, cells in annotations.items():
-        labels = [None if cell in names.UNLABELLED else whole(cell) for cell in cells]
         if title.lower() == "split":
-            parts = [(label or "").lower().removesuffix("ing") for label in labels]
-            title, labels = ("split", [*parts]) if set(parts) == {"train", "test"} else ("split in the file", labels)
+            parts = [cell.lower().removesuffix("ing") for cell in cells]
+            title, cells = ("split", parts) if set(parts) == {"train", "test"} else ("split in the file", cells)
+        labels = [None if cell in names.UNLABELLED else whole(cell) for cell in cells]
         if any(labels):
             table[title] = labels
     return pd.DataFrame(table, index=index, dtype="str")

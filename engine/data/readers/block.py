@@ -3,16 +3,16 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 from numpy.typing import NDArray
 
 from ...errors import InputError
-from .source import MISSING, Dialect, Text, to_numbers
+from .grid import INNER_DELIMITER, Grid
+from .source import Dialect, Text
 
 MAX_GENES = 250_000
 MAX_SAMPLES = 10_000
@@ -20,8 +20,8 @@ MAX_VALUES = 75_000_000
 
 _BATCH = 60_000  # cells converted at a time: few enough to stay in the processor's cache
 _CONTENT = re.compile(r'[^\s,;"]')
-_OPEN_QUOTE = re.compile(r'(?:^|[\t,;])"[^"\t]*$')
-_CLOSING_QUOTE = re.compile(r'[^"\t]*(?<![,;])"(?:[\t,;]|$)')
+_OPEN_QUOTE = re.compile(r'(?:^|[\t,;])"(?:[^"\t]|"")*+$')
+_CLOSING_QUOTE = re.compile(r'(?:[^"\t]|"")*+(?<![,;])"(?:[\t,;]|$)')
 
 
 class Row(NamedTuple):
@@ -57,8 +57,7 @@ def rows_of(text: Text, *, newline: str | None = None) -> Iterator[Row]:
 
 
 def _is_open(line: str) -> bool:
-    last = line.rfind('"')
-    return last >= 0 and _OPEN_QUOTE.search(line, max(last - 1, 0), last + 500) is not None and line.count('"') % 2 == 1
+    return line.count('"', 0, line.rfind('"') + 1) % 2 == 1 and _OPEN_QUOTE.search(line[-2000:]) is not None
 
 
 def peek(rows: Iterator[Row], count: int) -> tuple[list[Row], Iterator[Row]]:
@@ -103,84 +102,45 @@ def read_block(
     ignored: Collection[int] = (),
 ) -> Block:
     """Read rows as wide as `header`. Every column that is not `text` or `ignored` must hold numbers."""
-    width, delimiter, other = len(header), dialect.delimiter, {*text, *ignored}
-    columns = [column for column in range(width) if column not in other]
+    other = {*text, *ignored}
+    columns = [column for column in range(len(header)) if column not in other]
     if not columns:
         raise InputError(f"{name} has no column of numbers.")
-    left, right = columns[0], width - 1 - columns[-1]
-    is_one_run = left + len(columns) + right == width
+    is_value = np.isin(np.arange(len(header)), columns)
     kept: dict[int, list[str]] = {column: [] for column in sorted(text)}
-    places = [
-        (cells, column - len(columns) if is_one_run and column > left else column) for column, cells in kept.items()
-    ]
     values, count, rows = bytearray(), 0, iter(rows)
-    while batch := list(islice(rows, _BATCH // width + 1)):
+    while batch := list(islice(rows, _BATCH // len(header) + 1)):
         count += len(batch)
         check_shape(name, genes=max(count, len(columns)), samples=min(count, len(columns)))
-        runs = []
-        for row in batch:
-            line, separator = row.line, delimiter
-            if not _is_regular(line, dialect, width):
-                line, separator = "\n".join(fitted(name, row, dialect, width)), "\n"
-            if is_one_run:
-                *cells, rest = line.split(separator, left)
-                run, *after = rest.rsplit(separator, right)
-                cells += after
-                runs.append(run.replace(separator, "\n"))
-            else:
-                cells = line.split(separator)
-                runs.append("\n".join([cells[column] for column in columns]))
-            for column_cells, place in places:
-                column_cells.append(cells[place].strip() if separator == "\n" else _unquoted(cells[place], dialect))
-        values += _convert(name, batch, runs, dialect, header, columns).data
+        grid = _grid(name, batch, dialect, len(header))
+        for column, cells in kept.items():
+            cells += grid.column(column)
+        values += grid.numbers(is_value, partial(_place, name, batch, header)).data
     if not count:
         raise InputError(f"{name} has a header but no rows of values. It may be cut short.")
     return Block(np.frombuffer(values).reshape(count, len(columns)), columns, kept)
 
 
-def _is_regular(line: str, dialect: Dialect, width: int) -> bool:
-    """Whether cutting at every delimiter gives the cells."""
-    if dialect.delimiter == " " and ("  " in line or line[0] == " " or line[-1] == " "):
-        return False
-    return line.count(dialect.delimiter) == width - 1
+def _grid(name: str, batch: list[Row], dialect: Dialect, width: int) -> Grid:
+    """Cut rows at every delimiter, after rewriting those that this would cut wrongly."""
+    lines = [row.line for row in batch]
+    grid = Grid(lines, dialect)
+    misfits = np.flatnonzero(grid.misfits(width))
+    for position in misfits:
+        lines[position] = _rewritten(name, batch[position], dialect, width)
+    return Grid(lines, dialect) if len(misfits) else grid
 
 
-def _unquoted(cell: str, dialect: Dialect) -> str:
-    cell, quote = cell.strip(), dialect.quote
-    return cell[1:-1].replace(quote * 2, quote).strip() if len(cell) > 1 and cell[0] == quote == cell[-1] else cell
+def _rewritten(name: str, row: Row, dialect: Dialect, width: int) -> str:
+    """A row with one delimiter between cells and none inside them. What follows its last quote is left as it is."""
+    line, delimiter = row.line, dialect.delimiter
+    cut = line.find(delimiter, line.rfind(dialect.quote) + 1)
+    cells, rest = dialect.split(line[:cut]), line[cut:]
+    if cut < 0 or delimiter == " " or len(cells) + rest.count(delimiter) != width:
+        cells, rest = fitted(name, row, dialect, width), ""
+    return delimiter.join(cell.replace(delimiter, INNER_DELIMITER) for cell in cells) + rest
 
 
-def _convert(
-    name: str, batch: list[Row], runs: list[str], dialect: Dialect, header: Sequence[str], columns: list[int]
-) -> NDArray[np.float64]:
-    """Cells, one a line, as finite numbers. Read as a single column, a wide table costs no more than a tall one."""
-
-    def where(position: int) -> str:
-        row, index = divmod(position, len(columns))
-        return f"{name}, line {batch[row].number}, column {columns[index] + 1} (“{header[columns[index]][:60]}”)"
-
-    cells = "\n".join([*runs, ""])
-    values = _plain_numbers(cells, dialect)
-    if values is None or len(values) != len(batch) * len(columns):
-        values = to_numbers([_unquoted(cell, dialect) for cell in cells.split("\n")[:-1]], where, dialect.decimal)
-    if (infinite := np.isinf(values)).any():
-        raise InputError(
-            f"{where(int(infinite.argmax()))}: the value is infinite, as after the log of zero. "
-            "Replace it, or leave the cell empty."
-        )
-    return values
-
-
-def _plain_numbers(cells: str, dialect: Dialect) -> NDArray[np.float64] | None:
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(cells.encode()),
-            pyarrow.csv.ReadOptions(column_names=["value"], use_threads=False, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter="\x1f", quote_char=dialect.quote, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types={"value": pa.float64()}, null_values=sorted(MISSING), decimal_point=dialect.decimal
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return table.column(0).to_numpy()
+def _place(name: str, batch: list[Row], header: Sequence[str], cell: int) -> str:
+    row, column = divmod(cell, len(header))
+    return f"{name}, line {batch[row].number}, column {column + 1} (“{header[column][:60]}”)"

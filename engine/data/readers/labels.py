@@ -52,6 +52,7 @@ def join_sheet(data: ExpressionData, text: Text, *, elsewhere: Collection[str] =
     if len(wanted.intersection(map(key_of, table[0]))) > max(1, *(len(wanted & set(map(key_of, c))) for c in across)):
         table, across = across, table
     hits = [len(wanted.intersection(map(key_of, cells))) for cells in across]
+    hits = [count * (3 * len(set(cells)) > len(cells)) for count, cells in zip(hits, across, strict=True)]
     if len(across) == 1 and not hits[0] and len(table) - len(samples) in (0, 1):
         title = table[0][0] if len(table) > len(samples) else "class"
         note = f"{text.name} has no sample names, so its labels were joined in order."
@@ -111,7 +112,7 @@ def _sheet_cells(text: Text) -> list[list[str]]:
 
 def _is_header(cells: list[str], filled: int, usual: int) -> bool:
     is_comment = cells[0].startswith("# ") or (cells[0].startswith("#") and filled != usual)
-    is_r_header = filled == len(cells) == usual - 1 and (filled > 1 or " " not in cells[0])
+    is_r_header = filled == len(cells) == usual - 1 and (filled > 1 or re.fullmatch(r"[\w.]+", cells[0]) is not None)
     return not is_comment and (filled >= usual or is_r_header)
 
 

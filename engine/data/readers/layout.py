@@ -148,7 +148,8 @@ def numeric_annotations(layout: Layout) -> list[int]:
         stands_out = is_odd and is_whole and _has_fractions(body, others)
         if column == 0 and not has_ids and not is_coded(cells):
             unheaded = layout.header_row is not None and not header[0]
-            is_annotation = unheaded or stands_out or (is_odd and len(cells) > 4 and _ascends(cells))
+            is_key = is_odd and is_whole and len(set(cells)) == len(cells) > 4 and (len(stems) == 2 or _ascends(cells))
+            is_annotation = unheaded or stands_out or is_key
         else:
             is_leading = all(other in found for other in rest if other < column)
             is_annotation = stands_out and (is_coded(cells) or (is_leading and len(cells) >= 8 and len(stems) == 2))

@@ -29,6 +29,9 @@ MISSING = frozenset(
     | {"None", "Error", "#VALUE!", "#N/A", "#DIV/0!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
 )
 
+SWAP_MARKS = bytes.maketrans(b",.", b".,")
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # almost any bytes are valid in the last, so it ranks last
 _BLOCK = 1 << 20
 _NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,'’\xa0\u202f ]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?|[Ii]nf)")
 
@@ -113,9 +116,8 @@ def to_text(name: str, data: bytes) -> Text:
     """Bytes as text in UTF-8, UTF-16 or Windows-1252."""
     if not data or data.isspace():
         raise InputError(f"{name} is empty.")
-    match = charset_normalizer.from_bytes(
-        _excerpt(data), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
+    matches = charset_normalizer.from_bytes(_excerpt(data), cp_isolation=_ENCODINGS, threshold=1)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{name} is not a text file. Export the table as tab-separated text or CSV.")
     return Text(name, data, match.encoding)
@@ -143,29 +145,32 @@ def is_number(cell: str) -> bool:
 
 def sniff(lines: Iterable[str]) -> Dialect:
     """The delimiter and decimal mark of a table, from some dozens of its lines."""
-    sample = [line[:3000] for line in lines if line.strip()]
+    sample = [line[:1500] for line in lines if line.strip()]
     best: tuple[int, str, list[str]] | None = None
     for delimiter in "\t;,| ":
         rows = [row for row in map(Dialect(delimiter).split, sample) if len(row) > 1]
         numbers = [cell for row in rows for cell in row if is_number(cell)]
+        values = [cell for row in rows[1:] or rows for cell in row[1:-1] or row[1:] if is_number(cell)]
         is_prose = delimiter == " " and (2 * len(numbers) <= sum(map(len, rows)) or "\t" in "".join(sample))
         if 2 * len(rows) >= len(sample) and (best is None or (len(numbers) > best[0] and not is_prose)):
-            best = len(numbers), delimiter, numbers
-    return Dialect(best[1], _decimal_mark(best[2], best[1])) if best else Dialect()
+            best = len(numbers), delimiter, values
+    return Dialect(best[1], decimal_mark(best[2], best[1])) if best else Dialect()
 
 
-def _decimal_mark(numbers: list[str], delimiter: str) -> str:
-    """Numbers such as 0,5 or 1,234.5 settle it. Failing those, 1,234 is a thousand if 567 stands beside it."""
+def decimal_mark(numbers: list[str], delimiter: str) -> str:
+    """The mark that 0,5 or 1,234.5 gives away. Failing those, 1,234 is over a thousand if 567 stands beside it."""
     points = commas = 0
-    for number in numbers:
+    for number in numbers[:: len(numbers) // 3000 + 1]:
         marks = re.findall("[.,]", number)
         if marks and not re.fullmatch(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}", number):
             is_comma = (marks[-1] == ",") == (marks.count(marks[-1]) == 1)
             commas, points = commas + is_comma, points + (not is_comma)
     if points or commas:
         return "," if commas > points else "."
-    with_comma = sum("," in number for number in numbers)
-    return "," if with_comma and (delimiter == ";" or with_comma > 0.9 * len(numbers)) else "."
+    whole = sum(re.fullmatch(r"[-+−]?\d{2,3}", number) is not None for number in numbers)
+    if any("," in number for number in numbers):
+        return "," if delimiter == ";" or 10 * whole < len(numbers) else "."
+    return "," if whole > 10 and 4 * whole > len(numbers) and any("." in number for number in numbers) else "."
 
 
 def to_numbers(cells: Sequence[str] | pa.Array, where: Callable[[int], str], decimal: str = ".") -> NDArray[np.float64]:
@@ -205,12 +210,12 @@ def _as_is(text: pa.Array) -> pa.Array:
 def _swapped(text: pa.Array) -> pa.Array:
     """Points for commas and commas for points."""
     validity, offsets, content = text.buffers()
-    swapped = content.to_pybytes().translate(bytes.maketrans(b",.", b".,"))
+    swapped = content.to_pybytes().translate(SWAP_MARKS)
     return pa.Array.from_buffers(text.type, len(text), [validity, offsets, pa.py_buffer(swapped)], offset=text.offset)
 
 
 def _trimmed(text: pa.Array) -> pa.Array:
-    return pc.utf8_trim_whitespace(text)
+    return pc.utf8_trim(text, ' \t\xa0"')
 
 
 def _ungrouped(text: pa.Array) -> pa.Array:

@@ -11,10 +11,11 @@ from .assemble import Parsed, whole
 from .block import Row, fitted, read_block, rows_of, trimmed
 from .layout import Layout, find_layout, guess_orientation, is_coded, is_text_row, numeric_annotations, spread
 from .options import ORIENTATIONS, Reading, ReadOptions
-from .source import Dialect, Text, is_number, sniff
+from .source import MISSING, Dialect, Text, decimal_mark, is_number, sniff
 
 _CLUSTERING = {"GID", "AID", "GWEIGHT", "EWEIGHT", "GORDER", "EORDER"}
 _FORMATS = {"\t": "Tab-separated table", ",": "CSV", ";": "CSV with semicolons"}
+_PROSE = re.compile(r":( |$)|\S \S+ \S")
 _EDGE = 6  # how many rows at the foot, and columns at either side, may be something other than values
 
 
@@ -23,7 +24,6 @@ def read_table(text: Text, options: ReadOptions) -> Parsed:
     rows = rows_of(text)
     head = _head(rows)
     dialect = sniff(row.line for row in head[-60:])
-    dialect = replace(dialect, decimal=options.decimal or dialect.decimal)
     table = [dialect.split(row.line) for row in head]
     layout = find_layout(text.name, head, table)
     header, titles = layout.header, names.distinct(layout.header, "column")
@@ -35,6 +35,8 @@ def read_table(text: Text, options: ReadOptions) -> Parsed:
     facts = set(guessed if chosen is None else (column for column in numeric if titles[column] in chosen))
     values = [column for column in numeric if column not in facts]
     words = sorted(set(range(len(header))) - set(values) - quality)
+    numbers = [cells[column] for cells in layout.body[:100] for column in spread(values) if is_number(cells[column])]
+    dialect = replace(dialect, decimal=options.decimal or decimal_mark(numbers, dialect.delimiter))
     margins = _Margins(text.name, dialect, header, values, words, chosen)
 
     below = (row for i, row in enumerate(head) if i >= layout.start and i != layout.header_row)
@@ -75,9 +77,9 @@ def read_table(text: Text, options: ReadOptions) -> Parsed:
         notes.append(f"Lines above or below the table were skipped: {names.listing(skipped, 3)}.")
     if layout.header_row is None:
         notes.append("The first row holds values, not names, so the columns were numbered.")
-    has_commas = any("," in cells[column] for cells in layout.body for column in spread(values))
+    has_commas = dialect.decimal == "," or any("," in number for number in numbers)
     if has_commas:
-        notes.append(f"Commas in numbers were read as {'decimal' if dialect.decimal == ',' else 'thousands'} marks.")
+        notes.append(f"Numbers were read as in {'1.234,5' if dialect.decimal == ',' else '1,234.5'}.")
 
     choices = sorted({*guessed, *facts, *spread(numeric, 2 * _EDGE)})
     reading = Reading(
@@ -169,6 +171,8 @@ class _Margins:
         cells = fitted(self._name, row, self._dialect, self._width)
         title = next((cells[column] for column in self._words if cells[column]), "")
         labels = [cells[column] for column in self._values]
+        if self._words and not title and MISSING.issuperset(labels):
+            return True
         if not is_text_row(cells, spread(self._values)):
             key = title or f"line {row.number}"
             self.choices.append(key)
@@ -183,12 +187,12 @@ class _Margins:
 
     def _is_footer(self, row: Row, above: Row) -> bool:
         """A total, or a remark. A lone id is neither: there the file was cut."""
-        cells = self._dialect.split(row.line)
+        cells, upper = self._dialect.split(row.line), self._dialect.split(above.line)
         filled = trimmed(cells)
-        has_numbers = any(map(is_number, filled[1:]))
-        is_remark = row.number > above.number + 1 or re.search(r"^\W|\w:? \w+ \w|: ", row.line[:200]) is not None
-        is_short = len(cells) < self._width or (len(filled) == 1 and row.number > above.number + 1)
-        found = names.is_summary(cells[0]) or (is_short and is_remark and not has_numbers)
+        is_apart = row.number > above.number + 1 or not cells[0][:1].isalnum()
+        is_remark = is_apart or bool(_PROSE.search(cells[0]) and not _PROSE.search(upper[0]))
+        is_short = (len(cells) < self._width or len(filled) == 1) and not any(map(is_number, filled[1:]))
+        found = names.is_summary(cells[0]) or (is_short and is_remark)
         if found:
             self.footer.append(row)
         return found

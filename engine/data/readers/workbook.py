@@ -29,7 +29,7 @@ def sheet_text(name: str, data: bytes, sheet: str) -> Text:
     """One sheet, with line numbers equal to its row numbers."""
     content = io.BytesIO()
     with _opened(name, data) as workbook:
-        for row in workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False):
+        for row in workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False):
             content.write(("\t".join(map(_cell_text, row)) + "\n").encode())
     return Text(f"{name}, sheet “{sheet}”", content.getvalue())
 
