@@ -49,7 +49,9 @@ def join_sheet(data: ExpressionData, text: Text, *, elsewhere: Collection[str] =
     key_of = _exact if _matches(table, samples, _exact) >= _matches(table, samples, _loose) else _loose
     wanted = set(map(key_of, samples))
     across = [list(cells) for cells in zip_longest(*table, fillvalue="")]
-    if len(wanted.intersection(map(key_of, table[0]))) > max(1, *(len(wanted & set(map(key_of, c))) for c in across)):
+    if len(table) == 1 or len(wanted.intersection(map(key_of, table[0]))) > max(
+        1, *(len(wanted & set(map(key_of, c))) for c in across)
+    ):
         table, across = across, table
     hits = [len(wanted.intersection(map(key_of, cells))) for cells in across]
     hits = [count * (3 * len(set(cells)) > len(cells)) for count, cells in zip(hits, across, strict=True)]

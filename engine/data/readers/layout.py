@@ -1,6 +1,5 @@
-"""What the first rows of a plain table show: its header, its columns of values and which way it lies."""
+"""What the first rows of a plain table show: where it starts, its header and its columns of numbers."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +10,6 @@ from ...errors import InputError
 from . import names
 from .assemble import whole
 from .block import Row, trimmed
-from .options import Orientation
 from .source import MISSING, is_number
 
 Cells = Sequence[str]
@@ -38,11 +36,11 @@ class Layout:
 
 def find_layout(name: str, head: Sequence[Row], table: list[list[str]]) -> Layout:
     """Find the table beneath any titles, and tell a header of numbers from a first row of values."""
-    widths = Counter(len(cells) for cells in table[1:] or table if any(map(is_number, cells[1:200] or cells)))
-    if not widths or (len(table) == 1 and not all(map(is_number, table[0][1:-1]))):
+    widths = Counter(len(cells) for cells in table[1:] if any(map(is_number, cells[1:200] or cells)))
+    if not widths:
         raise InputError(f"{name} has no rows of numbers. An expression table has a header, then rows of values.")
     width = max(widths, key=lambda count: (widths[count], count))
-    full = [cells for cells in table[1:] or table if len(cells) == width]
+    full = [cells for cells in table[1:] if len(cells) == width]
     numeric = [column for column in range(width) if _holds_numbers(full, column)]
     if not numeric:
         raise InputError(f"{name} has no column of numbers. An expression table has a header, then rows of values.")
@@ -54,6 +52,8 @@ def find_layout(name: str, head: Sequence[Row], table: list[list[str]]) -> Layou
 
     texts = [i for i in range(start, first) if is_text_row(table[i], probe)]
     if not texts and _is_data(table[start], body, probe):
+        if len(numeric) < 2:
+            raise InputError(f"{name} is not a table of expression values: it has no header and one column of numbers.")
         if start and len(trimmed(table[start - 1])) > 2:
             raise _misfit(name, head[start - 1], table[start - 1], used)
         return Layout([""] * width, None, start, numeric, body)
@@ -63,9 +63,23 @@ def find_layout(name: str, head: Sequence[Row], table: list[list[str]]) -> Layou
         header = ["", *header]  # R writes no heading for the row names
     elif len(table[row]) < used:
         raise _misfit(name, head[row], header, used)
+    if len(header) > width:
+        raise _misfit(name, head[row], header, width)
     header += [""] * (width - len(header))
-    vacant = [i for i in range(numeric[0], width) if header[i] and all(cells[i] in MISSING for cells in body)]
-    return Layout(header, row, start, sorted({*numeric, *vacant}), body)
+    alike = stem(header[numeric[0]])
+    lapsed = [  # samples with nothing, or nothing but text, among these rows
+        column
+        for column in set(range(width)).difference(numeric)
+        if header[column] and (column > numeric[0] or stem(header[column]) == alike)
+        if all(cells[column] in MISSING for cells in body)
+        or (numeric[0] < column < numeric[-1] and stem(header[column]) == alike)
+    ]
+    return Layout(header, row, start, sorted([*numeric, *lapsed]), body)
+
+
+def stem(title: str) -> str:
+    """What the names in a series such as S1, S2, S3 have in common."""
+    return re.sub(r"\d+", "0", title)
 
 
 def spread(items: Sequence[int], count: int = 101) -> Sequence[int]:
@@ -103,13 +117,17 @@ def _is_data(cells: Cells, body: list[list[str]], columns: Sequence[int]) -> boo
         return False
     numbers = [cells[column] for column in columns if is_number(cells[column])]
     words = sum(cells[column] not in MISSING for column in columns) - len(numbers)
-    if not all(map(is_integer, numbers)):
-        return 4 * words < len(numbers)
-    return not (words or _has_fractions(body, columns) or (_ascends(numbers) and not _ascends(body[0][1:])))
+    if len(numbers) > 3 and ascends(numbers) and not ascends([body[0][column] for column in columns]):
+        return False
+    if all(map(is_integer, numbers)):
+        return not (words or has_fractions(body, columns))
+    return 4 * words < len(numbers)
 
 
-def _ascends(cells: Cells) -> bool:
-    return len(cells) > 2 and all(map(str.isdecimal, cells)) and all(float(a) < float(b) for a, b in pairwise(cells))
+def ascends(cells: Cells) -> bool:
+    """Whether cells count upwards, as row numbers and time points do."""
+    is_plain = all(re.fullmatch(r"\d+(\.\d*)?", cell) for cell in cells)
+    return is_plain and all(float(a) < float(b) for a, b in pairwise(cells))
 
 
 def _misfit(name: str, row: Row, header: Cells, width: int) -> InputError:
@@ -121,66 +139,7 @@ def is_integer(cell: str) -> bool:
     return whole(cell).lstrip("+-").isdecimal()
 
 
-def _has_fractions(body: list[list[str]], columns: Sequence[int]) -> bool:
+def has_fractions(body: list[list[str]], columns: Sequence[int]) -> bool:
+    """Whether most cells of these columns are not whole numbers."""
     cells = [row[column] for row in body[:20] for column in columns if row[column] not in MISSING]
     return 2 * sum(map(is_integer, cells)) < len(cells)
-
-
-def is_coded(cells: Cells) -> bool:
-    """Whether cells are a few small whole numbers, each repeated, as numeric classes are."""
-    codes = Counter(whole(cell) for cell in cells if cell not in MISSING)
-    return 2 <= len(codes) <= len(cells) / 2 and all(is_integer(code) and len(code) <= 2 for code in codes)
-
-
-def numeric_annotations(layout: Layout) -> list[int]:
-    """The numeric columns that are ids, classes or other facts, known by their names or by standing out at an edge."""
-    header, body = layout.header, layout.body
-    found = [column for column in spread(layout.numeric) if names.is_annotation(header[column])]
-    rest = [column for column in spread(layout.numeric) if column not in found]
-    if len(rest) < 2:
-        return found
-    stems = Counter(_stem(header[column]) for column in rest)
-    has_ids = layout.numeric[0] > 0 or 0 in found
-    for column in dict.fromkeys((*rest[:2], rest[-1])):
-        cells, others = [row[column] for row in body], [other for other in rest if other != column]
-        is_odd = not header[column] or stems[_stem(header[column])] == 1
-        is_whole = all(is_integer(cell) for cell in cells if cell not in MISSING) and len(set(cells)) > 1
-        stands_out = is_odd and is_whole and _has_fractions(body, others)
-        if column == 0 and not has_ids and not is_coded(cells):
-            unheaded = layout.header_row is not None and not header[0]
-            is_key = is_odd and is_whole and len(set(cells)) == len(cells) > 4 and (len(stems) == 2 or _ascends(cells))
-            is_annotation = unheaded or stands_out or is_key
-        else:
-            is_leading = all(other in found for other in rest if other < column)
-            is_annotation = stands_out and (is_coded(cells) or (is_leading and len(cells) >= 8 and len(stems) == 2))
-        if is_annotation:
-            found.append(column)
-    return sorted(found)
-
-
-def _stem(title: str) -> str:
-    return re.sub(r"\d+", "0", title)
-
-
-def guess_orientation(
-    layout: Layout, values: Sequence[int], text: Sequence[int], *, rows: float, has_class_row: bool
-) -> Orientation:
-    """Weigh the shape (genes usually outnumber samples), the look of the names and where the classes stand."""
-
-    def sample_likeness(cells: Cells) -> float:
-        votes = sum(bool(names.SAMPLE_NAME.search(cell)) - bool(names.GENE_NAME.search(cell)) for cell in cells)
-        return votes / len(cells)
-
-    ratio = math.log2(len(values) / rows)
-    score = ratio if max(rows, len(values)) > 100 else min(ratio, 0) / 2 - 0.5
-    score -= 4 * sample_likeness([layout.header[column] for column in spread(values)]) + 3 * has_class_row
-    titles = [layout.header[column] for column in text]
-    columns = [[cells[column] for cells in layout.body] for column in text]
-    score += 4 * max(map(sample_likeness, columns), key=abs, default=0)
-    score += 2 * any(map(names.is_sample_id, titles)) - 2 * any(map(names.is_gene_id, titles))
-    has_groups = any(
-        2 <= len(set(cells) - MISSING) <= len(cells) / 2 and not names.is_annotation(title)
-        for title, cells in zip(titles, columns, strict=True)
-    )
-    score += 4 if any(map(names.is_class, titles)) else 2.5 * has_groups
-    return "samples in rows" if score > 0 else "samples in columns"

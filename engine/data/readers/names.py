@@ -19,11 +19,13 @@ _CLASS = (
     r"|cancer|disease"
 )
 _COVARIATE = (
-    r"batch|age|sex|gender|stage|grade|tissue|treatment|time|dose|survival|event|split|replicate|[eg](weight|order)"
+    r"batch|age(at\w+|years)?|sex|gender|stage|grade|tissue|treatment|time|dose|event|split|replicate|[eg](weight|order)"
+    r"|(os|dfs|pfs|rfs|survival)(time|days|months|years|status|event)?"
 )
 _SAMPLE_ID = r"(samples?|patients?|subjects?|arrays?|geo)(ids?|names?|no|number|accession)?"
 _PROBE_ID = r"(probe(set)?s?|feature|spot|clone|image|transcript(cluster)?|reporter)(ids?|names?)?|idref|y?orf|uni?q?id"
-_GENE_ID = rf"{_PROBE_ID}|(gene|hugo|hgnc)?symbols?|genes?(ids?|names?)?|(entrez|ensembl|locuslink|unigene|refseq).*"
+_DATABASE_ID = r"(entrez|ensembl|locuslink|unigene|refseq)(gene)?(ids?)?"
+_GENE_ID = rf"{_PROBE_ID}|{_DATABASE_ID}|(gene|hugo|hgnc)?symbols?|genes?(ids?|names?)?"
 _ANY_ID = r"ids?|index|idx|row(names?|id)?|names?|no|identifier|unnamed0|(gene)?accession(number)?"
 _DESCRIPTION = r"(gene)?(descriptions?|title|annotation)|notes?|comments?"
 _GENE_FACT = (
@@ -34,6 +36,7 @@ _SUMMARY = r"(grand)?totals?|sum|mean|average|median|sd|stdev"
 
 is_class = _heading(_CLASS)
 is_covariate = _heading(_COVARIATE)
+can_name_a_sample = _heading(f"{_CLASS}|treatment|tissue")
 is_sample_id = _heading(_SAMPLE_ID)
 is_gene_id = _heading(_GENE_ID)
 is_id = _heading(f"{_SAMPLE_ID}|{_GENE_ID}|{_ANY_ID}")

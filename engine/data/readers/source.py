@@ -48,7 +48,7 @@ class Text:
         """Every line without its ending. Unless `newline` names one, LF, CRLF and CR all end a line."""
         with io.TextIOWrapper(io.BytesIO(self.data), self.encoding, errors="replace", newline=newline) as stream:
             for line in stream:
-                yield line.rstrip("\n").lstrip("\ufeff").replace("\r", "")
+                yield (line.replace("\r", "") if newline else line).rstrip("\n").lstrip("\ufeff")
 
 
 @dataclass(frozen=True)
@@ -96,19 +96,20 @@ def read_bytes(source: Source) -> bytes:
         raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
 
 
-def check_size(name: str, size: int, limit: int | None = None) -> None:
+def check_size(name: str, size: int) -> None:
     """Refuse content past the size limit."""
-    limit = limit or MAX_BYTES
-    if size > limit:
-        raise InputError(f"{name} is too large: the limit is {limit / 1e6:,.0f} MB, counted after decompression.")
+    if size > MAX_BYTES:
+        raise InputError(f"{name} is too large: the limit is {MAX_BYTES / 1e6:,.0f} MB after decompression.")
 
 
 def _gunzip(name: str, data: bytes) -> bytes:
-    content = io.BytesIO()
+    content, size = io.BytesIO(), 0
+    may_fit = int.from_bytes(data[-4:], "little") <= MAX_BYTES  # if not, the file is too large or cut: count to tell
     with gzip.open(io.BytesIO(data)) as stream:
         while block := stream.read(_BLOCK):
-            check_size(name, content.tell() + len(block))
-            content.write(block)
+            check_size(name, size := size + len(block))
+            if may_fit:
+                content.write(block)
     return content.getvalue()
 
 

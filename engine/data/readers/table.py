@@ -1,22 +1,20 @@
 """Plain tables in either orientation: CSV, tab-separated text, R's write.table, PCL and CDT."""
 
-import re
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from . import names
+from . import guess, names
 from .assemble import Parsed, whole
-from .block import Row, fitted, read_block, rows_of, trimmed
-from .layout import Layout, find_layout, guess_orientation, is_coded, is_text_row, numeric_annotations, spread
+from .block import Row, check_shape, read_block, rows_of
+from .layout import Layout, find_layout, spread
+from .margins import Margins
 from .options import ORIENTATIONS, Reading, ReadOptions
-from .source import MISSING, Dialect, Text, decimal_mark, is_number, sniff
+from .source import Text, decimal_mark, is_number, sniff
 
 _CLUSTERING = {"GID", "AID", "GWEIGHT", "EWEIGHT", "GORDER", "EORDER"}
 _FORMATS = {"\t": "Tab-separated table", ",": "CSV", ";": "CSV with semicolons"}
-_PROSE = re.compile(r":( |$)|\S \S+ \S")
-_EDGE = 6  # how many rows at the foot, and columns at either side, may be something other than values
+_CLEAR = 2.5  # less evidence for an orientation than this earns a note
 
 
 def read_table(text: Text, options: ReadOptions) -> Parsed:
@@ -24,175 +22,104 @@ def read_table(text: Text, options: ReadOptions) -> Parsed:
     rows = rows_of(text)
     head = _head(rows)
     dialect = sniff(row.line for row in head[-60:])
-    table = [dialect.split(row.line) for row in head]
-    layout = find_layout(text.name, head, table)
+    check_shape(text.name, genes=len(dialect.split(head[-1].line)) - 100, samples=1)
+    layout = find_layout(text.name, head, [dialect.split(row.line) for row in head])
     header, titles = layout.header, names.distinct(layout.header, "column")
 
-    quality = _quality_columns(layout)
+    quality = guess.quality_columns(layout)
     numeric = [column for column in layout.numeric if column not in quality]
-    guessed = numeric_annotations(replace(layout, numeric=numeric or layout.numeric))
-    chosen = options.annotations
+    guessed, chosen = guess.numeric_annotations(replace(layout, numeric=numeric)), options.annotations
     facts = set(guessed if chosen is None else (column for column in numeric if titles[column] in chosen))
     values = [column for column in numeric if column not in facts]
     words = sorted(set(range(len(header))) - set(values) - quality)
-    numbers = [cells[column] for cells in layout.body[:100] for column in spread(values) if is_number(cells[column])]
+    numbers = [cells[column] for cells in layout.body[:40] for column in spread(values) if is_number(cells[column])]
     dialect = replace(dialect, decimal=options.decimal or decimal_mark(numbers, dialect.delimiter))
-    margins = _Margins(text.name, dialect, header, values, words, chosen)
 
+    margins = Margins(text.name, dialect, header, values, words, chosen)
     below = (row for i, row in enumerate(head) if i >= layout.start and i != layout.header_row)
     block = read_block(text.name, margins.body(chain(below, rows)), dialect, header, text=words, ignored=quality)
-    about_columns = dict(zip(names.distinct(margins.titles, "row"), margins.cells, strict=True))
-    is_cluster = not _CLUSTERING.isdisjoint(title.upper() for title in (*header[:_EDGE], *about_columns))
-    about_columns = {title: cells for title, cells in about_columns.items() if title.upper() not in _CLUSTERING}
-    block = replace(block, text={i: cells for i, cells in block.text.items() if header[i].upper() not in _CLUSTERING})
 
-    groups = [whole(header[column]) for column in values]
-    names_are_classes = all(groups) and 2 <= len(set(groups)) <= min(len(groups) / 2, 20)
-    has_class_row = bool(about_columns or quality) or is_cluster or names_are_classes
-    orientation = options.orientation or guess_orientation(
-        layout, values, words, rows=len(block.values), has_class_row=has_class_row
-    )
     notes = []
-    if orientation == "samples in rows":
-        header = _with_class_named(header, block.text)
-    elif names_are_classes:
-        about_columns.setdefault("class", groups)
-        notes.append("The column headings repeat, so they were taken as classes.")
-        if all(map(is_number, groups)):
-            header = [title if column in block.text else "" for column, title in enumerate(header)]
-
-    kind = "sample" if orientation == "samples in rows" else "gene"
-    kept = [titles[column] for column, cells in block.text.items() if header[column] and any(cells)]
-    if (
-        len(kept) > 1
-        or facts.intersection(block.text) - {0}
-        or any(column > values[0] for column in block.text if header[column])
-    ):
-        notes.append(f"These columns were read as {kind} annotations, not as values: {names.listing(kept, 12)}.")
-    if about_columns and not names_are_classes:
-        notes.append(f"These rows were read as annotations, not as values: {names.listing(list(about_columns), 12)}.")
-    if quality:
-        notes.append(f"Columns of detection calls, p-values or flags ({len(quality):,}) were left out.")
-    if skipped := [row.line.strip("\t,; ") for row in (*head[: layout.start], *margins.footer)]:
-        notes.append(f"Lines above or below the table were skipped: {names.listing(skipped, 3)}.")
     if layout.header_row is None:
         notes.append("The first row holds values, not names, so the columns were numbered.")
-    has_commas = dialect.decimal == "," or any("," in number for number in numbers)
-    if has_commas:
+    if skipped := [row.line.strip("\t,; ") for row in (*head[: layout.start], *margins.footer)]:
+        notes.append(f"Lines above or below the table were skipped: {names.listing(skipped, 3)}.")
+    if quality:
+        notes.append(f"Columns of detection calls, p-values or flags ({len(quality):,}) were left out.")
+    if has_commas := dialect.decimal == "," or any("," in number for number in numbers):
         notes.append(f"Numbers were read as in {'1.234,5' if dialect.decimal == ',' else '1,234.5'}.")
-
-    choices = sorted({*guessed, *facts, *spread(numeric, 2 * _EDGE)})
+    if values[-1] == len(header) - 1 and text.data.endswith(dialect.delimiter.encode()):
+        notes.append("The file stops before its last value. Check that it is not cut short.")
+    choices = [titles[column] for column in sorted({*guessed, *facts, *spread(numeric, 12)})]
     reading = Reading(
-        format="PCL or CDT" if is_cluster else _FORMATS.get(dialect.delimiter, "Delimited table"),
-        orientation=orientation,
+        format=_FORMATS.get(dialect.delimiter, "Delimited table"),
+        orientation="samples in columns",
         orientations=ORIENTATIONS,
         annotations=(*(titles[column] for column in sorted(facts)), *margins.numeric),
-        annotation_choices=tuple(dict.fromkeys((*(titles[column] for column in choices), *margins.choices))),
+        annotation_choices=tuple(dict.fromkeys((*choices, *margins.choices))),
         decimal=dialect.decimal,
         decimals=(".", ",") if has_commas or dialect.delimiter == ";" or options.decimal else (),
     )
-    return Parsed(reading, block, header, about_columns, notes=notes)
+    about_columns = dict(zip(names.distinct(margins.titles, "row"), margins.cells, strict=True))
+    parsed = Parsed(reading, block, header, about_columns, notes=notes)
+    parsed = _oriented(parsed, layout, options, has_sample_marks=bool(quality or about_columns))
+    return _with_annotation_notes(_without_clustering(parsed))
 
 
 def _head(rows: Iterator[Row]) -> list[Row]:
     """Enough rows to judge a table by: fewer if they are long."""
-    head, size = [], 0
+    head, long_rows = [], 0
     for row in rows:
         head.append(row)
-        size += len(row.line)
-        if (size > 300_000 and sum(10 * len(other.line) > len(row.line) for other in head[-12:]) == 12) or len(
-            head
-        ) == 400:
+        long_rows += len(row.line) > 2000
+        if len(head) == 400 or (long_rows >= 12 and long_rows * len(row.line) > 300_000):
             break
     return head
 
 
-def _quality_columns(layout: Layout) -> set[int]:
-    """The calls, detection p-values and flags that stand beside each sample's values."""
-    first = layout.body[0]
-    calls = {
-        column
-        for column, cell in enumerate(first)
-        if cell in ("A", "M", "P") and all(cells[column] in ("A", "M", "P", "NC", "") for cells in layout.body)
-    }
-    found = calls | {column for column, title in enumerate(layout.header) if names.QUALITY.search(title)}
-    return found if len(found) >= max(2, len(layout.header) // 5) else set()
+def _oriented(parsed: Parsed, layout: Layout, options: ReadOptions, *, has_sample_marks: bool) -> Parsed:
+    """Decide which way the table lies, and find classes that have no heading."""
+    block, header, notes = parsed.block, list(parsed.header), list(parsed.notes)
+    groups = [whole(header[column]) for column in block.columns]
+    headed_by_class = all(groups) and 2 <= len(set(groups)) <= min(len(groups) / 2, 20)
+    evidence = guess.samples_in_rows(layout, block.columns, list(block.text), rows=len(block.values))
+    evidence -= 3 * (has_sample_marks or headed_by_class or "GWEIGHT" in header)
+    orientation = options.orientation or ("samples in rows" if evidence > 0 else "samples in columns")
+    if not options.orientation and abs(evidence) < _CLEAR:
+        notes.append(f"Little shows which way the table lies. It was read with {orientation}.")
+    about_columns = dict(parsed.annotation_rows)
+    if orientation == "samples in rows":
+        unnamed = [i for i, cells in block.text.items() if not header[i] and 1 < len(set(cells)) <= 0.7 * len(cells)]
+        if unnamed and "class" not in header:
+            header[unnamed[-1]] = "class"
+    elif headed_by_class and "class" not in about_columns:
+        about_columns["class"] = groups
+        notes.append("The column headings repeat, so they were taken as classes.")
+        if all(map(is_number, groups)):
+            header = [title if column in block.text else "" for column, title in enumerate(header)]
+    reading = replace(parsed.reading, orientation=orientation)
+    return replace(parsed, reading=reading, header=header, annotation_rows=about_columns, notes=notes)
 
 
-def _with_class_named(header: list[str], text: dict[int, list[str]]) -> list[str]:
-    """The header, with "class" over the last unnamed column that groups the samples."""
-    unnamed = [
-        column for column, cells in text.items() if not header[column] and 1 < len(set(cells)) <= 0.7 * len(cells)
-    ]
-    if not unnamed or "class" in header:
-        return header
-    return ["class" if column == unnamed[-1] else title for column, title in enumerate(header)]
+def _without_clustering(parsed: Parsed) -> Parsed:
+    """Drop the weights and tree nodes of PCL and CDT."""
+    rows = {title: cells for title, cells in parsed.annotation_rows.items() if title.upper() not in _CLUSTERING}
+    text = {i: cells for i, cells in parsed.block.text.items() if parsed.header[i].upper() not in _CLUSTERING}
+    if len(rows) + len(text) == len(parsed.annotation_rows) + len(parsed.block.text):
+        return parsed
+    reading = replace(parsed.reading, format="PCL or CDT")
+    return replace(parsed, reading=reading, block=replace(parsed.block, text=text), annotation_rows=rows)
 
 
-class _Margins:
-    """Sets aside the rows at the top and foot of a table that hold annotations, totals or remarks."""
-
-    def __init__(
-        self,
-        name: str,
-        dialect: Dialect,
-        header: Sequence[str],
-        values: Sequence[int],
-        words: Sequence[int],
-        chosen: Sequence[str] | None,
-    ) -> None:
-        self._name, self._dialect, self._width = name, dialect, len(header)
-        self._values, self._words, self._chosen = values, words, chosen
-        self.titles: list[str] = []
-        self.cells: list[list[str]] = []
-        self.numeric: list[str] = []
-        self.choices: list[str] = []
-        self.footer: list[Row] = []
-
-    def body(self, rows: Iterator[Row]) -> Iterator[Row]:
-        """The rows of values. Lines that start with # are comments wherever they stand."""
-        tail: deque[Row] = deque()
-        for row in rows:
-            if row.line.startswith("#") and row.line.count(self._dialect.delimiter) != self._width - 1:
-                self.footer.append(row)
-            elif tail or not self._takes(row):
-                tail.append(row)
-                if len(tail) > _EDGE:
-                    yield tail.popleft()
-        while len(tail) > 1 and (self._is_footer(tail[-1], tail[-2]) or self._takes(tail[-1])):
-            tail.pop()
-        yield from tail
-
-    def _takes(self, row: Row) -> bool:
-        """Keep the row as an annotation if it is one."""
-        cells = self._dialect.split(row.line)
-        if len(cells) < self._width:
-            return False
-        cells = fitted(self._name, row, self._dialect, self._width)
-        title = next((cells[column] for column in self._words if cells[column]), "")
-        labels = [cells[column] for column in self._values]
-        if self._words and not title and MISSING.issuperset(labels):
-            return True
-        if not is_text_row(cells, spread(self._values)):
-            key = title or f"line {row.number}"
-            self.choices.append(key)
-            is_named = names.is_class(title) or names.is_covariate(title)
-            is_unnamed_class = bool(self._words) and not title and is_coded(labels)
-            if not (is_named or is_unnamed_class if self._chosen is None else key in self._chosen):
-                return False
-            self.numeric.append(key)
-        self.titles.append(title or ("" if "class" in self.titles else "class"))
-        self.cells.append(labels)
-        return True
-
-    def _is_footer(self, row: Row, above: Row) -> bool:
-        """A total, or a remark. A lone id is neither: there the file was cut."""
-        cells, upper = self._dialect.split(row.line), self._dialect.split(above.line)
-        filled = trimmed(cells)
-        is_apart = row.number > above.number + 1 or not cells[0][:1].isalnum()
-        is_remark = is_apart or bool(_PROSE.search(cells[0]) and not _PROSE.search(upper[0]))
-        is_short = (len(cells) < self._width or len(filled) == 1) and not any(map(is_number, filled[1:]))
-        found = names.is_summary(cells[0]) or (is_short and is_remark)
-        if found:
-            self.footer.append(row)
-        return found
+def _with_annotation_notes(parsed: Parsed) -> Parsed:
+    """Name the rows and columns that are not values, unless that is only a first column of ids."""
+    of_columns, of_rows = ("sample", "gene") if parsed.reading.orientation == "samples in rows" else ("gene", "sample")
+    columns = {i: parsed.header[i] or f"column {i + 1}" for i, cells in parsed.block.text.items() if any(cells)}
+    notes = list(parsed.notes)
+    if columns.keys() - {0}:
+        listed = names.listing(list(columns.values()), 12)
+        notes.append(f"These columns were read as ids and {of_columns} annotations, not as values: {listed}.")
+    if parsed.annotation_rows:
+        listed = names.listing(list(parsed.annotation_rows), 12)
+        notes.append(f"These rows were read as {of_rows} annotations, not as values: {listed}.")
+    return replace(parsed, notes=notes)

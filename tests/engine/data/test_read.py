@@ -66,6 +66,7 @@ SAME = {
     "thousands points": FRAME.to_csv(sep=";", float_format="{:,.2f}".format).translate(str.maketrans(",.", ".,")),
     "utf-16": CLEAN.encode("utf-16"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "typographic minus": CLEAN.replace("-", "−"),
     "windows-1252": CLEAN.encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -199,6 +200,23 @@ def test_calls_and_p_values_are_left_out(title, cell):
     assert data.genes.empty
 
 
+def test_samples_named_like_classes_are_still_samples():
+    data = read(FRAME.set_axis(["cancer"] * 3 + ["Treatment"] * 3, axis=1).to_csv())
+    np.testing.assert_array_equal(data.values, FRAME.T)
+    assert list(data.samples["class"]) == ["cancer"] * 3 + ["Treatment"] * 3
+
+
+def test_time_points_are_a_header_and_an_empty_sample_is_kept():
+    assert read(FRAME.set_axis([0, 0.5, 1, 2, 4, 8], axis=1).rename_axis("Yeast").to_csv()).values.shape == (6, 12)
+    assert list(read("gene,s1,s2,s3\nx,,1,\ny,,2,\n").values.index) == ["s1", "s2", "s3"]
+
+
+def test_doubts_are_noted():
+    assert "which way the table lies" in read(FRAME.rename_axis(None).to_csv()).notes[0]
+    assert "cut short" in read(CLEAN.rstrip("0123456789.-\n")).notes[0]
+    assert "look alike" in read(FRAME.T.assign(label=["all", *CLASSES[1:]]).to_csv()).notes[-1]
+
+
 def test_cdt_weights_are_not_values():
     data = read(
         "GID\tYORF\tNAME\tGWEIGHT\tA\tB\nAID\t\t\t\tARRY0X\tARRY1X\nEWEIGHT\t\t\t\t1\t1\nGENE1X\tY1\ta\t1\t\t2.5\nGENE0X\tY2\tb\t1\t3\t4\n"
@@ -209,7 +227,7 @@ def test_cdt_weights_are_not_values():
 
 
 def test_ids_spoilt_by_a_spreadsheet_are_noted():
-    assert "“2-Sep”" in read(CLEAN.replace("MYC", "2-Sep")).notes[0]
+    assert "“2-Sep”" in read(CLEAN.replace("MYC", "2-Sep")).notes[-1]
 
 
 def test_each_decision_can_be_corrected():

@@ -207,8 +207,8 @@ def test_a_sample_sheet_is_joined_by_name(sheet):
 def test_unmatched_names_are_listed():
     data = read(TABLE, "id,class\nZ,N\nC,N\nB,T\nA,T\n")
     assert column(data, "class") == ["T", "T", "N", ""]
-    assert "“D”" in data.notes[0]
-    assert "“Z”" in data.notes[1]
+    assert "“D”" in data.notes[-2]
+    assert "“Z”" in data.notes[-1]
 
 
 def test_labels_settle_the_orientation():
