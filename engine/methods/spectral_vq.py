@@ -3,8 +3,22 @@
 from ..declaration import Setting, Shape, Values
 from ..spectral.classifier import SpectralVQ
 from ..spectral.distortions import DISTORTIONS
+from ..spectral.emphasis import Emphasis
 from ..spectral.lpc import frame_count
 from .common import PREFILTER, SCALE, STANDARDISE, ClassifierMethod, Steps, genes_in_use, markers_setting, opening_steps
+
+EMPHASIS = Setting(
+    "emphasis",
+    "Emphasise markers",
+    "Weigh each gene by how well it marks a class, and damp the patterns that vary within classes.",
+    (False, True),
+    True,
+    paper=False,
+)
+
+
+def emphasis_step(values: Values) -> Steps:
+    return {"emphasis": Emphasis()} if values["emphasis"] else {}
 
 
 def _codebook_fits(size: int, values: Values, shape: Shape) -> bool:
@@ -13,8 +27,10 @@ def _codebook_fits(size: int, values: Values, shape: Shape) -> bool:
 
 
 def _build(values: Values) -> Steps:
-    own = {name: values[name] for name in ("frame_length", "poles", "distortion", "codebooks", "codebook_size")}
-    return opening_steps(values, shared=True) | {"classifier": SpectralVQ(**own)}
+    own = {
+        name: values[name] for name in ("pulse", "frame_length", "poles", "distortion", "codebooks", "codebook_size")
+    }
+    return opening_steps(values, shared=True) | emphasis_step(values) | {"classifier": SpectralVQ(**own)}
 
 
 SPECTRAL_VQ = ClassifierMethod(
@@ -25,8 +41,18 @@ SPECTRAL_VQ = ClassifierMethod(
     settings=(
         SCALE,
         STANDARDISE,
-        markers_setting(512, (64, 128, 256, 512, 1024, 2048), shared=True),
+        markers_setting(256, (64, 128, 256, 512, 1024, 2048), shared=True),
         PREFILTER,
+        EMPHASIS,
+        Setting(
+            "pulse",
+            "Reference pulse",
+            "A spectrum cannot tell genes that rise from genes that fall, unless a pulse leads each frame.",
+            (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0),
+            8.0,
+            paper=0.0,
+            names={0.0: "none"},
+        ),
         Setting(
             "frame_length",
             "Frame length",

@@ -4,6 +4,7 @@ from ..declaration import Setting, Shape, Values
 from ..wavelet.features import MOST_LEVELS, WaveletFeatures
 from ..wavelet.network import RpropNetwork
 from .common import PREFILTER, SCALE, STANDARDISE, ClassifierMethod, Steps, genes_in_use, markers_setting, opening_steps
+from .spectral_vq import EMPHASIS, emphasis_step
 
 
 def _level_fits(level: int, values: Values, shape: Shape) -> bool:
@@ -13,9 +14,12 @@ def _level_fits(level: int, values: Values, shape: Shape) -> bool:
 
 def _build(values: Values) -> Steps:
     first_step = 0.1 if values["first_step"] == "fixed" else None
-    return opening_steps(values, grouped=True) | {
+    own = {name: values[name] for name in ("hidden_nodes", "weight_decay", "epochs")}
+    return {
+        **opening_steps(values, shared=True, grouped=True),
+        **emphasis_step(values),
         "features": WaveletFeatures(wavelet=values["wavelet"], level=values["level"]),
-        "classifier": RpropNetwork(hidden_nodes=values["hidden_nodes"], first_step=first_step),
+        "classifier": RpropNetwork(first_step=first_step, common_scale=values["emphasis"], **own),
     }
 
 
@@ -27,8 +31,9 @@ WAVELET_ANN = ClassifierMethod(
     settings=(
         SCALE,
         STANDARDISE,
-        markers_setting(200, (10, 20, 50, 100, 200, 300, 500, 1000)),
+        markers_setting(1024, (16, 32, 64, 128, 256, 512, 1024, 2048), shared=True),
         PREFILTER,
+        EMPHASIS,
         Setting(
             "wavelet",
             "Wavelet",
@@ -42,11 +47,35 @@ WAVELET_ANN = ClassifierMethod(
             "Level",
             "Each level halves the number of coefficients that reach the network.",
             tuple(range(1, MOST_LEVELS + 1)),
-            2,
+            1,
             paper=3,
             fits=_level_fits,
         ),
-        Setting("hidden_nodes", "Hidden nodes", "The size of the network's one hidden layer.", tuple(range(2, 31)), 10),
+        Setting(
+            "hidden_nodes",
+            "Hidden nodes",
+            "The size of the network's one hidden layer.",
+            tuple(range(2, 31)),
+            20,
+            paper=10,
+        ),
+        Setting(
+            "weight_decay",
+            "Weight decay",
+            "A penalty on large weights, which keeps the network from learning the noise of a few samples.",
+            (0.0, 0.001, 0.003, 0.01, 0.03, 0.1),
+            0.01,
+            paper=0.0,
+            names={0.0: "none"},
+        ),
+        Setting(
+            "epochs",
+            "Most epochs",
+            "Training ends here, or earlier if the loss falls to 0.01.",
+            (10, 15, 25, 50, 100, 200),
+            25,
+            paper=200,
+        ),
         Setting(
             "first_step",
             "First Rprop step",

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..estimator import Classifier, check_count
+from ..estimator import Classifier, check_count, check_positive
 from ..types import Array
 from .distortions import DISTORTIONS
 from .lbg import Codebook, grow, quantise
-from .lpc import autocorrelation, cut_frames
+from .lpc import autocorrelation, cut_frames, pulsed_frames
 
 
 class SpectralVQ(Classifier):
@@ -19,22 +19,29 @@ class SpectralVQ(Classifier):
     Pham, Beck and Yan, IEEE Trans. Circuits Syst. I 53:2425 (2006). The signal is a sample's values in gene order.
 
     Args:
+        pulse: the height of a reference pulse that leads each frame, in multiples of the root energy of the average
+            training frame; 0 for none. A power spectrum is the same for a frame, its negative and its reverse, so it
+            cannot tell genes that rise from genes that fall. Behind a strong pulse the frame is minimum-phase, its
+            spectrum determines it, and each pole resolves one more of its genes.
         codebooks: "pooled" gives each class one codebook for all frames. "sections" gives it one for each frame
             position, whose size is capped by the size of the class.
 
     Attributes:
+        pulse_height_: the pulse in the units of the values.
         codebooks_: for each class, its codebooks of 1, 2, 4, … codewords. The last one classifies.
     """
 
     def __init__(
         self,
         *,
+        pulse: float = 0.0,
         frame_length: int = 128,
         poles: int = 20,
         distortion: str = "cepstral",
         codebooks: str = "pooled",
         codebook_size: int = 64,
     ) -> None:
+        self.pulse = pulse
         self.frame_length = frame_length
         self.poles = poles
         self.distortion = distortion
@@ -48,6 +55,8 @@ class SpectralVQ(Classifier):
         """Fit, taking what codebooks it can from a model that was fitted to the same samples."""
         values, codes = self._check_labelled(X, y)
         self._check_settings(values.shape[1])
+        power = np.einsum("ij,ij->", values, values, dtype=float) / values.size if self.pulse else 0
+        self.pulse_height_ = self.pulse * float(np.sqrt(self.frame_length * power))
         starts: list[list[Codebook]] = [[] for _ in self.classes_]
         if earlier and earlier.get_params() | {"codebook_size": self.codebook_size} == self.get_params():
             starts = earlier.codebooks_
@@ -63,9 +72,16 @@ class SpectralVQ(Classifier):
             self.codebooks_.append(grow(*members, DISTORTIONS[self.distortion], self.codebook_size, start))
         return self
 
+    def frames(self, values: Array) -> Array:
+        """The frames as they are analysed, (samples, frames, length), with the pulse if there is one."""
+        values = np.asarray(values, float)
+        if self.pulse:
+            return pulsed_frames(values, self.frame_length, self.pulse_height_)
+        return cut_frames(values, self.frame_length)
+
     def autocorrelations(self, values: Array) -> Array:
         """Each frame's autocorrelation, (samples, frames, poles + 1)."""
-        r = autocorrelation(cut_frames(values, self.frame_length), self.poles)
+        r = autocorrelation(self.frames(values), self.poles)
         r[..., 0] += 1e-9 * r[..., 0] + 1e-12  # a trace of white noise keeps a constant or empty frame solvable
         return r
 
@@ -86,6 +102,8 @@ class SpectralVQ(Classifier):
     def _check_settings(self, genes: int) -> None:
         for name in ("frame_length", "poles", "codebook_size"):
             check_count(name, getattr(self, name))
+        if self.pulse != 0:
+            check_positive("pulse", self.pulse)
         if self.distortion not in DISTORTIONS:
             raise InputError(f"The distortion must be one of {', '.join(DISTORTIONS)}, not {self.distortion!r}.")
         if self.codebooks not in ("pooled", "sections"):

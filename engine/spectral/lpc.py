@@ -11,6 +11,12 @@ def cut_frames(signals: Array, length: int) -> Array:
     return sliding_window_view(signals, length, axis=-1)[..., :: max(length // 2, 1), :]
 
 
+def pulsed_frames(signals: Array, length: int, height: float) -> Array:
+    """Frames behind a pulse, (…, frames, 1 + length). They run on into zeros, so every gene is in a first half."""
+    frames = cut_frames(np.concatenate([signals, np.zeros((*signals.shape[:-1], length - 1))], axis=-1), length)
+    return np.concatenate([np.full((*frames.shape[:-1], 1), height), frames], axis=-1)
+
+
 def frame_count(genes: int, length: int) -> int:
     return (genes - length) // max(length // 2, 1) + 1
 

@@ -47,6 +47,8 @@ class RpropNetwork(Classifier):
 
     Args:
         activation: "tanh" or "sigmoid".
+        common_scale: divide all inputs by one SD instead of each by its own, so that they keep their relative sizes.
+        weight_decay: the loss gains half of this times the sum of the squared weights, biases aside.
         first_step: Rprop's Δ₀. None means 1/inputs, which keeps the first move from saturating the hidden nodes.
 
     Attributes:
@@ -60,6 +62,8 @@ class RpropNetwork(Classifier):
         *,
         hidden_nodes: int = 10,
         activation: str = "tanh",
+        common_scale: bool = False,
+        weight_decay: float = 0.0,
         first_step: float | None = None,
         epochs: int = 200,
         goal: float = 0.01,
@@ -67,6 +71,8 @@ class RpropNetwork(Classifier):
     ) -> None:
         self.hidden_nodes = hidden_nodes
         self.activation = activation
+        self.common_scale = common_scale
+        self.weight_decay = weight_decay
         self.first_step = first_step
         self.epochs = epochs
         self.goal = goal
@@ -79,6 +85,8 @@ class RpropNetwork(Classifier):
             raise InputError(f"The activation must be 'tanh' or 'sigmoid', not {self.activation!r}.")
         values, codes = self._check_labelled(X, y)
         self.centres_, spreads = values.mean(axis=0), values.std(axis=0)
+        if self.common_scale:
+            spreads = np.sqrt(np.mean(spreads**2))
         self.spreads_ = np.where(spreads > 1e-6 * np.abs(self.centres_), spreads, np.float32(1))
         inputs = self._inputs(values)
         members = codes == np.arange(len(self.classes_))[:, None]
@@ -89,9 +97,16 @@ class RpropNetwork(Classifier):
         self.weights_.flat[:] = np.random.default_rng(self.random_state).random(gradient.flat.size, np.float32) - 0.5
         self.weights_.hidden /= np.sqrt(inputs.shape[1])
         optimiser = Rprop(self.weights_.flat, self.first_step or min(1 / values.shape[1], 0.1))
+        decay = Layers(*sizes)
+        decay.hidden[:, :-1] = decay.output[:, :-1] = self.weight_decay
         self.loss_curve_: list[float] = []
         for _ in range(self.epochs):
-            self.loss_curve_.append(backward(self.weights_, inputs, targets, self.activation == "sigmoid", gradient))
+            loss = backward(self.weights_, inputs, targets, self.activation == "sigmoid", gradient)
+            if self.weight_decay:
+                pull = decay.flat * self.weights_.flat
+                gradient.flat += pull
+                loss += float(pull @ self.weights_.flat) / 2
+            self.loss_curve_.append(loss)
             if self.loss_curve_[-1] <= self.goal:
                 break
             optimiser.update(gradient.flat)
