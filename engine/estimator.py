@@ -33,6 +33,12 @@ def class_means(X: Array, codes: Array) -> Array:
     return (members / members.sum(axis=1, keepdims=True)).astype(X.dtype) @ X
 
 
+def balancing_weights(codes: Array) -> Array:
+    """A weight for each sample, such that the classes weigh the same and the total is 1."""
+    counts = np.bincount(codes)
+    return 1 / (counts[codes] * len(counts))
+
+
 @contextmanager
 def as_input_error() -> Iterator[None]:
     """Report a library's complaint about its input as ours."""

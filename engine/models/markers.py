@@ -16,10 +16,17 @@ def within_class_sd(X: Array, codes: Array, means: Array) -> Array:
 
 
 def marker_scores(X: Array, codes: Array) -> Array:
-    """(class mean − mean of class means) / (pooled within-class SD + half its median), as (classes, genes)."""
+    """(class mean − mean of class means) / spread, as (classes, genes).
+
+    The spread is half the sum of three SDs: the gene's in that class, its mean over the classes, and the median of
+    that over the genes. So a large class does not set the noise for all, and a near-constant gene cannot score high.
+    """
     means = class_means(X, codes)
-    spread = within_class_sd(X, codes, means)
-    return (means - means.mean(axis=0)) / (spread + max(np.median(spread) / 2, 1e-6))
+    residuals = means[codes]
+    residuals -= X
+    own = np.sqrt(class_means(np.square(residuals, out=residuals), codes))
+    typical = own.mean(axis=0)
+    return 2 * (means - means.mean(axis=0)) / (own + typical + max(np.median(typical), 1e-6))
 
 
 def ranked_markers(scores: Array, depth: int) -> Array:
@@ -45,7 +52,7 @@ class MarkerSelector(Transformer):
     _dtype = [np.float64, np.float32]  # noqa: RUF012
     _supervised = True
 
-    def __init__(self, count: int = 300, *, shared: bool = False, grouped: bool = False) -> None:
+    def __init__(self, count: int = 200, *, shared: bool = False, grouped: bool = False) -> None:
         self.count = count
         self.shared = shared
         self.grouped = grouped
