@@ -91,6 +91,10 @@ class Method:
             values[name] = value
         return values
 
+    def describe(self, values: Values) -> str:
+        """The values that matter, in words."""
+        return "; ".join(f"{s.label}: {s.text(values[s.name])}" for s in self.settings if s.applies(values))
+
     def works(self, values: Values, shape: Shape) -> bool:
         """Whether every value can work on data of this shape."""
         return all(s.fits(values[s.name], values, shape) for s in self.settings if s.applies(values))

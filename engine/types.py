@@ -13,3 +13,8 @@ Progress = Callable[[float], None]
 
 def no_progress(share: float) -> None:
     """The `Progress` of a job that nobody is watching."""
+
+
+def part_of(progress: Progress, done: int, parts: int) -> Progress:
+    """The `Progress` of the next of a job's equal parts, when `done` of them are finished."""
+    return lambda share: progress((done + share) / parts)

@@ -1,0 +1,66 @@
+"""Pictures of samples, and a measure of how well their classes separate.
+
+Each embedding is learned from training samples and then applied to held-out ones, and returns both.
+"""
+
+import numpy as np
+from scipy.cluster.hierarchy import leaves_list, linkage
+from sklearn.manifold import LocallyLinearEmbedding
+
+from ..estimator import class_means
+from ..types import Array
+from .filter import eigengenes
+
+
+def principal_coordinates(train: Array, test: Array) -> tuple[Array, Array, Array]:
+    """Coordinates on all the principal components of `train` (at least two), and each component's share of variance."""
+    centre = train.mean(axis=0)
+    train = train - centre
+    V, singular = eigengenes(train)
+    V = V * np.sign(np.sum(V**3, axis=0) + 1e-12)  # a steady sign, so that pictures do not flip as a slider moves
+    results = V * singular, (test - centre) @ train.T @ (V / singular), singular[None] ** 2 / np.sum(singular**2)
+    fitted, held_out, shares = (np.pad(part, ((0, 0), (0, int(len(singular) < 2)))) for part in results)
+    return fitted, held_out, shares[0]
+
+
+def locally_linear(train: Array, test: Array) -> tuple[Array, Array]:
+    """Locally linear embedding in the plane, with all other samples as neighbours, as in the paper."""
+    train, test, _ = principal_coordinates(train, test)
+    if len(train) < 4:
+        return train[:, :2], test[:, :2]
+    embedding = LocallyLinearEmbedding(n_neighbors=min(len(train) - 1, 100), eigen_solver="dense").fit(train)
+    return embedding.embedding_, embedding.transform(test)
+
+
+def radviz_anchors(genes: int) -> Array:
+    angles = np.linspace(0, 2 * np.pi, genes, endpoint=False)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def radviz(train: Array, test: Array) -> tuple[Array, Array]:
+    """Each gene pulls a sample towards its anchor on the unit circle, by its value within the training range."""
+    least, span = train.min(axis=0), np.maximum(np.ptp(train, axis=0), 1e-12)
+    pulls = np.clip((np.vstack([train, test]) - least) / span, 1e-9, 1)
+    points = pulls / pulls.sum(axis=1, keepdims=True) @ radviz_anchors(train.shape[1])
+    return points[: len(train)], points[len(train) :]
+
+
+def cluster_order(rows: Array) -> Array:
+    """The order of the leaves of an average-linkage tree."""
+    return leaves_list(linkage(rows, "average")) if len(rows) > 1 else np.zeros(len(rows), int)
+
+
+def fisher_ratio(X: Array, labels: Array) -> float:
+    """tr(S_W⁻¹ S_B); NaN unless there are two classes, one of them with two samples.
+
+    With fewer than three degrees of freedom a gene, S_W is shrunk towards its diagonal, in step with the shortfall.
+    """
+    classes, codes = np.unique(labels, return_inverse=True)
+    freedom = len(X) - len(classes)
+    if len(classes) < 2 or not freedom:
+        return np.nan
+    means = class_means(X, codes)[codes]
+    between, within = means - X.mean(axis=0), X - means
+    scatter = within.T @ within
+    scatter += max(1 - freedom / (3 * X.shape[1]), 0) * (np.diag(scatter.diagonal()) - scatter)
+    return float(np.trace(np.linalg.pinv(scatter, hermitian=True) @ between.T @ between))

@@ -1,0 +1,31 @@
+"""A fitted spectral classifier, as spectra that can be drawn. Powers are in decibels, at `FREQUENCIES`."""
+
+import numpy as np
+import pandas as pd
+
+from ..types import Array
+from .classifier import SpectralVQ
+from .distortions import DISTORTIONS
+from .lpc import cut_frames, envelope, inverse_filter, levinson
+
+FREQUENCIES = np.linspace(0, 0.5, 129)
+
+
+def codeword_spectra(model: SpectralVQ, code: int) -> Array:
+    """One class's codewords, (sections, codewords, frequencies)."""
+    return DISTORTIONS[model.distortion].spectra(model.codebooks_[code][-1].codewords, len(FREQUENCIES))
+
+
+def class_spectra(model: SpectralVQ) -> pd.DataFrame:
+    """The mean codeword of each class, as a column."""
+    means = {label: codeword_spectra(model, code).mean(axis=(0, 1)) for code, label in enumerate(model.classes_)}
+    return pd.DataFrame(means, index=FREQUENCIES)
+
+
+def frame_analysis(model: SpectralVQ, signal: Array, frame: int) -> tuple[Array, Array, Array]:
+    """A frame's power spectrum, the LPC envelope that follows it, and the envelope's poles."""
+    values = cut_frames(signal.astype(float), model.frame_length)[frame]
+    a, gain = levinson(model.autocorrelations(values[None])[0, 0])
+    power = np.abs(np.exp(-2j * np.pi * np.outer(FREQUENCIES, np.arange(len(values)))) @ values) ** 2
+    fit = envelope(a, len(FREQUENCIES)) + 10 * np.log10(gain)
+    return 10 * np.log10(power + 1e-6 * gain), fit, np.roots(inverse_filter(a))
