@@ -1,24 +1,58 @@
 """ArrayLab's engine: microarray readers, four published methods, and honest evaluation."""
 
+from .analysis.cohort import make_cohort
+from .analysis.settings import Design
 from .cache import Cache
+from .data.checks import check_data
 from .data.datasets import load_dataset
+from .data.expression import ExpressionData
+from .data.geo import fetch_geo, geo_platforms
+from .data.read import ReadOptions, read_expression, read_files
+from .data.read_scan import read_scan
+from .data.scan import Scan
 from .errors import InputError
 from .evaluation.evaluate import evaluate, evaluate_all
+from .evaluation.leaderboard import leaderboard
+from .evaluation.prediction import fit_predictor, predict_samples
+from .evaluation.significance import interval, paired_test, permutation_test
 from .evaluation.study import KFolds, make_study
 from .evaluation.sweep import sweep
 from .kalman.filter import KalmanFilter
 from .methods.table import METHODS, make_model
+from .reliability.calls import assess_spots
+from .reliability.cmeans import FuzzyCMeans
+from .reliability.mixture import NormalMixture
 
 __all__ = [
     "METHODS",
     "Cache",
+    "Design",
+    "ExpressionData",
+    "FuzzyCMeans",
     "InputError",
     "KFolds",
     "KalmanFilter",
+    "NormalMixture",
+    "ReadOptions",
+    "Scan",
+    "assess_spots",
+    "check_data",
     "evaluate",
     "evaluate_all",
+    "fetch_geo",
+    "fit_predictor",
+    "geo_platforms",
+    "interval",
+    "leaderboard",
     "load_dataset",
+    "make_cohort",
     "make_model",
     "make_study",
+    "paired_test",
+    "permutation_test",
+    "predict_samples",
+    "read_expression",
+    "read_files",
+    "read_scan",
     "sweep",
 ]
