@@ -1,0 +1,52 @@
+"""Every classifier at the settings chosen on its page, on the same folds."""
+
+from functools import partial
+
+import streamlit as st
+
+from engine.evaluation.leaderboard import leaderboard
+from engine.methods.table import METHODS
+from pages.ui import controls, panels, text
+from pages.ui.bench import open_bench
+from pages.ui.charts import results
+from pages.ui.tabs import comparison as tabs
+
+BASELINES = [method for method in METHODS.values() if method.baseline]
+
+
+def leaderboard_tab() -> None:
+    left, right = st.columns([1, 1.25])
+    with left:
+        panels.chart(results.leaderboard_chart(board, {method.title for method in BASELINES}))
+    with right:
+        percent = tuple(board.table.columns[:4])
+        shown = ["Method", "Balanced accuracy", "Accuracy", "ROC area", "Seconds"]
+        panels.table(board.table, "leaderboard", percent=percent, column_order=shown, row_height=30)
+
+
+def settings_tab() -> None:
+    controls.preset_switch("baselines", [method.name for method in BASELINES], "Settings of the baselines")
+    panels.table(tabs.settings_table(models), "settings")
+
+
+panels.heading("Comparison", "Every classifier, at the settings chosen on its page, on the same held-out samples.")
+bench = open_bench()
+models = {method.title: bench.model(name) for name, method in METHODS.items()}
+evaluations = dict(zip(models, bench.evaluate(*models.values()), strict=True))
+board = bench.remember(("leaderboard", *models.values()), lambda _: leaderboard(evaluations))
+figures = panels.accuracy_figures(evaluations[board.best])
+del figures["Errors"]
+panels.headline({"Highest score": board.best, **figures}, board.verdict)
+panels.tabs(
+    "comparison",
+    {
+        "Leaderboard": leaderboard_tab,
+        "One method": partial(tabs.one_method, bench, evaluations),
+        "Error map": partial(tabs.error_map, bench, board),
+        "Paired tests": partial(tabs.paired_tests, board),
+        "Permutation test": partial(tabs.permutations, bench, models),
+        "Markers": partial(tabs.markers, bench),
+        "Settings": settings_tab,
+    },
+)
+text.caption(f"Validation: {bench.cohort.description}. Every step is fitted inside the training folds.")

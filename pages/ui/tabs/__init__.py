@@ -1,0 +1,1 @@
+"""The deeper tabs of each page. Each is computed only while it is open."""
