@@ -23,7 +23,7 @@ def check_count(name: str, value: Any, *, least: int = 1) -> None:
 
 
 def check_positive(name: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 < float(value) < np.inf:
         raise InputError(f"{name} must be a number above zero, not {value!r}.")
 
 
@@ -49,7 +49,7 @@ def as_input_error() -> Iterator[None]:
 
 
 class Estimator(BaseEstimator):
-    """Checks input in the precision `_dtype`."""
+    """Checks input in the precision `_dtype`; given several, it keeps the input's if listed, else takes the first."""
 
     _dtype: DTypeLike | list[DTypeLike] = np.float64
     _allows_missing = False
@@ -98,7 +98,7 @@ class Estimator(BaseEstimator):
         return tags
 
 
-class Transformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):
+class Transformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A step ahead of a classifier. It treats each sample on its own."""
 
     _supervised = False

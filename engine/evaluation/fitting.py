@@ -1,15 +1,16 @@
 """Fitting a model's steps on one fold, reusing every step ahead of the one whose settings changed."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from time import thread_time
 from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 
 from ..cache import Cache
-from ..estimator import Classifier, class_scores
+from ..estimator import Classifier, Estimator, class_scores
 from ..methods.table import Model
 from ..types import Array
 from .study import Study
@@ -28,12 +29,20 @@ Plan = tuple[PlannedStep, ...]
 def plan(model: Any) -> Plan:
     """The steps of one of our models; any other classifier is a single step."""
     if not isinstance(model, Model):
-        return (PlannedStep("classifier", model, joblib.hash(clone(model))),)
+        unfitted = clone(model)
+        return (PlannedStep("classifier", unfitted, joblib.hash(unfitted)),)
     planned, key = [], ""
     for name, estimator in model.steps().items():
-        key += f"{type(estimator).__name__}{vars(estimator)}"
+        key += _describe(estimator)
         planned.append(PlannedStep(name, estimator, key))
     return tuple(planned)
+
+
+def _describe(value: Any) -> str:
+    """An unfitted step's kind and settings, in a fraction of the time of scikit-learn's `repr`."""
+    if not isinstance(value, Estimator):
+        return repr(value)
+    return f"{type(value).__name__}({', '.join(map(_describe, vars(value).values()))})"
 
 
 @dataclass(frozen=True)
@@ -82,10 +91,11 @@ class FoldFitter:
 
     def _fit_last(self, steps: Plan) -> Fitted:
         before = self.fit(steps[:-1])
-        name, step = steps[-1].name, clone(steps[-1].estimator)
+        name, unfitted, _ = steps[-1]
+        step = copy(unfitted) if isinstance(unfitted, Estimator) else clone(unfitted)
         labels = self.study.y[self.study.folds[self.fold][0]]
         started = thread_time()
-        if not is_classifier(step):
+        if name != "classifier":
             train = step.fit_transform(before.train, labels)
             trained = thread_time()
             outputs = {"train": train, "test": step.transform(before.test)}

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 
 from ..data.scale import looks_linear
 from ..errors import InputError
-from ..estimator import Transformer, check_positive, class_means
+from ..estimator import Transformer, balancing_weights, check_positive, class_means
 from ..types import Array
 
 
@@ -64,6 +64,7 @@ class KalmanFilter(Transformer):
         if self.rule not in ("auto", "first", "trace"):
             raise InputError(f"The rule must be 'auto', 'first' or 'trace', not {self.rule!r}.")
         Z, codes = self._check_labelled(X, y)
+        Z = Z if Z.flags.owndata and Z is not X else Z.copy()  # it is kept, and the caller may change X
         V, singular = eigengenes(Z)
         Y = V * singular
         means = class_means(Y, codes)
@@ -75,14 +76,21 @@ class KalmanFilter(Transformer):
         self.Q_ = Q + self.q * q * np.eye(len(Q))
         self.R_ = R + max(self.r * r, least) * np.eye(len(R))
         self.gain_ = steady_state_gain(self.Q_, self.R_)
-        self.centre_ = (1 / (np.bincount(codes)[codes] * len(means))) @ Z
-        # U = ZᵀV/s is never formed: UKᵀUᵀ = Zᵀ·mixing·Z.
-        self.mixing_ = (V / singular) @ self.gain_.T @ (V / singular).T
-        self.samples_ = Z.copy() if Z is X else Z
+        weights = balancing_weights(codes)
+        self.centre_ = weights @ Z
+        # U = ZᵀV/s is never formed, since a product with Z costs the same as one with U.
+        self._samples, self._to_eigengenes = Z, V / singular
+        self._training_offsets = Y - weights @ Y
         return self
 
+    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Array:
+        return self.fit(X, y)._filtered(self._training_offsets)
+
     def transform(self, X: ArrayLike) -> Array:
-        offsets = self._check_samples(X) - self.centre_
-        filtered = (offsets @ self.samples_.T @ self.mixing_) @ self.samples_
+        return self._filtered((self._check_samples(X) - self.centre_) @ self._samples.T @ self._to_eigengenes)
+
+    def _filtered(self, offsets: Array) -> Array:
+        """x̄ + U K Uᵀ(z − x̄), given Uᵀ(z − x̄) for each sample."""
+        filtered = (offsets @ self.gain_.T @ self._to_eigengenes.T) @ self._samples
         filtered += self.centre_
         return filtered

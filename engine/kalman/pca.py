@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..estimator import Transformer
+from ..estimator import Transformer, check_positive
 from ..types import Array
 from .filter import eigengenes
 
@@ -18,8 +18,9 @@ class PCAFilter(Transformer):
         self.variance = variance
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        if not 0 < self.variance <= 1:
-            raise InputError(f"variance must be above 0 and at most 1, not {self.variance!r}.")
+        check_positive("variance", self.variance)
+        if self.variance > 1:
+            raise InputError(f"variance is a share, so it must be at most 1, not {self.variance!r}.")
         values = self._check_samples(X, fitting=True)
         if len(values) < 2:
             raise InputError("Principal components need more than one sample.")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..estimator import Transformer, check_count
 from ..types import Array
-from .svm import solve_svms
+from .svm import HARD_MARGIN, solve_svms
 
 
 def rfe_schedule(genes: int) -> list[int]:
@@ -29,7 +29,7 @@ class RFERanking(Transformer):
 
     _supervised = True
 
-    def __init__(self, *, cost: float = 100.0) -> None:
+    def __init__(self, *, cost: float = HARD_MARGIN) -> None:
         self.cost = cost
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:

@@ -4,45 +4,55 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.svm import SVC
+from sklearn.svm import _libsvm  # SVC's solver; SVC's own checks take twenty times as long as a fit of our size
 
-from ..estimator import Classifier, check_positive
+from ..estimator import Classifier, balancing_weights, check_positive
 from ..types import Array
+
+HARD_MARGIN = 100.0
+"""A cost high enough that, in practice, classes which can be separated are."""
 
 
 def solve_svms(gram: Array, codes: Array, cost: float) -> tuple[Array, Array]:
-    """Each class against the rest: sample weights (classes, samples) and intercepts (classes,).
+    """Each class against the rest: dual weights (classes, samples) and intercepts (classes,).
 
-    The cost is relative to the mean squared length of a sample, so the result does not depend on the units.
+    Every class weighs the same in the loss. The cost is relative to the mean squared length of a sample, so the
+    result does not depend on the units.
     """
-    unit = max(gram.trace() / len(gram), np.finfo(float).tiny)
+    check_positive("cost", cost)
+    unit = max(gram.trace() / len(gram), 1e-100)
+    kernel, costs = gram / unit, cost * len(codes) * balancing_weights(codes)
     classes = int(codes.max()) + 1
-    weights, intercepts = np.zeros((classes, len(gram))), np.zeros(classes)
+    duals, intercepts = np.zeros((classes, len(gram))), np.zeros(classes)
+    _libsvm.set_verbosity_wrap(0)
     for code in range(classes == 2, classes):
-        svm = SVC(kernel="precomputed", C=cost).fit(gram / unit, codes == code)
-        weights[code, svm.support_], intercepts[code] = svm.dual_coef_[0] / unit, svm.intercept_[0]
+        rest = (codes != code).astype(float)  # libsvm scores label 0 as positive
+        support, _, _, dual, intercept, *_ = _libsvm.fit(kernel, rest, kernel="precomputed", sample_weight=costs)
+        duals[code, support], intercepts[code] = dual[0] / unit, intercept[0]
     if classes == 2:
-        weights[0], intercepts[0] = -weights[1], -intercepts[1]
-    return weights, intercepts
+        duals[0], intercepts[0] = -duals[1], -intercepts[1]
+    return duals, intercepts
 
 
 class LinearSVM(Classifier):
-    """One linear SVM for each class against the rest.
+    """One class-balanced linear SVM for each class against the rest.
+
+    Args:
+        cost: the price of a sample inside the margin, relative to the mean squared length of a centred sample.
 
     Attributes:
         coef_, intercept_: (classes, genes) and (classes,).
     """
 
-    def __init__(self, *, cost: float = 100.0) -> None:
+    def __init__(self, *, cost: float = 1.0) -> None:
         self.cost = cost
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        check_positive("cost", self.cost)
         values, codes = self._check_labelled(X, y)
-        centre = values.mean(axis=0)
+        centre = balancing_weights(codes) @ values
         values = values - centre
-        weights, intercepts = solve_svms(values @ values.T, codes, self.cost)
-        self.coef_ = weights @ values
+        duals, intercepts = solve_svms(values @ values.T, codes, self.cost)
+        self.coef_ = duals @ values
         self.intercept_ = intercepts - self.coef_ @ centre
         return self
 

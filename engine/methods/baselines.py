@@ -3,27 +3,24 @@
 from collections.abc import Callable
 from functools import partial
 
-from sklearn.base import BaseEstimator
-from sklearn.multiclass import OneVsRestClassifier
-
 from ..declaration import Setting, Values
-from ..kalman.svm import LinearSVM
+from ..estimator import Classifier
+from ..kalman.svm import HARD_MARGIN, LinearSVM
+from ..models.against_rest import OneAgainstRest
 from ..models.forest import Forest
 from ..models.neighbours import NearestNeighbour, ShrunkenCentroid
 from ..wavelet.network import RpropNetwork
 from .common import SCALE, STANDARDISE, ClassifierMethod, Steps, markers_setting, opening_steps
 
-CLASSIFIERS: dict[str, tuple[str, str, Callable[[], BaseEstimator]]] = {
-    "svm": ("Linear SVM", "Vapnik, Statistical Learning Theory (1998)", LinearSVM),
-    "ann": (
-        "Neural network",
-        "Bishop, Neural Networks for Pattern Recognition (1995)",
-        partial(RpropNetwork, hidden_nodes=25, activation="sigmoid"),
-    ),
-    "1nn": ("1-NN", "Fix and Hodges (1951)", NearestNeighbour),
-    "forest": ("Random forest", "Breiman, Machine Learning 45:5 (2001)", Forest),
-}
-MARKERS = markers_setting(300, (5, 10, 20, 50, 100, 200, 300, 500, 1000))
+COST = Setting(
+    "cost",
+    "SVM cost",
+    "The price of a training sample inside the margin. Higher fits the training samples more tightly.",
+    (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, HARD_MARGIN),
+    1.0,
+    paper=HARD_MARGIN,
+    applies=lambda values: values.get("classifier", "svm") == "svm",
+)
 ONE_AGAINST_REST = Setting(
     "one_against_rest",
     "One model a class",
@@ -33,12 +30,32 @@ ONE_AGAINST_REST = Setting(
     paper=True,
     applies=lambda values: values.get("classifier", "ann") in ("ann", "forest"),
 )
+CLASSIFIER_SETTINGS = (COST, ONE_AGAINST_REST)
+MARKERS = markers_setting(200, (5, 10, 20, 50, 100, 200, 300, 500, 1000))
 
 
-def classifier_step(name: str, values: Values) -> BaseEstimator:
-    classifier = CLASSIFIERS[name][2]()
-    separate = values.get("one_against_rest") and ONE_AGAINST_REST.applies({"classifier": name})
-    return OneVsRestClassifier(classifier) if separate else classifier
+def _split_if_asked(classifier: Classifier, values: Values) -> Classifier:
+    return OneAgainstRest(classifier) if values["one_against_rest"] else classifier
+
+
+CLASSIFIERS: dict[str, tuple[str, str, Callable[[Values], Classifier]]] = {
+    "svm": ("Linear SVM", "Vapnik, Statistical Learning Theory (1998)", lambda values: LinearSVM(cost=values["cost"])),
+    "ann": (
+        "Neural network",
+        "Bishop, Neural Networks for Pattern Recognition (1995)",
+        lambda values: _split_if_asked(RpropNetwork(hidden_nodes=25, activation="sigmoid"), values),
+    ),
+    "1nn": ("1-NN", "Fix and Hodges (1951)", lambda values: NearestNeighbour()),
+    "forest": (
+        "Random forest",
+        "Breiman, Machine Learning 45:5 (2001)",
+        lambda values: _split_if_asked(Forest(), values),
+    ),
+}
+
+
+def classifier_step(name: str, values: Values) -> Classifier:
+    return CLASSIFIERS[name][2](values)
 
 
 def _build(name: str, values: Values) -> Steps:
@@ -51,7 +68,7 @@ ALONE = tuple(
         title=title,
         summary=f"{title} on the preprocessed values, with no filter.",
         citation=citation,
-        settings=(SCALE, STANDARDISE, MARKERS, *[ONE_AGAINST_REST] * ONE_AGAINST_REST.applies({"classifier": name})),
+        settings=(SCALE, STANDARDISE, MARKERS, *(s for s in CLASSIFIER_SETTINGS if s.applies({"classifier": name}))),
         build=partial(_build, name),
         baseline=True,
     )

@@ -4,7 +4,7 @@ from ..declaration import Setting, Values
 from ..kalman.filter import KalmanFilter
 from ..kalman.pca import PCAFilter
 from ..kalman.rfe import LeadingGenes, RFERanking
-from .baselines import CLASSIFIERS, MARKERS, ONE_AGAINST_REST, classifier_step
+from .baselines import CLASSIFIER_SETTINGS, CLASSIFIERS, MARKERS, classifier_step
 from .common import SCALE, STANDARDISE, ClassifierMethod, Steps, genes_in_use, opening_steps, tuning_rule
 
 _FACTORS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
@@ -29,7 +29,7 @@ def _build(values: Values) -> Steps:
 KALMAN = ClassifierMethod(
     name="kalman",
     title="Kalman filter",
-    summary="The filter keeps the variation that separates the classes and damps the rest, before a classifier sees it.",
+    summary="Keeps the variation that separates the classes and damps the rest, before a classifier sees the data.",
     citation="Kelemen et al., Bioinformatics 22:3047 (2006)",
     settings=(
         SCALE,
@@ -94,7 +94,7 @@ KALMAN = ClassifierMethod(
             "svm",
             names={name: title for name, (title, *_) in CLASSIFIERS.items()},
         ),
-        ONE_AGAINST_REST,
+        *CLASSIFIER_SETTINGS,
     ),
     build=_build,
 )

@@ -1,5 +1,6 @@
 """The table of classifiers, and the scikit-learn model that any entry makes."""
 
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +44,9 @@ class Model(Classifier):
     @property
     def settings(self) -> dict[str, Any]:
         """The value of every setting."""
+        for name, value in self._settings.items():
+            if self.declaration.setting(name).is_numeric and (isinstance(value, bool) or not isinstance(value, Real)):
+                raise InputError(f"{name} must be a number, not {value!r}.")
         return self.declaration.values(self.preset, self._settings)
 
     def steps(self) -> Steps:

@@ -5,8 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import InputError
-from ..estimator import Classifier, class_means
+from ..estimator import Classifier, check_positive, class_means
 from ..types import Array
 from .markers import within_class_sd
 
@@ -42,8 +41,8 @@ class ShrunkenCentroid(Classifier):
         self.shrinkage = shrinkage
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        if not self.shrinkage >= 0:
-            raise InputError(f"shrinkage must be zero or more, not {self.shrinkage!r}.")
+        if self.shrinkage != 0:
+            check_positive("shrinkage", self.shrinkage)
         values, codes = self._check_labelled(X, y)
         self.centre_ = values.mean(axis=0)
         values = values - self.centre_
