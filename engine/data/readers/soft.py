@@ -90,6 +90,8 @@ def read_gds(text: Text) -> Parsed:
         for sample in re.findall(r"\w+", section.get("!subset_sample_id", "")):
             subsets[section.get("!subset_type") or "subset"][sample] = section.get("!subset_description", "")
     facts = {key: value for section in sections for key, value in section.items()}
+    if "IDENTIFIER" in header and "Gene symbol" not in header:
+        header[header.index("IDENTIFIER")] = "Gene symbol"
     return Parsed(
         Reading(format="GEO DataSet", orientation="samples in columns"),
         block,
