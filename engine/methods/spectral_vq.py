@@ -49,7 +49,7 @@ SPECTRAL_VQ = ClassifierMethod(
             "Reference pulse",
             "A spectrum cannot tell genes that rise from genes that fall, unless a pulse leads each frame.",
             (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0),
-            8.0,
+            4.0,
             paper=0.0,
             names={0.0: "none"},
         ),

@@ -9,8 +9,10 @@ from ..errors import InputError
 from ..estimator import Classifier, check_count, check_positive
 from ..types import Array
 from .distortions import DISTORTIONS
-from .lbg import Codebook, grow, quantise
+from .lbg import Codebook, Quantiser
 from .lpc import autocorrelation, cut_frames, pulsed_frames
+
+_BLOCK = 2**19  # values analysed at a time, which bounds the memory that their frames take
 
 
 class SpectralVQ(Classifier):
@@ -24,12 +26,14 @@ class SpectralVQ(Classifier):
             cannot tell genes that rise from genes that fall. Behind a strong pulse the frame is minimum-phase, its
             spectrum determines it, and each pole resolves one more of its genes.
         codebooks: "pooled" gives each class one codebook for all frames. "sections" gives it one for each frame
-            position, whose size is capped by the size of the class.
+            position, whose size is capped by the size of the smallest class.
 
     Attributes:
         pulse_height_: the pulse in the units of the values.
         codebooks_: for each class, its codebooks of 1, 2, 4, … codewords. The last one classifies.
     """
+
+    _dtype = [np.float64, np.float32]  # noqa: RUF012
 
     def __init__(
         self,
@@ -60,16 +64,12 @@ class SpectralVQ(Classifier):
         starts: list[list[Codebook]] = [[] for _ in self.classes_]
         if earlier and earlier.get_params() | {"codebook_size": self.codebook_size} == self.get_params():
             starts = earlier.codebooks_
-        self.codebooks_ = []
+        size = self._possible_size(np.bincount(codes), self.frames(values[:1]).shape[1])
         vectors, offsets = self.describe(values)
-        for code, start in enumerate(starts):
-            members = self._by_section(vectors[codes == code], offsets[codes == code])
-            if self.codebooks == "pooled" and self.codebook_size > members[1].size:
-                raise InputError(
-                    f"A codebook of {self.codebook_size} needs as many frames, but class {self.classes_[code]} "
-                    f"has {members[1].size}. Use a smaller codebook or shorter frames."
-                )
-            self.codebooks_.append(grow(*members, DISTORTIONS[self.distortion], self.codebook_size, start))
+        self.codebooks_ = [
+            self._quantiser(vectors[codes == code], offsets[codes == code]).grow(size, start)
+            for code, start in enumerate(starts)
+        ]
         return self
 
     def frames(self, values: Array) -> Array:
@@ -87,17 +87,35 @@ class SpectralVQ(Classifier):
 
     def describe(self, values: Array) -> tuple[Array, Array]:
         """Each frame as the distortion sees it: vectors (samples, frames, terms) and offsets (samples, frames)."""
-        return DISTORTIONS[self.distortion].describe(self.autocorrelations(values))
+        step = max(_BLOCK // values.shape[1], 1)
+        blocks = (self.autocorrelations(values[start : start + step]) for start in range(0, len(values), step))
+        vectors, offsets = zip(*map(DISTORTIONS[self.distortion].describe, blocks), strict=True)
+        return np.concatenate(vectors), np.concatenate(offsets)
 
     def _scores(self, X: Array) -> Array:
-        frames = self._by_section(*self.describe(X))
-        errors = [quantise(*frames, books[-1].codewords, DISTORTIONS[self.distortion])[1] for books in self.codebooks_]
-        return -np.column_stack([error.reshape(len(error), len(X), -1).mean(axis=(0, 2)) for error in errors])
+        quantiser = self._quantiser(*self.describe(X))
+        scores = np.empty((len(X), len(self.classes_)))
+        for code, books in enumerate(self.codebooks_):
+            quantiser.assign(books[-1].codewords)
+            scores[:, code] = -quantiser.errors.reshape(len(quantiser.errors), len(X), -1).mean(axis=(0, 2))
+        return scores
 
-    def _by_section(self, vectors: Array, offsets: Array) -> tuple[Array, Array]:
+    def _quantiser(self, vectors: Array, offsets: Array) -> Quantiser:
         if self.codebooks == "pooled":
-            return vectors.reshape(1, offsets.size, -1), offsets.reshape(1, -1)
-        return np.ascontiguousarray(vectors.transpose(1, 0, 2)), np.ascontiguousarray(offsets.T)
+            return Quantiser(vectors.reshape(1, offsets.size, -1), offsets.reshape(1, -1), DISTORTIONS[self.distortion])
+        return Quantiser(vectors.swapaxes(0, 1), offsets.T, DISTORTIONS[self.distortion])
+
+    def _possible_size(self, class_sizes: Array, frames: int) -> int:
+        """All classes get codebooks of one size, since a larger codebook fits any sample better."""
+        fewest = int(class_sizes.min())
+        if self.codebooks == "sections":
+            return min(self.codebook_size, 2 ** (fewest.bit_length() - 1))
+        if self.codebook_size > fewest * frames:
+            raise InputError(
+                f"A codebook of {self.codebook_size} needs as many frames, but class "
+                f"{self.classes_[class_sizes.argmin()]} has {fewest * frames}. Use a smaller codebook or shorter frames."
+            )
+        return self.codebook_size
 
     def _check_settings(self, genes: int) -> None:
         for name in ("frame_length", "poles", "codebook_size"):

@@ -3,9 +3,11 @@
 Vectors are (sections, frames, terms), offsets (sections, frames) and codewords (sections, size, terms).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from ..types import Array
 from .distortions import Distortion
@@ -13,7 +15,7 @@ from .distortions import Distortion
 _TOLERANCE = 0.005
 _MOST_PASSES = 20
 _NUDGE = 0.01
-_BLOCK = 2**17  # distortions held at a time, so that they stay in the processor's cache
+_BLOCK = 2**16  # distortions held at a time, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -23,69 +25,76 @@ class Codebook:
     codewords: Array
     distortion: float
 
-
-def quantise(vectors: Array, offsets: Array, codewords: Array, measure: Distortion) -> tuple[Array, Array]:
-    """Each frame's nearest codeword and its distortion from it."""
-    weights, biases = measure.weigh(codewords)
-    weights = weights.transpose(0, 2, 1)
-    cells, errors = np.empty(offsets.shape, np.intp), offsets.copy()
-    step = max(_BLOCK // biases.size, 1)
-    for start in range(0, vectors.shape[1], step):
-        block = np.s_[:, start : start + step]
-        table = vectors[block] @ weights
-        table += biases[:, None]
-        cells[block] = table.argmin(axis=2)
-        errors[block] += np.take_along_axis(table, cells[block][..., None], axis=2)[..., 0]
-    return cells, errors
+    @property
+    def size(self) -> int:
+        return self.codewords.shape[1]
 
 
-def grow(vectors: Array, offsets: Array, measure: Distortion, size: int, start: list[Codebook]) -> list[Codebook]:
-    """The codebooks of 1, 2, 4, … `size` codewords, carrying on from those in `start`.
+class Quantiser:
+    """Frames, and where `assign` last put them.
 
-    Growth ends early once there is a codeword for every frame.
+    Attributes:
+        cells, errors: each frame's nearest codeword, and its distortion from it.
     """
-    books = [book for book in start if book.codewords.shape[1] <= size]
-    if not books:
-        centroid = vectors.mean(axis=1, keepdims=True)
-        books = [Codebook(centroid, float(quantise(vectors, offsets, centroid, measure)[1].mean()))]
-    while books[-1].codewords.shape[1] < min(size, vectors.shape[1]):
-        books.append(_refine(vectors, offsets, _split(vectors, offsets, books[-1].codewords, measure), measure))
-    return books
 
+    def __init__(self, vectors: Array, offsets: Array, measure: Distortion) -> None:
+        # A last term of 1 brings a codeword's bias into the product, and a cell's count into its sum.
+        self._padded = np.ones((*offsets.shape, vectors.shape[2] + 1))
+        self._padded[..., :-1] = vectors
+        self._vectors, self._offsets, self._measure = self._padded[..., :-1], offsets, measure
+        self._sections = np.arange(len(vectors))[:, None]
+        self.cells, self.errors = np.zeros(offsets.shape, np.intp), np.empty(offsets.shape)
 
-def _split(vectors: Array, offsets: Array, codewords: Array, measure: Distortion) -> Array:
-    """Give each codeword a twin, nudged towards its cell's worst frame. A mix of two spectra is a stable spectrum."""
-    cells, errors = quantise(vectors, offsets, codewords, measure)
-    sections, order = np.arange(len(vectors))[:, None], errors.argsort(axis=1)
-    worst = np.zeros(codewords.shape[:2], np.intp)
-    worst[sections, cells[sections, order]] = order  # the last write to a cell is its largest error
-    return np.concatenate([codewords, codewords + _NUDGE * (vectors[sections, worst] - codewords)], axis=1)
+    def assign(self, codewords: Array) -> Codebook:
+        weights, biases = self._measure.weigh(codewords)
+        weights = np.concatenate([weights.mT, biases[:, None]], axis=1)
+        step = max(_BLOCK // biases.size, 32)
+        for start in range(0, self.cells.shape[1], step):
+            block = np.s_[:, start : start + step]
+            table = self._padded[block] @ weights
+            self.cells[block] = cells = table.argmin(axis=2)
+            self.errors[block] = table.take(np.arange(0, table.size, table.shape[2]).reshape(cells.shape) + cells)
+        self.errors += self._offsets
+        return Codebook(codewords, float(self.errors.sum() / self.errors.size))
 
+    def grow(self, size: int, start: Sequence[Codebook] = ()) -> list[Codebook]:
+        """The codebooks of 1, 2, 4, … `size` codewords, carrying on from those in `start`."""
+        books = [book for book in start if book.size <= size]
+        first = self.assign(books[-1].codewords if books else self._vectors.mean(axis=1, keepdims=True))
+        books = books or [first]
+        while books[-1].size < size:
+            books.append(self._refine(self._split(books[-1].codewords)))
+        return books
 
-def _refine(vectors: Array, offsets: Array, codewords: Array, measure: Distortion) -> Codebook:
-    """Lloyd's passes, until the distortion stops falling."""
-    previous = np.inf
-    cells, errors = quantise(vectors, offsets, codewords, measure)
-    for _ in range(_MOST_PASSES):
-        codewords = _centroids(vectors, cells, errors, codewords.shape[1])
-        cells, errors = quantise(vectors, offsets, codewords, measure)
-        distortion = float(errors.mean())
-        if previous - distortion <= _TOLERANCE * abs(distortion):
-            break
-        previous = distortion
-    return Codebook(codewords, distortion)
+    def _split(self, codewords: Array) -> Array:
+        """Give each codeword a twin, nudged towards its cell's worst frame. A mix of stable spectra is stable."""
+        order = self.errors.argsort(axis=1)
+        worst = np.zeros(codewords.shape[:2], np.intp)
+        worst[self._sections, self.cells[self._sections, order]] = order  # a cell's last write is its largest error
+        twins = codewords + _NUDGE * (self._vectors[self._sections, worst] - codewords)
+        return np.concatenate([codewords, twins], axis=1)
 
+    def _refine(self, codewords: Array) -> Codebook:
+        """Lloyd's passes, until the distortion stops falling and every cell that can be filled is."""
+        book = self.assign(codewords)
+        frames, cells = self.cells.size, len(codewords) * book.size
+        members = csc_array((np.ones(frames), np.zeros(frames, np.intp), np.arange(frames + 1)), (cells, frames))
+        gain = np.inf
+        for _ in range(_MOST_PASSES):
+            members.indices[:] = (self.cells + book.size * self._sections).ravel()
+            sums = (members @ self._padded.reshape(frames, -1)).reshape(*codewords.shape[:2], -1)
+            if gain <= 0 or (gain <= _TOLERANCE * book.distortion and sums[..., -1].all()):
+                break
+            previous, book = book, self.assign(self._centroids(sums))
+            gain = previous.distortion - book.distortion
+        return book
 
-def _centroids(vectors: Array, cells: Array, errors: Array, size: int) -> Array:
-    """The mean of each cell. Empty cells are refilled with the frames that are quantised worst."""
-    sections, frames, terms = vectors.shape
-    flat = (cells + size * np.arange(sections)[:, None]).ravel()
-    counts = np.bincount(flat, minlength=sections * size).reshape(sections, size)
-    sums = np.bincount((flat[:, None] * terms + np.arange(terms)).ravel(), vectors.ravel(), counts.size * terms)
-    codewords = sums.reshape(sections, size, terms) / np.maximum(counts, 1)[..., None]
-    empty = counts == 0
-    if empty.any():
-        section, _ = np.nonzero(empty)
-        rank = (empty.cumsum(axis=1)[empty] - 1) % frames
-        codewords[empty] = vectors[section, np.argsort(-errors, axis=1)[section, rank]]
-    return codewords
+    def _centroids(self, sums: Array) -> Array:
+        """The mean of each cell. Empty cells are refilled with the frames that are quantised worst."""
+        codewords = sums[..., :-1] / np.maximum(sums[..., -1:], 1)
+        empty = sums[..., -1] == 0
+        if empty.any():
+            section, _ = np.nonzero(empty)
+            rank = (empty.cumsum(axis=1)[empty] - 1) % self.cells.shape[1]
+            codewords[empty] = self._vectors[section, np.argsort(-self.errors, axis=1)[section, rank]]
+        return codewords

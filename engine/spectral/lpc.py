@@ -23,8 +23,10 @@ def frame_count(genes: int, length: int) -> int:
 
 def autocorrelation(frames: Array, lags: int) -> Array:
     """r₀ … r_lags, where r_k = Σ x_n x_(n+k)."""
-    length = frames.shape[-1]
-    return np.stack([np.vecdot(frames[..., : length - lag], frames[..., lag:]) for lag in range(lags + 1)], axis=-1)
+    r = np.empty((lags + 1, *frames.shape[:-1]))
+    for lag in range(lags + 1):
+        np.vecdot(frames[..., : frames.shape[-1] - lag], frames[..., lag:], out=r[lag, ...])
+    return np.moveaxis(r, 0, -1)
 
 
 def levinson(r: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import pandas as pd
 from ..types import Array
 from .classifier import SpectralVQ
 from .distortions import DISTORTIONS
-from .lpc import cut_frames, envelope, inverse_filter, levinson
+from .lpc import envelope, inverse_filter, levinson
 
 FREQUENCIES = np.linspace(0, 0.5, 129)
 
@@ -24,8 +24,8 @@ def class_spectra(model: SpectralVQ) -> pd.DataFrame:
 
 def frame_analysis(model: SpectralVQ, signal: Array, frame: int) -> tuple[Array, Array, Array]:
     """A frame's power spectrum, the LPC envelope that follows it, and the envelope's poles."""
-    values = cut_frames(signal.astype(float), model.frame_length)[frame]
-    a, gain = levinson(model.autocorrelations(values[None])[0, 0])
+    values = model.frames(signal)[frame]
+    a, gain = levinson(model.autocorrelations(signal)[frame])
     power = np.abs(np.exp(-2j * np.pi * np.outer(FREQUENCIES, np.arange(len(values)))) @ values) ** 2
     fit = envelope(a, len(FREQUENCIES)) + 10 * np.log10(gain)
     return 10 * np.log10(power + 1e-6 * gain), fit, np.roots(inverse_filter(a))

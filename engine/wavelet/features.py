@@ -44,9 +44,9 @@ class WaveletFeatures(Transformer):
         values = self._check_samples(X)
         if self.wavelet == "dct":
             return dct(values, norm="ortho")[:, : -(-values.shape[1] // 2**self.level)].copy()
-        for _ in range(self.level):
-            values, _ = pywt.dwt(values, self.wavelet)
-        return values
+        wavelet = pywt.Wavelet(self.wavelet)
+        signals = map(np.copy, values)  # PyWavelets refuses a read-only array here
+        return np.array([pywt.downcoef("a", signal, wavelet, level=self.level) for signal in signals])
 
     def approximations(self, signal: Array) -> Array:
         """One sample as each level from 0 to `level` sees it, (level + 1, genes). Rows differ by a level's detail."""

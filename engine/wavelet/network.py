@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..estimator import Classifier, check_count
+from ..estimator import Classifier, check_count, check_positive
 from ..types import Array
 from .rprop import Rprop
 
@@ -81,6 +81,10 @@ class RpropNetwork(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_count("hidden_nodes", self.hidden_nodes)
         check_count("epochs", self.epochs)
+        if self.weight_decay != 0:
+            check_positive("weight_decay", self.weight_decay)
+        if self.first_step is not None:
+            check_positive("first_step", self.first_step)
         if self.activation not in ("tanh", "sigmoid"):
             raise InputError(f"The activation must be 'tanh' or 'sigmoid', not {self.activation!r}.")
         values, codes = self._check_labelled(X, y)
