@@ -144,11 +144,14 @@ def _off_scale(new: Array, old: Array, rescales: bool) -> Array:
         return abs(np.median(measure[len(old) :])) > max(1.5 * sd + luck, least)
 
     moved = has_moved(spread, np.log(2)) if rescales else has_moved(spread, np.log(1.3)) or has_moved(level, 0.12)
-    return is_outside(distance, 0.3 + 1.5 / np.sqrt(new.shape[1])) | is_outside(spread, np.log(5)) | moved
+    far = is_outside(distance, 0.3 + 1.5 / np.sqrt(new.shape[1])) | is_outside(spread, np.log(5))
+    signed = ((new < -margin).mean(axis=1) > 0.2) & (np.nanmin(old) >= 0)
+    return far | signed | moved
 
 
 def _lost_profile(new: Array, old: Array) -> bool:
     """Whether the new values centre on zero, and genes that are high in every training sample are not high in them."""
+    new, old = (np.clip(values, *np.nanquantile(values, [0.01, 0.99])) for values in (new, old))
     if new.shape[1] < 50 or abs(np.nanmean(new)) > 0.25 * np.nanstd(new):
         return False
     halves = np.nan_to_num(old[::2]), np.nan_to_num(old[1::2])  # the profile must not come from the samples it judges

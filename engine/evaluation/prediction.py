@@ -21,7 +21,8 @@ from .matching import Need, Template, check_distinct, gene_ids, make_template
 from .novelty import ClassProfiles, Novelty, fit_novelty
 from .study import KFolds, Study, make_study, most_folds
 
-DEFAULT_STRICTNESS = 0.05
+DEFAULT_STRICTNESS = 0.1
+"""The highest that turns away under a tenth of the known samples in `benchmarks/rejection.py`."""
 _SHARES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
 STRICTNESS = Setting(
     "strictness",
