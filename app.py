@@ -39,8 +39,8 @@ def main() -> None:
     )
     with jobs.quick_run():
         try:
-            with st.container():  # one block, so that a progress bar or a notice does not shift the page's elements
-                sidebar.draw(uses_data=page.url_path != "reliability")
+            sidebar.draw(uses_data=page.url_path != "reliability")
+            with st.container():  # always there, so that a notice does not make the page's elements start afresh
                 state.show_notices()
             state.write_address()
             page.run()

@@ -36,7 +36,9 @@ evaluations = dict(zip(models, bench.evaluate(*models.values()), strict=True))
 board = bench.remember(("leaderboard", *models.values()), lambda _: leaderboard(evaluations))
 figures = panels.accuracy_figures(evaluations[board.best])
 del figures["Errors"]
-panels.headline({"Highest score": board.best, **figures}, board.verdict)
+could_repeat = bench.cohort.design.scheme in ("kfold", "grouped") and bench.cohort.design.repeats == 1
+hint = " One round of folds gives the test little power: add repeats in the sidebar." * could_repeat
+panels.headline({"Highest score": board.best, **figures}, board.verdict + hint)
 panels.tabs(
     "comparison",
     {

@@ -44,3 +44,7 @@ def main(arguments: list[str] | None = None) -> None:
     from streamlit.web import cli
 
     cli.main(["run", str(APP), *flags, *(f"--server.allowedHosts={host}" for host in hosts), *passed_on], "arraylab")
+
+
+if __name__ == "__main__":
+    main()

@@ -61,7 +61,7 @@ class Ranking:
         return float(self.fallout[np.searchsorted(self.recall, 0.5)])
 
     def roc_curve(self) -> Array:
-        return np.interp(GRID, self.fallout, self.recall)
+        return np.where(GRID > 0, np.interp(GRID, self.fallout, self.recall), 0)
 
     def precision_recall_curve(self) -> Array:
         return self.precision[np.maximum(np.searchsorted(self.recall, GRID), 1)]

@@ -18,12 +18,14 @@ from .state import shared, visitor
 def draw(*, uses_data: bool) -> None:
     """Load the chosen data and select its samples; then draw the controls, unless the page has no use for them."""
     me = visitor()
-    if wanted := st.session_state.pop("wanted data", None):
-        try:
-            sources.switch_to(wanted)
-        except InputError as error:
-            me.notices.append(f"{error} The previous data stays loaded.")
-    data = sources.current_data()
+    controls = st.sidebar.container()
+    with st.sidebar:  # where a download shows its progress
+        if wanted := st.session_state.pop("wanted data", None):
+            try:
+                sources.switch_to(wanted)
+            except InputError as error:
+                me.notices.append(f"{error} The previous data stays loaded.")
+        data = sources.current_data()
     if data is None:
         me.cohort = None
     else:
@@ -34,7 +36,7 @@ def draw(*, uses_data: bool) -> None:
         me.cohort = shared((data.digest, design), lambda: Cohort(data, design))
     if not uses_data:
         return
-    with st.sidebar:
+    with controls:
         _data_menu()
         if me.cohort and me.cohort.design.label:
             _design_controls(me.cohort)

@@ -40,8 +40,8 @@ def sweep_panel(
     if result is None:
         return
     axes = [model.declaration.setting(axis) for axis in grid]
-    clickable_sweep(model.method, axes, result.cells, result.table[measure], model.settings, name=name, measure=measure)
     st.markdown(_best_cell(result, axes))
+    clickable_sweep(model.method, axes, result.cells, result.table[measure], model.settings, name=name, measure=measure)
     panels.download("Download as CSV", f"{model.method}-{name}", lambda: result.table)
 
 
@@ -70,7 +70,7 @@ def clickable_sweep(
 def _best_cell(result: Sweep, axes: Sequence[Setting]) -> str:
     where = ", ".join(f"{axis.label.lower()} {axis.text(result.cells[result.best][axis.name])}" for axis in axes)
     return (
-        f"Best balanced accuracy: **{text.percent(result.evaluations[result.best].balanced_accuracy)}** at {where}. "
-        f"The best of {len(result.cells)} tries is partly luck; corrected for that, expect "
+        f"Best: **{text.percent(result.evaluations[result.best].balanced_accuracy)}** at {where}. "
+        f"Corrected for picking among {len(result.cells)}: "
         f"**{text.percent(result.corrected)}**."
     )

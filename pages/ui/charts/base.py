@@ -17,9 +17,10 @@ COLOURS = (
 )
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star", "hexagon")
 BLUE, ORANGE, GREEN, RED, GREY = COLOURS[0], COLOURS[1], COLOURS[2], COLOURS[4], "#8A94A0"
-SHADES = [[0, "rgba(47,134,201,0.06)"], [1, "rgba(47,134,201,1)"]]
+SHADES = [[0, "rgba(47,134,201,0.06)"], [1, "rgba(47,134,201,0.7)"]]
 """A scale that runs from the page's own background, whichever that is."""
 DIVERGING = [[0, BLUE], [0.5, "#E8E8E8"], [1, RED]]
+INK = "#000037"  # Streamlit swaps this for the theme's text colour; anywhere else it is near black
 HEIGHT = 330
 
 
@@ -92,6 +93,16 @@ def line(x: ArrayLike, y: ArrayLike, colour: str, name: str | None = None, *, wi
     points = {"x": np.asarray(x, np.float32), "y": np.asarray(y, np.float32)}
     hover = "%{x:.4~g}, %{y:.3~g}" + ("<extra></extra>" if name is None else "")
     return {"type": "scatter", "mode": "lines", "line": style, "hovertemplate": hover, **points, **legend, **more}
+
+
+def quiet(trace: Trace) -> Trace:
+    """A trace that is only scenery: hovering and clicking pass it by."""
+    return trace | {"hoverinfo": "skip", "hovertemplate": None, "cliponaxis": False}
+
+
+def labels(x: ArrayLike, y: ArrayLike, texts: Iterable[str], *, size: int = 12, **more: Any) -> Trace:
+    """Text at points, in the theme's own colour."""
+    return quiet(line(x, y, GREY, mode="text", text=list(texts), textfont={"size": size, "color": INK}, **more))
 
 
 def heatmap(z: ArrayLike, hover: Sequence[Sequence[str]], **more: Any) -> Trace:

@@ -10,7 +10,7 @@ from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.leaderboard import Leaderboard
 from engine.evaluation.significance import PermutationTest
 
-from .base import BLUE, GREY, ORANGE, RED, Palette, axis, figure, heatmap, line, named_axis, safe
+from .base import BLUE, GREY, ORANGE, RED, Palette, axis, figure, heatmap, labels, line, named_axis, safe
 
 ERROR_SHADES = [[0, "rgba(138,148,160,0.12)"], [1, RED]]
 
@@ -25,10 +25,9 @@ def confusion(result: Evaluation) -> Figure:
     cells = heatmap(signed, hover, colorscale=scale, zmin=-1, zmax=1, xgap=2, ygap=2)
     rows, columns = np.nonzero(counts)
     many = len(counts) > 8
-    numbers = line(columns, rows, GREY, mode="text", text=counts[rows, columns].astype(str).tolist())
-    numbers |= {"hoverinfo": "skip", "hovertemplate": None, "textfont": {"size": 10 if many else 14}}
+    numbers = labels(columns, rows, map(str, counts[rows, columns]), size=10 if many else 14)
     ticks = {"most": 14, "tickfont": {"size": 10 if many else 12}}
-    x = named_axis("Called", result.classes, range=[-0.5, len(counts) - 0.5], **ticks)
+    x = named_axis("Called", result.classes, range=[-0.5, len(counts) - 0.5], autotickangles=[0, -45, -90], **ticks)
     y = named_axis("True class", result.classes, range=[len(counts) - 0.5, -0.5], **ticks)
     return figure("Held-out calls", [cells, numbers], x, y)
 
@@ -50,7 +49,8 @@ def leaderboard_chart(board: Leaderboard, baselines: set[str]) -> Figure:
 
 def class_curves(title: str, curves: pd.DataFrame, palette: Palette, x: str, y: str) -> Figure:
     """A column of `curves` for each class, over its index."""
-    return figure(title, [line(curves.index, curves[label], palette.colour(label), label) for label in curves], x, y)
+    traces = [line(curves.index, curves[label], palette.colour(label), label) for label in curves]
+    return figure(title, traces, x, axis(y, rangemode="tozero"))
 
 
 FILTER_COLOURS = {"Unfiltered": GREY, "PCA": ORANGE, "Kalman": BLUE}
@@ -64,9 +64,9 @@ def filter_curves(title: str, curves: pd.DataFrame, x: Mapping[str, object], y: 
 
 def filter_bars(table: pd.DataFrame, measure: str) -> Figure:
     """Classifiers in rows, filters in columns."""
-    places, labels = list(range(len(table))), {"texttemplate": "%{y:.3~f}", "hovertemplate": "%{y:.4~f}"}
+    places, numbers = list(range(len(table))), {"texttemplate": "%{y:.3~f}", "hovertemplate": "%{y:.4~f}"}
     traces = [
-        {"type": "bar", "x": places, "y": table[name].tolist(), "name": name, "marker": {"color": colour}, **labels}
+        {"type": "bar", "x": places, "y": table[name].tolist(), "name": name, "marker": {"color": colour}, **numbers}
         for name, colour in FILTER_COLOURS.items()
     ]
     return figure(f"{measure} under each filter", traces, named_axis("", table.index), measure, height=280)

@@ -10,7 +10,21 @@ from plotly.graph_objects import Figure
 from engine.kalman.views import cluster_order, radviz_anchors
 from engine.types import Array
 
-from .base import DIVERGING, GREY, Palette, Trace, axis, colour_bar, figure, heatmap, line, named_axis, safe
+from .base import (
+    DIVERGING,
+    GREY,
+    Palette,
+    Trace,
+    axis,
+    colour_bar,
+    figure,
+    heatmap,
+    labels,
+    line,
+    named_axis,
+    quiet,
+    safe,
+)
 
 
 @dataclass(frozen=True)
@@ -57,18 +71,29 @@ def principal_scatter(title: str, points: Array, shares: Array, samples: Samples
 
 
 def three_genes(title: str, points: Array, samples: Samples, genes: Sequence[str]) -> Figure:
-    scene = {f"{name}axis": {"title": {"text": safe(gene, 16)}} for name, gene in zip("xyz", genes, strict=True)}
+    scene = {
+        f"{name}axis": {"title": {"text": safe(gene, 12), "font": {"size": 11}}, "showticklabels": False}
+        for name, gene in zip("xyz", genes, strict=True)
+    }
     traces = samples.traces(points, sizes=(6, 3), type="scatter3d")
-    return figure(title, traces, scene=scene | {"aspectmode": "cube", "camera": {"eye": {"x": 1.6, "y": 1.6, "z": 1}}})
+    return figure(
+        title,
+        traces,
+        scene=scene | {"aspectmode": "cube", "camera": {"eye": {"x": 1.5, "y": 1.5, "z": 0.9}, "center": {"z": -0.25}}},
+    )
 
 
 def radviz_chart(title: str, points: Array, samples: Samples, genes: Sequence[str]) -> Figure:
     anchors, turn = radviz_anchors(len(genes)), np.linspace(0, 2 * np.pi, 90)
-    names = line(*(1.14 * anchors.T), GREY, mode="text", text=[safe(gene, 12) for gene in genes], textfont={"size": 10})
-    frame = [line(np.cos(turn), np.sin(turn), GREY, width=1), line(*anchors.T, GREY, mode="markers"), names]
-    frame = [trace | {"hoverinfo": "skip", "hovertemplate": None, "cliponaxis": False} for trace in frame]
+    across, up = (np.digitize(anchors, [-0.3, 0.3])).T
+    sides = [
+        f"{('bottom', 'middle', 'top')[y]} {('left', 'center', 'right')[x]}" for x, y in zip(across, up, strict=True)
+    ]
+    names = labels(*(1.03 * anchors.T), (safe(gene, 10) for gene in genes), size=10, textposition=sides)
+    rim = [line(np.cos(turn), np.sin(turn), GREY, width=1), line(*anchors.T, GREY, mode="markers")]
+    frame = [*map(quiet, rim), names]
     hidden = axis(visible=False, range=[-1.25, 1.25])
-    return figure(title, frame + samples.traces(points), hidden, hidden | {"scaleanchor": "x"})
+    return figure(title, frame + samples.traces(points), hidden, hidden | {"scaleanchor": "x"}, height=310)
 
 
 def distributions(quantiles: Array, samples: Samples, *, log_axis: bool) -> Figure:
@@ -108,7 +133,7 @@ def sample_heatmap(
     strip = samples.traces(np.column_stack([np.argsort(order), np.zeros(len(order))]), sizes=(8, 5), yaxis="y2")
     side = named_axis(y, rows, most=22, autorange="reversed", domain=[0, 1 - 20 / (height - 90)])
     if len(rows) * 11 > height - 90:
-        side["showticklabels"] = False
+        side |= {"tickvals": [], "ticktext": []}
     x = axis("Samples", showticklabels=False, showgrid=False, range=[-0.5, len(order) - 0.5])
     top = axis(visible=False, domain=[1 - 18 / (height - 90), 1], fixedrange=True)
     return figure(title, [heatmap(z[:, order], text, **look), *strip], x, side, height=height, yaxis2=top)

@@ -9,7 +9,7 @@ from engine.evaluation.stages import Path, Stages
 from engine.spectral.views import FREQUENCIES
 from engine.types import Array
 
-from .base import BLUE, GREY, ORANGE, Palette, Trace, axis, figure, line, named_axis, safe
+from .base import BLUE, GREY, INK, ORANGE, Palette, Trace, axis, figure, line, named_axis, quiet, safe
 
 SPECTRUM_AXES = "Frequency (cycles a gene)", "Power (dB)"
 _MOST_POINTS = 1500
@@ -78,8 +78,11 @@ def decomposition(approximations: Array) -> Figure:
     names = ["Sample", *(f"Detail {level}" for level in range(1, len(approximations))), "Approximation"]
     colours = [GREY, *[ORANGE] * (len(parts) - 2), BLUE]
     traces = [
-        _along_genes((part - (part.max() + part.min()) / 2) / max(np.ptp(part), 1e-12) * -0.9 + row, colour, width=1)
-        | {"hoverinfo": "skip", "hovertemplate": None}
+        quiet(
+            _along_genes(
+                (part - (part.max() + part.min()) / 2) / max(np.ptp(part), 1e-12) * -0.9 + row, colour, width=1
+            )
+        )
         for row, (part, colour) in enumerate(zip(parts, colours, strict=True))
     ]
     y = named_axis("", names, autorange="reversed")
@@ -111,6 +114,7 @@ def stage_tree(stages: Stages, columns: Sequence[str]) -> Figure:
         mode="markers+text",
         text=[_branch_text(stages, path) for path in heights],
         textposition="top left",
+        textfont={"color": INK},
         marker={"size": 10, "color": BLUE},
         cliponaxis=False,
     )
@@ -120,9 +124,7 @@ def stage_tree(stages: Stages, columns: Sequence[str]) -> Figure:
         for column, accuracy in zip(columns, accuracies, strict=True)
     ]
     x = axis(tickvals=[depth + 0.55 for depth in range(len(columns))], ticktext=ticks, showgrid=False)
-    traces = [
-        t | {"hoverinfo": "skip", "hovertemplate": None} for t in (line(*np.transpose(edges), GREY, width=1.5), nodes)
-    ]
+    traces = [quiet(line(*np.transpose(edges), GREY, width=1.5)), quiet(nodes)]
     y = axis(visible=False, range=[len(leaves) - 0.7, -0.8])
     return figure("Each stage, given the true stage before it", traces, x, y, height=max(270, 90 + 30 * len(leaves)))
 

@@ -8,9 +8,10 @@ from plotly.graph_objects import Figure
 
 from engine.declaration import Setting
 
-from .base import BLUE, ORANGE, Trace, axis, figure, heatmap, line, named_axis
+from .base import BLUE, ORANGE, Trace, axis, figure, heatmap, labels, line, named_axis, quiet
 
 _MEASURES = {"balanced_accuracy": ("Balanced accuracy (%)", 100), "errors": ("Errors", 1)}
+_UNFADED: dict[str, Any] = {"unselected": {"marker": {"opacity": 1}}}
 
 
 def sweep_chart(
@@ -33,16 +34,18 @@ def sweep_chart(
     ]
     title_text = f"{title}: click to move the ring, and the settings with it"
     if not y:
-        curve = line(places[0], values, BLUE, hoverinfo="skip", hovertemplate=None)
+        curve = quiet(line(places[0], values, BLUE))
         ring = _ring(here[0], np.interp(here[0], places[0], values))
         traces = [curve] * axes[0].is_numeric + [ring, _targets(places[0], values, hover, color=BLUE, size=10)]
-        return figure(title_text, traces, x, axis(title, fixedrange=True), height=290, hovermode="x")
+        return figure(title_text, traces, x, axis(title, fixedrange=True), height=260, hovermode="x")
     grid = np.full((len(steps[1]), len(steps[0])), np.nan)
     grid[places[1], places[0]] = values
-    cloth = heatmap(grid, [], hoverinfo="skip", texttemplate="%{z:.0f}", xgap=2, ygap=2, opacity=0.75)
-    traces = [cloth, _ring(*here), _targets(*places, hover, opacity=0, size=22)]
+    span = {"zmin": min(values.min(), values.max() - 10), "zmax": values.max()}  # so a trivial difference looks it
+    cloth = heatmap(grid, [], hoverinfo="skip", xgap=2, ygap=2, reversescale=measure == "errors", **span)
+    numbers = labels(*places, (f"{value:.0f}" for value in values), size=11, **_UNFADED)
+    traces = [cloth, numbers, _ring(*here), _targets(*places, hover, opacity=0, size=22)]
     x["range"], y[0]["range"] = [-0.5, len(steps[0]) - 0.5], [-0.5, len(steps[1]) - 0.5]
-    return figure(title_text, traces, x, y[0], height=max(290, 90 + 19 * len(steps[1])))
+    return figure(title_text, traces, x, y[0], height=max(260, 85 + 17 * len(steps[1])))
 
 
 def _place(setting: Setting, steps: list[Any], value: Any) -> float:
@@ -55,8 +58,7 @@ def _place(setting: Setting, steps: list[Any], value: Any) -> float:
 
 def _ring(x: float, y: float) -> Trace:
     marker = {"symbol": "circle-open", "size": 26, "color": ORANGE, "line": {"width": 3}}
-    steady = {"unselected": {"marker": {"opacity": 1}}, "hoverinfo": "skip", "cliponaxis": False}
-    return {"type": "scatter", "mode": "markers", "x": [x], "y": [y], "marker": marker, **steady}
+    return quiet(line([x], [y], ORANGE, mode="markers", marker=marker, **_UNFADED))
 
 
 def _targets(x: Any, y: Any, hover: list[str], **marker: Any) -> Trace:

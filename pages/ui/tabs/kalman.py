@@ -110,7 +110,10 @@ def markers(bench: Bench, model: Model) -> None:
     wide.columns = pd.Index([f"{size} genes" for size in wide.columns])
     panels.table(wide.rename_axis(["Classifier", "Filter"]).reset_index(), "panel-sizes", percent=tuple(wide.columns))
     best = pd.DataFrame({name: bench.gene_names(_ranked(bench, own).genes[:100]) for name, own in models.items()})
-    text.caption("The best markers of the first split:")
+    text.caption(
+        "The best markers of the first split. A filtered gene draws on all the genes that went into the filter, so a "
+        "filtered panel cannot be measured on its own."
+    )
     panels.table(best.set_axis(pd.RangeIndex(1, len(best) + 1, name="Rank")), "rfe-markers", height=250)
 
 

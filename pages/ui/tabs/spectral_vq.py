@@ -57,7 +57,7 @@ def distortions(bench: Bench, result: Evaluation) -> None:
     table = -sample_means(result, np.where(np.isfinite(result.scores), result.scores, np.nan))
     tested = bench.samples().take(table.index.to_numpy())
     excess = table.sub(table.min(axis=1), axis=0).to_numpy().T
-    look = {"reversescale": True, "zmin": 0, "zmax": np.nanquantile(excess, 0.9), **colour_bar("Above the least")}
+    look = {"reversescale": True, "zmin": 0, "zmax": np.nanmedian(excess[excess > 0]), **colour_bar("Above the least")}
     title = "Each held-out sample's distortion to each class: the strongest colour wins"
     order, height = np.argsort(tested.labels, kind="stable"), max(260, 110 + 16 * len(excess))
     panels.chart(
