@@ -1,0 +1,88 @@
+"""Three new users, in a real browser."""
+
+import gzip
+import re
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from benchmarks.browser import serving
+
+
+def test_a_student_follows_the_readme(visit):
+    student = visit().open()
+    expect(student.metric("Samples")).to_have_text("88")
+    student.choose("Data set", "glioma").go("Spectral VQ")
+    usual = student.metric("Balanced accuracy").inner_text()
+    student.nudge("Poles", "Home")
+    expect(student.metric("Balanced accuracy")).not_to_have_text(usual)
+    tuned = student.metric("Balanced accuracy").inner_text()
+
+    student.go("Comparison")
+    board = pd.read_csv(student.download("Download as CSV"), index_col="Method")
+    assert round(100 * board["Balanced accuracy"]["Spectral VQ"], 1) == float(tuned.rstrip("%"))
+
+    friend = visit().open(student.go("Spectral VQ").page.url)
+    expect(friend.metric("Balanced accuracy")).to_have_text(tuned)
+
+
+def test_a_biologist_turns_a_geo_file_into_markers_and_a_report(visit, mirror, tmp_path):
+    file = tmp_path / "GSE9_series_matrix.txt.gz"
+    file.write_bytes(mirror.files[mirror.add_series("GSE9")])
+    biologist = visit().open()
+    biologist.page.locator("input[type=file]").set_input_files(file)
+    expect(biologist.metric("Samples")).to_have_text("12")
+
+    biologist.go("Comparison").click("tab", "Markers")
+    markers = pd.read_csv(biologist.download("Download as CSV"))
+    planted = markers[markers["Gene"].isin([f"{number}_at" for number in range(20)])]
+    assert len(markers) == gzip.decompress(file.read_bytes()).count(b"_at") and set(planted["Marks"]) == {"tumour"}
+
+    report = tmp_path / "report.html"
+    report.write_bytes(biologist.go("Save and share").download(re.compile("report", re.IGNORECASE)).read_bytes())
+    reader = visit()
+    reader.page.goto(report.as_uri())
+    expect(reader.charts.first).to_be_visible()
+    expect(reader.page.get_by_text(markers["Gene"][0], exact=True).first).to_be_visible()
+
+    biologist.go("Kalman filtering").page.reload()
+    expect(biologist.page.get_by_text("a link does not share")).to_be_visible()
+
+
+def test_a_lecturer_sees_each_result_without_scrolling_and_sweeps(visit):
+    lecturer = visit(color_scheme="dark").open("?data=brain")
+    for title in ("Reliability", "Kalman filtering", "Spectral VQ", "Comparison", "Predict", "Wavelet-ANN"):
+        lecturer.go(title)
+        expect(lecturer.charts.first).to_be_in_viewport(ratio=0.9)
+        for slider in lecturer.page.locator("[data-testid=stMain] [data-testid=stSlider]:visible").all():
+            expect(slider).to_be_in_viewport(ratio=1)
+
+    lecturer.click("tab", "Sweep").choose("Against", "Nothing")
+    if lecturer.page.get_by_role("button", name="Run the sweep").count():
+        lecturer.click("button", "Run the sweep")
+    expect(lecturer.page.get_by_text("Corrected for picking")).to_be_visible()
+    point = lecturer.charts.first.locator(".trace").last.locator(".point").nth(4).bounding_box()
+    lecturer.page.mouse.click(point["x"] + point["width"] / 2, point["y"] + point["height"] / 2, delay=50)
+    expect(lecturer.page).to_have_url(re.compile(r"wavelet-ann\.level=5"))
+    expect(
+        lecturer.page.get_by_test_id("stSlider").filter(has_text="Level").get_by_test_id("stSliderThumbValue")
+    ).to_have_text("5")
+
+
+def test_a_long_job_shows_progress_and_stops(visit):
+    user = visit().open("comparison?data=tumours-14").click("tab", "Permutation test").choose("Shuffles", "1000")
+    user.page.get_by_role("button", name="Run the permutation test").click()
+    expect(user.page.get_by_role("progressbar")).to_be_visible()
+    expect(visit().open("kalman").charts).to_have_count(2)
+    user.page.get_by_test_id("stMain").get_by_role("button", name="Stop").click()
+    expect(user.page.get_by_role("button", name="Run the permutation test")).to_be_visible()
+    expect(user.page.get_by_role("progressbar")).to_have_count(0)
+
+
+def test_a_cold_link_to_each_page_draws_its_charts(visit):
+    with serving() as fresh:
+        for path in ("kalman", "", "reliability", "spectral_vq", "wavelet_ann", "comparison", "predict"):
+            user = visit(fresh).open(path)
+            expect(user.charts.first).to_be_visible()
+            expect(user.page.get_by_test_id("stSidebarNav")).to_contain_text("Kalman filtering")
+            user.page.close()

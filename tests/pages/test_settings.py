@@ -1,0 +1,71 @@
+from engine import evaluate, load_dataset, make_model
+from pages.ui.text import percent
+
+
+def test_the_page_shows_what_the_engine_computes(app):
+    data = load_dataset("glioma")
+    result = evaluate(make_model("wavelet-ann", level=5), data.values, data.samples["class"])
+    assert app("wavelet_ann", data="glioma").set("Level", 5).metrics["Balanced accuracy"] == percent(
+        result.balanced_accuracy
+    )
+
+
+def test_settings_survive_a_change_of_page_and_reach_the_comparison(app):
+    page = app("spectral_vq", data="glioma")
+    usual = page.metrics["Balanced accuracy"]
+    tuned = page.set("Poles", 2).metrics["Balanced accuracy"]
+    assert tuned != usual
+    assert percent(page.go("comparison").at.dataframe[0].value["Balanced accuracy"]["Spectral VQ"] / 100) == tuned
+    assert page.go("spectral_vq").widget("Poles").value == 2
+
+
+def test_the_paper_switch_moves_the_sliders_and_reset_undoes_a_change(app):
+    page = app("spectral_vq").set("Settings", "paper")
+    assert (page.widget("Poles").value, page.widget("Frame length").value) == (20, 128)
+    page.set("Poles", 4).widget("Reset").click()
+    assert page.run().widget("Poles").value == 20
+
+
+def test_a_setting_that_cannot_work_is_not_offered(app):
+    page = app("spectral_vq").set("Poles", 30).set("Frame length", 8)
+    assert page.widget("Poles").options == ["2", "4", "6"]
+    assert any("Poles 30 cannot work here" in caption.value for caption in page.at.caption)
+
+
+def test_the_address_reproduces_the_numbers_for_another_visitor(app):
+    first = app("kalman", data="brain").set("Classifier", "1nn").set("Noise allowance r", 30.0).set("Folds", 3)
+    first.go("wavelet_ann").set("Settings", "paper").go("comparison")
+    second = app("comparison", **first.at.query_params)
+    tables = [page.at.dataframe[0].value.drop(columns="Seconds") for page in (first, second)]
+    assert tables[0].equals(tables[1])
+    assert not tables[0].equals(app("comparison", data="brain").at.dataframe[0].value.drop(columns="Seconds"))
+
+
+def test_bad_values_in_a_link_fall_back_with_a_notice(app):
+    page = app(**{"kalman.q": "-3", "label": "nothing", "folds": "many"})
+    assert all(word in page.warnings for word in ("kalman.q", "nothing", "many"))
+    assert page.metrics["Samples"] == "88" and "kalman.q" not in page.at.query_params
+    assert "no data set named" in app(data="lab/../../etc/passwd").warnings
+
+
+def test_a_link_to_private_data_shows_nothing_in_its_place(app, matrix):
+    owner = app().upload("Your own files", mine=matrix(("secret",) * 3 + ("b",) * 3 + ("c",) * 3))
+    owner.tab("Samples").set("Leave out classes", ["secret"])
+    assert "secret" not in str(owner.at.query_params)
+    stranger = app("comparison", **owner.at.query_params)
+    assert "does not share" in stranger.warnings and not stranger.charts
+    assert stranger.set("Data set", "srbct").charts
+
+
+def test_leaving_out_a_class_and_a_sample(app):
+    page = app().tab("Samples").set("Leave out classes", ["BL"]).tab("Samples").set("Leave out samples", ["EWS-T1"])
+    assert page.go("spectral_vq").metrics["Errors"].endswith("of 71")
+    assert page.metrics["Chance"] == "33.3%"
+
+
+def test_a_long_job_waits_for_its_button(app):
+    page = app("comparison", data="glioma").tab("Permutation test")
+    assert not page.charts
+    page.widget("Run the permutation test").click()
+    assert page.tab("Permutation test").charts
+    assert any(text.value.startswith("**p = 0.0") for text in page.tab("Permutation test").at.markdown)

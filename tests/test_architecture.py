@@ -1,0 +1,57 @@
+import ast
+import tomllib
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SOURCES = [path.relative_to(ROOT) for folder in ("engine", "pages") for path in (ROOT / folder).rglob("*.py")]
+LAYERS = [
+    {"data"},
+    {"reliability", "kalman", "spectral", "wavelet", "models"},
+    {"methods"},
+    {"evaluation"},
+    {"analysis"},
+]
+
+
+def imports(path):
+    package = ".".join(path.parent.parts)
+    for node in ast.walk(ast.parse((ROOT / path).read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+
+
+GRAPH = {".".join(path.with_suffix("").parts).removesuffix(".__init__"): set(imports(path)) for path in SOURCES}
+
+
+def test_imports_form_no_cycle():
+    assert set(TopologicalSorter(GRAPH).static_order()) >= GRAPH.keys()
+
+
+def test_the_engine_and_the_charts_know_nothing_of_what_is_above_them():
+    for module, imported in GRAPH.items():
+        tops = {name.partition(".")[0] for name in imported}
+        if module.startswith("engine"):
+            assert not tops & {"streamlit", "plotly", "pages", "app"}, module
+        if module.startswith("pages.ui.charts"):
+            assert "streamlit" not in tops, module
+
+
+def test_the_engines_layers_import_only_downwards():
+    depth = {f"engine.{name}": place for place, names in enumerate(LAYERS) for name in names}
+
+    def layer(module):
+        return depth.get(".".join(module.split(".")[:2]), -1)
+
+    for module, imported in GRAPH.items():
+        if module.startswith("engine."):
+            assert max(map(layer, imported), default=-1) <= layer(module), module
+
+
+def test_every_package_is_installed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert set(listed) == {"arraylab", *(".".join(("arraylab", *path.parent.parts)) for path in SOURCES)}
