@@ -56,10 +56,12 @@ def spectral_vq(train: Array, labels: Array, test: Array, truth: Array) -> Compa
         same_cepstra = np.allclose(model.describe(test)[0], cepstra, atol=1e-6)
         return same_cepstra and max(ratios) < 1.2 and (calls != truth).sum() <= (their_calls != truth).sum()
 
-    return compare("Spectral VQ fit and predict, Golub", "solve_toeplitz a frame + KMeans", ours, theirs, agree=agree)
+    return compare(
+        "Spectral VQ fit and predict, Golub", "solve_toeplitz a frame + KMeans", ours, theirs, agree=agree, rounds=15
+    )
 
 
-def wavelet_ann(train: Array, labels: Array, test: Array, truth: Array) -> Comparison:
+def wavelet_ann(train: Array, labels: Array, test: Array, truth: Array, *, activation: str) -> Comparison:
     """The coefficients must be equal, and our test accuracy, averaged over twenty starts, no lower."""
 
     def ours(seed: int = 0) -> Any:
@@ -68,21 +70,25 @@ def wavelet_ann(train: Array, labels: Array, test: Array, truth: Array) -> Compa
 
     def theirs(seed: int = 0) -> Any:
         features = FunctionTransformer(lambda X: pywt.wavedec(X, WAVELET, level=LEVEL)[0])
-        network = MLPClassifier((HIDDEN,), max_iter=1000, random_state=seed)
+        network = MLPClassifier((HIDDEN,), activation, max_iter=1000, random_state=seed)
         return make_pipeline(features, StandardScaler(), network).fit(train, labels)
 
     def agree(our: Any, their: Any) -> bool:
         accuracies = [np.mean([fit(seed).score(test, truth) for seed in range(20)]) for fit in (ours, theirs)]
         return np.allclose(our[0].transform(test), their[0].transform(test)) and accuracies[0] >= accuracies[1]
 
-    return compare("Wavelet-ANN fit, Golub", "PyWavelets + MLPClassifier", ours, theirs, agree=agree)
+    return compare(
+        "Wavelet-ANN fit, Golub", f"PyWavelets + MLPClassifier, {activation}", ours, theirs, agree=agree, rounds=15
+    )
 
 
 def comparisons() -> Iterator[Comparison]:
     study = published_split("golub")
     [(train, test)] = study.folds
-    for benchmark in (spectral_vq, wavelet_ann):
-        yield benchmark(study.X[train], study.y[train], study.X[test], study.y[test])
+    split = study.X[train], study.y[train], study.X[test], study.y[test]
+    yield spectral_vq(*split)
+    for activation in ("tanh", "relu"):  # ours, and scikit-learn's default
+        yield wavelet_ann(*split, activation=activation)
 
 
 def main() -> None:

@@ -107,13 +107,13 @@ class SpectralVQ(Classifier):
 
     def _possible_size(self, class_sizes: Array, frames: int) -> int:
         """All classes get codebooks of one size, since a larger codebook fits any sample better."""
-        fewest = int(class_sizes.min())
+        smallest, fewest = self.classes_[class_sizes.argmin()], int(class_sizes.min())
         if self.codebooks == "sections":
             return min(self.codebook_size, 2 ** (fewest.bit_length() - 1))
         if self.codebook_size > fewest * frames:
             raise InputError(
-                f"A codebook of {self.codebook_size} needs as many frames, but class "
-                f"{self.classes_[class_sizes.argmin()]} has {fewest * frames}. Use a smaller codebook or shorter frames."
+                f"A codebook of {self.codebook_size} needs as many frames, but class {smallest} "
+                f"has {fewest * frames}. Use a smaller codebook or shorter frames."
             )
         return self.codebook_size
 

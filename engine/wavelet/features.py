@@ -45,7 +45,7 @@ class WaveletFeatures(Transformer):
         if self.wavelet == "dct":
             return dct(values, norm="ortho")[:, : -(-values.shape[1] // 2**self.level)].copy()
         wavelet = pywt.Wavelet(self.wavelet)
-        signals = map(np.copy, values)  # PyWavelets refuses a read-only array here
+        signals = np.require(values, requirements="W")  # PyWavelets refuses a read-only array here
         return np.array([pywt.downcoef("a", signal, wavelet, level=self.level) for signal in signals])
 
     def approximations(self, signal: Array) -> Array:

@@ -49,7 +49,7 @@ class RpropNetwork(Classifier):
         activation: "tanh" or "sigmoid".
         common_scale: divide all inputs by one SD instead of each by its own, so that they keep their relative sizes.
         weight_decay: the loss gains half of this times the sum of the squared weights, biases aside.
-        first_step: Rprop's Δ₀. None means 1/inputs, which keeps the first move from saturating the hidden nodes.
+        first_step: Rprop's Δ₀. None means 3/inputs, which keeps the first move from saturating the hidden nodes.
 
     Attributes:
         loss_curve_: the training loss at each epoch.
@@ -100,7 +100,7 @@ class RpropNetwork(Classifier):
         self.weights_, gradient = Layers(*sizes), Layers(*sizes)
         self.weights_.flat[:] = np.random.default_rng(self.random_state).random(gradient.flat.size, np.float32) - 0.5
         self.weights_.hidden /= np.sqrt(inputs.shape[1])
-        optimiser = Rprop(self.weights_.flat, self.first_step or min(1 / values.shape[1], 0.1))
+        optimiser = Rprop(self.weights_.flat, self.first_step or min(3 / values.shape[1], 0.1))
         decay = Layers(*sizes)
         decay.hidden[:, :-1] = decay.output[:, :-1] = self.weight_decay
         self.loss_curve_: list[float] = []

@@ -15,7 +15,7 @@ class Rprop:
         self.weights = weights
         self.steps = np.full_like(weights, first_step)
         self._signs = np.zeros_like(weights)
-        self._moves = np.zeros_like(weights)
+        self._falls = np.zeros_like(weights)  # what the last update took from each weight
 
     def update(self, gradient: Array) -> None:
         """Take one step. Where the gradient has changed sign, undo the last one instead, and forget the sign."""
@@ -23,7 +23,7 @@ class Rprop:
         agreement = signs * self._signs
         overshot = agreement < 0
         self.steps *= 1 + agreement * ((GROWTH - SHRINKAGE) / 2 + agreement * ((GROWTH + SHRINKAGE) / 2 - 1))
-        np.clip(self.steps, LEAST_STEP, MOST_STEP, out=self.steps)
+        self.steps.clip(LEAST_STEP, MOST_STEP, out=self.steps)
         self._signs = signs * ~overshot
-        self._moves = -(self._signs * self.steps + self._moves * overshot)
-        self.weights += self._moves
+        self._falls = self._signs * self.steps - self._falls * overshot
+        self.weights -= self._falls
