@@ -2,15 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple
+from itertools import islice
+from typing import Literal
 
 import numpy as np
 
 from ..errors import InputError
 from ..types import Array
 from .readers.scan_formats import PLAIN, Mark, ScanFormat, recognise
-from .readers.scan_layout import describe_spots, is_layout_header, join_layout, spot_columns
+from .readers.scan_layout import HEADINGS, describe_spots, is_layout_header, join_layout, spot_columns
 from .readers.scan_table import Cells, Table, read_table
-from .readers.source import Source
+from .readers.scan_targets import dye_columns
+from .readers.source import Source, is_number
 from .scan import Scan, ScanColumns
 
 
@@ -68,6 +71,7 @@ def read_scan(
         saturated=_marked(cells, scan_format.saturated),
         name=table.text.name,
         notes=tuple(notes),
+        columns=chosen,
     )
     return scan.swapped() if swap else scan
 
@@ -77,6 +81,26 @@ def scan_header(path: Source) -> tuple[str, ...]:
     return tuple(filter(None, _open(path).header))
 
 
+def file_role(path: Source) -> Literal["scan", "layout", "targets"]:
+    """What a file that came with a set of scans is: a GAL file, a targets file, or else another scan."""
+    table = _open(path)
+    scan_format = recognise(table.header)
+    if scan_format is None and _is_layout(table):
+        return "layout"
+    if scan_format in (None, PLAIN):
+        dye = dye_columns(table.header)[0]
+        if (column := table.find("FileName", "File name", "File") or dye) and not any(
+            map(is_number, table.read([column]).text[column])
+        ):
+            return "targets"
+    return "scan"
+
+
+def _is_layout(table: Table) -> bool:
+    is_declared = any("GenePix ArrayList" in line for line in islice(table.text.lines(), table.header_line))
+    return is_declared or (is_layout_header(table.header) and len(table.header) <= len(HEADINGS))
+
+
 def _open(path: Source) -> Table:
     return read_table(path, lambda cells: is_layout_header(cells) or recognise(cells) is not None)
 
@@ -84,7 +108,7 @@ def _open(path: Source) -> Table:
 def _usual_columns(table: Table, scan_format: ScanFormat | None) -> ScanColumns:
     name, header = table.text.name, tuple(filter(None, table.header))
     if scan_format is None:
-        if is_layout_header(table.header) and len(header) <= 6:
+        if _is_layout(table):
             raise InputError(f"{name} is a layout (GAL) file with no intensities. Give it together with a scan.")
         if table.find("FEPARAMS", "TYPE") == header[0]:
             raise InputError(f"{name} is an Agilent file with no table of median signals. It may be cut short.")

@@ -30,6 +30,7 @@ class Scan:
         saturated: the spots with saturated pixels in either channel.
         name: what to call the scan.
         notes: what the reader decided or noticed, in plain words.
+        columns: where in the file the intensities were read from.
     """
 
     green: Array
@@ -39,6 +40,7 @@ class Scan:
     saturated: Array
     name: str = ""
     notes: tuple[str, ...] = ()
+    columns: ScanColumns | None = None
 
     def __len__(self) -> int:
         return len(self.green)

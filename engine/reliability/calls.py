@@ -11,7 +11,7 @@ from ..data.scan import Scan
 from ..errors import InputError
 from ..types import Array
 from .cmeans import FuzzyCMeans
-from .method import METHOD_NAMES, RELIABILITY
+from .method import RELIABILITY
 from .mixture import NormalMixture
 from .rule import Rule, fit_rule
 
@@ -86,10 +86,7 @@ class SpotFit:
             return SpotCalls(self, method, cutoff)
         if self.overruled <= MAX_OVERRULED:
             return SpotCalls(self, "nmm", cutoff)
-        note = (
-            f"{METHOD_NAMES['fcm']} is used because the mixture does not separate dim from bright here: "
-            f"the guard reverses {self.overruled:.0%} of its calls."
-        )
+        note = f"The mixture fails to separate dim from bright: the guard reverses {self.overruled:.0%} of its calls."
         return SpotCalls(self, "fcm", cutoff, note)
 
 

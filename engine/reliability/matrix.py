@@ -18,6 +18,7 @@ from ..types import Progress, no_progress
 from .calls import assess_scan
 from .ratios import log_ratios
 
+CLASS_HEADING = re.compile(r"class|label|group|diagnosis|condition|(sub)?type", re.I)
 USUAL_REFERENCE = re.compile(r"\b(ref|reference|control|ctrl|wild[ -]?type|wt|pool|normal|untreated|pre)\b", re.I)
 
 
@@ -66,9 +67,9 @@ def ratio_matrix(
         samples=samples.assign(**described).replace("", np.nan).astype("str").set_axis(index),
         genes=spots[["name"]].set_axis(genes),
         name=f"Ratios of {len(scans)} scans" if len(scans) > 1 else f"Ratios of {names[0]}",
-        source="Two-colour scans, assessed for spot reliability and normalised.",
+        source="two-colour arrays assessed for spot reliability",
         notes=notes,
-        label="sample RNA" if described else None,
+        label=next(filter(CLASS_HEADING.fullmatch, samples.columns), "sample RNA" if described else None),
     )
 
 
@@ -100,7 +101,7 @@ def _orient(
     """Which arrays have their reference in Cy5; the annotations that follow from that; and a note."""
     green_column, red_column = dye_columns(list(samples.columns))
     if green_column is None or red_column is None:
-        note = "Values are log2(Cy5 / Cy3). No targets file with Cy3 and Cy5 columns says which arrays are dye swaps."
+        note = "Values are log2 ratios of Cy5 to Cy3. To turn dye swaps round, add a targets file with Cy3 and Cy5."
         return [False] * len(samples), {}, note
     cells = samples[[green_column, red_column]].fillna("").astype(str).to_numpy()
     if (unnamed := (cells == "").any(axis=1)).any():
@@ -118,11 +119,11 @@ def _orient(
         "reference RNA": list(under),
         "sample dye": ["Cy3" if flip else "Cy5" for flip in flipped],
     }
-    ratio = " / ".join(
+    ratio = " to ".join(
         rnas[0] if len(set(rnas)) == 1 else role for rnas, role in ((over, "sample"), (under, "reference"))
     )
     return (
         flipped,
         described,
-        f"Values are log2({ratio}). Dye swaps turned round: {sum(flipped)} of {len(pairs)} arrays.",
+        f"Values are log2 ratios of {ratio}. Dye swaps turned round: {sum(flipped)} of {len(pairs)} arrays.",
     )

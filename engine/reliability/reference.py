@@ -38,7 +38,7 @@ class Reference:
 
 def find_spots(scan: Scan, names: Iterable[str]) -> tuple[Array, list[str]]:
     """Mark the spots with one of these ids, names or control types, in any case; and list the names not found."""
-    labels = _labels(scan).str.casefold()
+    labels = spot_labels(scan).str.casefold()
     wanted, known = {name.strip().casefold(): name for name in names}, set(labels)
     marked = np.zeros(len(scan), dtype=bool)
     marked[labels.index[labels.isin(list(wanted))]] = True
@@ -51,7 +51,7 @@ def control_groups(scan: Scan, *, most: int = 60) -> pd.DataFrame:
     The columns are `spots`, their `median` intensity, and a `guess` at their truth: "negative" for a blank's name,
     "positive" for a bright control's if it is in fact brighter than the median spot, and else empty.
     """
-    labels = _labels(scan)
+    labels = spot_labels(scan)
     brightness = pd.Series((scan.green + scan.red) / 2)
     groups = brightness[labels.index].groupby(labels.to_numpy()).agg(spots="size", median="median")
     groups = groups[groups["spots"] >= 3].sort_values("spots", ascending=False, kind="stable")
@@ -62,7 +62,7 @@ def control_groups(scan: Scan, *, most: int = 60) -> pd.DataFrame:
     return groups[(np.arange(len(groups)) < most) | (groups["guess"] != "")]
 
 
-def _labels(scan: Scan) -> pd.Series:
+def spot_labels(scan: Scan) -> pd.Series:
     """Each distinct label of each spot, indexed by the spot's row."""
     spots = scan.spots.filter(["id", "name", "control"]).reset_index(drop=True)
     spots["id"] = spots["id"].mask((spots == "").all(axis=1), UNNAMED)

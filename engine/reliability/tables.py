@@ -11,7 +11,7 @@ from .calls import SpotCalls, SpotFit
 from .method import METHOD_NAMES, RELIABILITY
 from .mixture import NormalMixture
 from .ratios import log_ratios
-from .reference import Reference
+from .reference import Reference, control_groups, spot_labels
 
 
 def channel_summary(fit: SpotFit) -> pd.DataFrame:
@@ -92,17 +92,25 @@ def sweep_cutoff(
     return pd.DataFrame(rows)
 
 
+def control_table(scan: Scan, calls: SpotCalls) -> pd.DataFrame:
+    """How bright each group of controls is and what share of it is kept, to judge whether it can serve as truth."""
+    groups = control_groups(scan)
+    kept = spot_labels(scan).to_frame("label").join(pd.Series(calls.reliable, name="kept")).groupby("label")["kept"]
+    table = pd.DataFrame({"Spots": groups["spots"], "Median intensity": groups["median"]})
+    return table.assign(Kept=kept.mean()).rename_axis("Name")
+
+
 def spot_table(scan: Scan, calls: SpotCalls) -> pd.DataFrame:
     """Every spot in file order, with its ratio, probability, call and reason."""
     ratios = log_ratios(calls)
     measured = {
+        "Call": np.where(calls.reliable, "reliable", "unreliable"),
+        "Probability": calls.probability,
+        "Reason": calls.reason,
         "Cy3": scan.green,
         "Cy5": scan.red,
         "log2 Cy5/Cy3": ratios.raw,
         "Normalised log2 ratio": ratios.normalised,
-        "Probability": calls.probability,
-        "Call": np.where(calls.reliable, "reliable", "unreliable"),
-        "Reason": calls.reason,
         "Methods disagree": disputed(calls.fit, calls.cutoff),
         "Saturated": scan.saturated,
         "Flagged bad": scan.bad,

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from engine.data.read_scan import UnknownColumnsError, read_scan, scan_header
+from engine.data.read_scan import UnknownColumnsError, file_role, read_scan, scan_header
 from engine.data.readers import scan_table
 from engine.errors import InputError
 
@@ -139,6 +139,11 @@ def test_a_layout_joins_on_coordinates_where_the_scan_has_them_and_else_by_row()
 def test_bad_input_names_its_cause_and_place(text, options, message):
     with pytest.raises(InputError, match=message):
         read_scan(file(text), **options)
+
+
+def test_files_are_told_apart_by_content():
+    texts = GENEPIX, PLAIN, OTHER, GAL, "Array|Cy3|Cy5\na|ref|tumour", "FileName|Class\na.gpr|1"
+    assert [file_role(file(text)) for text in texts] == ["scan"] * 3 + ["layout"] + ["targets"] * 2
 
 
 def test_too_many_spots_are_refused(monkeypatch):

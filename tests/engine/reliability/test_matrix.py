@@ -44,7 +44,7 @@ def test_a_dye_swap_gives_the_same_ratios_and_targets_become_annotations():
     np.testing.assert_allclose(data.values.iloc[0], -ratio_matrix([SCAN]).values.iloc[0])
     assert list(data.samples["Batch"]) == ["01", "02"] and list(data.samples["sample dye"]) == ["Cy3", "Cy5"]
     assert list(data.samples[data.label]) == ["tumour", "tumour"]
-    assert "log2(tumour / control)" in data.notes[0]
+    assert "tumour to control" in data.notes[0]
 
 
 def test_the_reference_is_the_rna_on_most_arrays_unless_named():

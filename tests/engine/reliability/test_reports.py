@@ -90,6 +90,10 @@ def test_controls_are_guessed_from_their_names_and_brightness():
     assert groups["guess"].to_dict() == guesses and (groups["spots"] == 5).all()
 
 
+def test_each_control_group_has_its_share_kept():
+    assert tables.control_table(SCAN, CALLS).loc["truly blank", "Kept"] == CALLS.reliable[~TRUTH].mean()
+
+
 def test_a_list_of_ids_marks_its_spots_and_reports_the_rest():
     marked, unknown = find_spots(SCAN, ["SPOT2", " spot5", "ACTB"])
     assert list(np.flatnonzero(marked)) == [1, 4] and unknown == ["ACTB"]

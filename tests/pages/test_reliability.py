@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.reliability.examples import simulate_scan
+
+UPLOADER = "Your own scans"
+
+
+def scan_file(seed=0, *, green="Cy3", red="Cy5", **more):
+    scan = simulate_scan(400, seed=seed)
+    table = scan.spots.assign(**{green: scan.green, red: scan.red}, **more)
+    return table.to_csv(sep="\t", index=False).encode()
+
+
+def spots(page):
+    return page.tab("Spots").at.dataframe[0].value
+
+
+@pytest.fixture
+def page(app):
+    return app("reliability")
+
+
+@pytest.mark.parametrize("scan", ["Example scan 4", "Simulated array", "a.txt"])
+def test_every_tab_draws(page, scan):
+    page.upload(UPLOADER, a=scan_file()).set("Scan", scan)
+    assert len(page.charts) == 2
+    for tab in page.tabs:
+        page.tab(tab).check_charts()
+        assert not page.warnings
+
+
+@pytest.mark.parametrize(
+    ("label", "value"),
+    [("Cut-off", 0.9), ("Fuzziness", 4.0), ("Method", "fcm"), ("Channels", "both"), ("Guard", False)],
+)
+def test_each_control_changes_the_result(page, label, value):
+    before = page.metrics
+    assert page.set(label, value).metrics != before
+
+
+def test_flagged_spots_are_mentioned_and_can_be_rejected(page):
+    page.upload(UPLOADER, a=scan_file(bad=1 * (np.arange(400) < 50)))
+    assert any("flagged bad" in text.value for text in page.at.markdown)
+    assert (spots(page.set("Reject flagged spots", True))["Reason"][:50] == "flagged bad").all()
+
+
+def test_the_reference_starts_from_control_names_and_takes_typed_ids(page):
+    scores = page.set("Scan", "Simulated array").tab("Reference").at.dataframe[0].value
+    assert scores.loc[0, ["Sensitivity", "Specificity"]].min() > 90
+    page.set("Should be kept", []).set("Should be rejected", [])
+    page.at.text_area[1].set_value("spot1, spot2\nACTB")
+    assert "ACTB" in page.run().tab("Reference").warnings
+    assert page.tab("Sweep").widget("Measure").options == ["Kept", "Agreement", "Specificity"]
+
+
+def test_an_upload_is_private_and_outlasts_page_changes_and_bad_files(app, page):
+    figures = page.upload(UPLOADER, mine=scan_file()).metrics
+    assert page.go("data").go("reliability").widget("Scan").value == "mine.txt"
+    for content, cause in (
+        (b"", "is empty"),
+        (b"ID\tF635 Mean\na\t5", "one-colour"),
+        (b"Cy3,Cy5" + b"\n5,5" * 20, "equal"),
+    ):
+        assert cause in page.upload(UPLOADER, bad=content).warnings
+        assert page.metrics == figures
+    assert "mine.txt" not in app("reliability").widget("Scan").options
+
+
+def test_any_table_is_read_once_its_columns_are_chosen_and_can_be_swapped(page):
+    page.upload(UPLOADER, other=scan_file(green="CH2", red="CH1"))
+    assert "Choose the columns" in page.at.info[0].value
+    page.widget("Cy3 (green)").set_value("CH2")
+    page.widget("Cy5 (red)").set_value("CH1")
+    page.set("Read with these columns", True)
+    scan = simulate_scan(400)
+    assert list(spots(page)["Cy3"]) == list(scan.green)
+    page.tab("How it was read").set("Swap the channels", True)
+    assert list(spots(page)["Cy3"]) == list(scan.red)
+
+
+def test_scans_and_their_targets_become_the_data_set(page):
+    scans = {f"s{n}": scan_file(n) for n in range(6)}
+    dyes = {"Cy3": ["pool", "ALL", "pool", "pool", "AML", "pool"], "Cy5": ["ALL", "pool", "ALL", "AML", "pool", "AML"]}
+    targets = pd.DataFrame({"FileName": list(scans), **dyes}).to_csv(index=False).encode()
+    page.upload(UPLOADER, targets=targets, **scans).tab("Ratio matrix").set("Use as the data set", True)
+    assert [page.metrics[name] for name in ("Samples", "Genes", "Classes")] == ["6", "400", "2"]
+    assert not page.go("kalman").warnings and len(page.charts) == 2
