@@ -27,7 +27,8 @@ def calibrate(evaluation: Evaluation) -> Calibration:
     """Temperature scaling: one number, which few samples can fit and which never changes a call.
 
     After n independent samples without an error, the chance that the next is right is (n + 1) / (n + 2). That is both
-    the target for the true class, as in Platt's method, and the ceiling.
+    the target for the true class, as in Platt's method, and the ceiling. Held-out calls can beat chance by luck, so the
+    sharpness is shrunk by the James-Stein factor 1 − 1/z², with z² the gain in log likelihood over guessing.
     """
     n = len(np.unique(evaluation.groups))
     ceiling, seen = (n + 1) / (n + 2), np.isfinite(evaluation.scores)
@@ -40,5 +41,6 @@ def calibrate(evaluation: Evaluation) -> Calibration:
     def loss(log_sharpness: float) -> float:
         return -np.sum(targets * log_softmax(np.exp(log_sharpness) / unit * scores, axis=1))
 
-    sharpness = np.exp(minimize_scalar(loss, bounds=(-7, 7), method="bounded").x) / unit
-    return Calibration(float(sharpness) if np.ptp(scores, axis=1).any() else 0.0, ceiling)
+    best = minimize_scalar(loss, bounds=(-7, 7), method="bounded")
+    evidence = (loss(-np.inf) - best.fun) * n / len(scores)
+    return Calibration(float(np.exp(best.x) / unit * (1 - 1 / max(evidence, 1))), ceiling)

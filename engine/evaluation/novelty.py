@@ -3,19 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from ..estimator import class_means
 from ..models.markers import marker_scores, within_class_sd
 from ..models.preprocess import Preprocessor
+from ..models.ridge import PanelRidge
 from ..types import Array
 from .evaluate import Evaluation
 from .study import Study
 
-_MARKERS = 20
+_DISTANCE_WEIGHT = 0.2
+_LEEWAY = 0.1  # in ridge scores, where a class lies 1 from the others
 
 
 class ClassProfiles:
-    """The class means after the recommended preprocessing, about their own mean and in damped within-class SDs.
+    """What the samples of each class look like, after the recommended preprocessing.
 
     Attributes:
         strengths: each gene's absolute marker score, (classes, genes kept by `preprocessor`).
@@ -25,24 +28,22 @@ class ClassProfiles:
         self.classes, codes = np.unique(y, return_inverse=True)
         self.preprocessor = Preprocessor(scale=scale)
         values = self.preprocessor.fit_transform(X, y)
-        means = class_means(values, codes)
-        spread = within_class_sd(values, codes, means)
-        self.centre, self.spread = means.mean(axis=0), spread + max(np.median(spread) / 2, 0.1)
-        self.means = (means - self.centre) / self.spread
+        self.means = class_means(values, codes)
+        spread = within_class_sd(values, codes, self.means)
+        self.spread = spread + max(np.median(spread) / 2, 0.1)
         self.strengths = np.abs(marker_scores(values, codes))
-        self.markers = np.argsort(-self.strengths, axis=1)[:, :_MARKERS]
+        self.ridge = PanelRidge().fit(values, codes)
 
     def likeness(self, X: Array, calls: Array) -> Array:
-        """Two columns, higher for a sample more like the class called.
+        """Panel ridge's score for the class called, less a penalty for distance from that class's mean over all genes.
 
-        The cosine to the class mean on the class's own markers finds a sample that lacks what sets the class apart.
-        The distance from that mean over all genes finds one that has something which no class has.
+        The score is low for a sample that lacks what sets the class apart. The distance is high for one that has
+        something which no class has.
         """
-        called = np.searchsorted(self.classes, calls)
-        values, means = (self.preprocessor.transform(X) - self.centre) / self.spread, self.means[called]
-        a, b = (np.take_along_axis(part, self.markers[called], axis=1).astype(float) for part in (values, means))
-        cosine = np.vecdot(a, b) / np.sqrt(np.maximum(np.vecdot(a, a) * np.vecdot(b, b), 1e-24))
-        return np.column_stack([cosine, -np.log(np.square(values - means).mean(axis=1, dtype=float) + 1e-12)])
+        called, values = np.searchsorted(self.classes, calls), self.preprocessor.transform(X)
+        scores = self.ridge.class_scores(values)[np.arange(len(X)), called]
+        distances = np.square((values - self.means[called]) / self.spread).mean(axis=1, dtype=float)
+        return scores - _DISTANCE_WEIGHT * np.log(distances + 1e-12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +56,9 @@ class Novelty:
     def typicality(self, X: Array, calls: Array) -> Array:
         """The share of known samples that are less like their call than this sample is like its own.
 
-        Below the least of them it falls exponentially, so that even a small training set can reject.
+        The share is smoothed, which lets a small training set reject, and gives a very uniform one some leeway.
         """
-        weights = 1 / np.maximum(self.held_out.std(axis=0), 0.01)
-        known, new = np.sort(self.held_out @ weights), self.profiles.likeness(X, calls) @ weights
-        shares = np.arange(1, len(known) + 1) / (len(known) + 1)
-        return np.interp(new, known, shares) * np.exp(np.minimum(new - known[0], 0))
+        return ndtr((self.profiles.likeness(X, calls)[:, None] - self.held_out) / _LEEWAY).mean(axis=1)
 
 
 def fit_novelty(study: Study, evaluation: Evaluation, scale: str) -> Novelty:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..cache import Cache
-from ..declaration import Setting
+from ..declaration import Setting, Values
 from ..errors import InputError
 from ..estimator import class_scores
 from ..methods.table import Model
@@ -22,7 +22,7 @@ from .novelty import ClassProfiles, Novelty, fit_novelty
 from .study import KFolds, Study, make_study, most_folds
 
 DEFAULT_STRICTNESS = 0.1
-"""The highest that turns away under a tenth of the known samples in `benchmarks/rejection.py`."""
+"""The highest that loses under a twentieth of the right calls in `benchmarks/rejection.py`."""
 _SHARES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
 STRICTNESS = Setting(
     "strictness",
@@ -93,7 +93,7 @@ def fit_predictor(
     genes = gene_ids(X)
     check_distinct(genes, "training")
     study = _held_out_study(X, y, groups)
-    settings = model.settings if isinstance(model, Model) else {"standardise": False}
+    settings: Values = model.settings if isinstance(model, Model) else {"standardise": False}
     evaluation = evaluate_all([model], study, cache=cache, progress=lambda share: progress(0.6 * share))[0]
     progress(0.6)
     novelty = fit_novelty(study, evaluation, settings.get("scale", "auto"))

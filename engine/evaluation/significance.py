@@ -54,7 +54,9 @@ def paired_test(a: Evaluation, b: Evaluation) -> float:
     if not a.folds.any():
         return _sign_flip_test(by_group)
     count = a.folds.max() + 1
-    variance = (count * np.bincount(a.folds, gains)).var(ddof=1) * (1 / count + len(gains) / count / a.train_size)
+    # Repeats bring no new samples, so where the paper has 1 / count, this has the share that one fold tests.
+    correction = len(gains) / count * (1 / len(np.unique(a.samples)) + 1 / a.train_size)
+    variance = (count * np.bincount(a.folds, gains)).var(ddof=1) * correction
     # A few folds can agree by luck, so the variance is at least what independent groups would give.
     t = gains.sum() / np.sqrt(max(variance, by_group @ by_group))
     return float(2 * special.stdtr(count - 1, -abs(t)))

@@ -82,7 +82,10 @@ class Study:
     @cached_property
     def folds(self) -> list[Fold]:
         with as_input_error():
-            return [(np.asarray(a), np.asarray(b)) for a, b in self.splitter.split(self.X, self.y, self.groups)]
+            folds = [(np.asarray(a), np.asarray(b)) for a, b in self.splitter.split(self.X, self.y, self.groups)]
+        if not folds or not all(len(rows) for fold in folds for rows in fold):
+            raise InputError("Each fold needs samples to train on and samples to test.")
+        return folds
 
     @cached_property
     def digest(self) -> str:
@@ -94,7 +97,7 @@ class Study:
             self.group_codes,
             *(np.append(rows, -1) for fold in self.folds for rows in fold),
         ):
-            digest.update(np.ascontiguousarray(part))
+            digest.update(np.ascontiguousarray(part).data)
         return digest.hexdigest()
 
     @cached_property
@@ -133,6 +136,8 @@ def make_study(X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | N
     labels = np.array(labels.tolist())  # text as Python objects is slow to sort
     if len(np.unique(labels)) < 2:
         raise InputError("The samples hold one class; at least two are needed.")
+    if groups is not None and np.size(groups) != len(values):
+        raise InputError(f"There are {len(values)} samples but {np.size(groups)} groups.")
     splitter = KFolds(int(cv)) if isinstance(cv, Integral) else check_cv(cv)
     if isinstance(splitter, KFolds):
         groups = inseparable(values, groups)
@@ -145,8 +150,6 @@ def inseparable(values: Array, groups: ArrayLike | None = None) -> Array:
     if groups is None:
         return joined
     numbers, _ = pd.factorize(np.asarray(groups))
-    if len(numbers) != len(values):
-        raise InputError(f"There are {len(values)} samples but {len(numbers)} groups.")
     for number in range(numbers.max() + 1):
         linked = joined[numbers == number]
         joined = np.where(np.isin(joined, linked), linked.min(), joined)
