@@ -66,7 +66,7 @@ class SpectralVQ(Classifier):
             starts = earlier.codebooks_
         size = self._possible_size(np.bincount(codes), self.frames(values[:1]).shape[1])
         vectors, offsets = self.describe(values)
-        self.codebooks_ = [
+        self.codebooks_: list[list[Codebook]] = [
             self._quantiser(vectors[codes == code], offsets[codes == code]).grow(size, start)
             for code, start in enumerate(starts)
         ]

@@ -43,7 +43,8 @@ class Quantiser:
         self._padded[..., :-1] = vectors
         self._vectors, self._offsets, self._measure = self._padded[..., :-1], offsets, measure
         self._sections = np.arange(len(vectors))[:, None]
-        self.cells, self.errors = np.zeros(offsets.shape, np.intp), np.empty(offsets.shape)
+        self.cells: Array = np.zeros(offsets.shape, np.intp)
+        self.errors: Array = np.empty(offsets.shape)
 
     def assign(self, codewords: Array) -> Codebook:
         weights, biases = self._measure.weigh(codewords)
