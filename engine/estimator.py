@@ -61,10 +61,16 @@ class Estimator(BaseEstimator):
     def _check_samples(self, X: ArrayLike, *, fitting: bool = False) -> Array:
         if not fitting and not hasattr(self, "n_features_in_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
-        if not self._is_plain(X) or not (fitting or X.shape[1] == self.n_features_in_):
-            return self._validate(X, reset=fitting)
-        self.n_features_in_: int = X.shape[1]
-        return X if X.dtype in self._dtypes else X.astype(self._dtypes[0])
+        if self._is_plain(X) and (fitting or X.shape[1] == self.n_features_in_):
+            # scikit-learn's checks take longer than most of our steps, so they see only what fails this one.
+            with np.errstate(all="ignore"):
+                values = X if X.dtype in self._dtypes else X.astype(self._dtypes[0])
+                flat = values.ravel("K")
+                sound = not np.isinf(flat).any() if self._allows_missing else np.isfinite(flat @ flat)
+            if sound:
+                self.n_features_in_: int = X.shape[1]
+                return values
+        return self._validate(X, reset=fitting)
 
     def _check_labelled(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
         """Set `classes_`; return the values and each sample's class number."""
@@ -80,12 +86,9 @@ class Estimator(BaseEstimator):
         return values, codes
 
     def _is_plain(self, X: Any) -> TypeGuard[Array]:
-        """Whether X is a sound matrix of floats. scikit-learn's checks take longer than most of our steps do."""
-        if type(X) is not np.ndarray or X.ndim != 2 or not X.size or X.dtype.char not in "fd":
-            return False
-        lowest, highest = (np.fmin, np.fmax) if self._allows_missing else (np.minimum, np.maximum)
-        in_range = max(-lowest.reduce(X, axis=None), highest.reduce(X, axis=None)) < np.finfo(np.float32).max
-        return in_range and not hasattr(self, "feature_names_in_")
+        """Whether X is a matrix of floats, with no gene names to compare."""
+        is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
+        return is_matrix and not hasattr(self, "feature_names_in_")
 
     def _validate(self, X: ArrayLike, **options: Any) -> Any:
         finite = "allow-nan" if self._allows_missing else True

@@ -96,7 +96,10 @@ class FoldFitter:
         labels = self.study.y[self.study.folds[self.fold][0]]
         started = thread_time()
         if name != "classifier":
-            train = step.fit_transform(before.train, labels)
+            if hasattr(step, "fit_transform_after"):
+                train = step.fit_transform_after(self._sibling(steps), before.train, labels)
+            else:
+                train = step.fit_transform(before.train, labels)
             trained = thread_time()
             outputs = {"train": train, "test": step.transform(before.test)}
         else:
@@ -116,7 +119,7 @@ class FoldFitter:
         )
 
     def _sibling(self, steps: Plan) -> Any:
-        """The latest classifier of the same kind that was fitted to the same input, if any."""
+        """The latest step of the same kind that was fitted to the same input, if any. Some can reuse its work."""
         if len(steps) not in self._latest:
             return None
         earlier, fitted = self._latest[len(steps)]

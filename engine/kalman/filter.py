@@ -1,6 +1,6 @@
 """The steady-state Kalman filter."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +35,29 @@ def steady_state_gain(Q: Array, R: Array) -> Array:
     return R @ (T * (p / (p + 1))) @ T.T
 
 
+class _Space(NamedTuple):
+    """The training samples in eigengene space: all of a fit that q and r do not change."""
+
+    samples: Array
+    mixing: Array
+    """U = samplesᵀ · mixing. U is never formed, since a product with the samples costs the same as one with U."""
+    weights: Array
+    """x̄ = samplesᵀ · weights."""
+    centre: Array
+    offsets: Array
+    Q: Array
+    R: Array
+
+    @classmethod
+    def of(cls, Z: Array, codes: Array) -> Self:
+        V, singular = eigengenes(Z)
+        Y, weights = V * singular, balancing_weights(codes)
+        means = class_means(Y, codes)
+        between, within = means - means.mean(axis=0), Y - means[codes]
+        Q, R = between.T @ between / (len(means) - 1), within.T @ within / (len(Y) - 1)
+        return cls(Z, V / singular, weights, weights @ Z, Y - weights @ Y, Q, R)
+
+
 class KalmanFilter(Transformer):
     """Shrink each sample towards the centre of the classes, least in the directions that separate them.
 
@@ -59,38 +82,37 @@ class KalmanFilter(Transformer):
         self.r = r
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        return self._fit(None, X, y)
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Array:
+        return self.fit_transform_after(None, X, y)
+
+    def fit_transform_after(self, earlier: Self | None, X: ArrayLike, y: ArrayLike) -> Array:
+        """`fit_transform`, reusing the eigengenes of a filter that was fitted to the same samples."""
+        return self._fit(earlier, X, y)._filtered(self._space.offsets)
+
+    def transform(self, X: ArrayLike) -> Array:
+        offsets = self._check_samples(X) - self.centre_
+        return self._filtered(offsets @ self._space.samples.T @ self._space.mixing)
+
+    def _fit(self, earlier: Self | None, X: ArrayLike, y: ArrayLike) -> Self:
         check_positive("q", self.q)
         check_positive("r", self.r)
         if self.rule not in ("auto", "first", "trace"):
             raise InputError(f"The rule must be 'auto', 'first' or 'trace', not {self.rule!r}.")
         Z, codes = self._check_labelled(X, y)
-        Z = Z if Z.flags.owndata and Z is not X else Z.copy()  # it is kept, and the caller may change X
-        V, singular = eigengenes(Z)
-        Y = V * singular
-        means = class_means(Y, codes)
-        between, within = means - means.mean(axis=0), Y - means[codes]
-        Q, R = between.T @ between / (len(means) - 1), within.T @ within / (len(Y) - 1)
+        borrowed = Z is X or not Z.flags.owndata  # the samples are kept, and the caller may change X
+        self._space: _Space = earlier._space if earlier else _Space.of(Z.copy() if borrowed else Z, codes)
+        self.centre_, Q, R = self._space.centre, self._space.Q, self._space.R
         first = looks_linear(Z) if self.rule == "auto" else self.rule == "first"
-        q, r = (Q[0, 0], R[0, 0]) if first else (Q.trace() / len(Y), R.trace() / len(Y))
+        q, r = (Q[0, 0], R[0, 0]) if first else (Q.trace() / len(Z), R.trace() / len(Z))
         least = 1e-12 * (Q.trace() + R.trace()) + np.finfo(float).tiny  # R is zero where no class has two samples
         self.Q_ = Q + self.q * q * np.eye(len(Q))
         self.R_ = R + max(self.r * r, least) * np.eye(len(R))
         self.gain_ = steady_state_gain(self.Q_, self.R_)
-        weights = balancing_weights(codes)
-        self.centre_ = weights @ Z
-        # U = ZᵀV/s is never formed, since a product with Z costs the same as one with U.
-        self._samples, self._to_eigengenes = Z, V / singular
-        self._training_offsets = Y - weights @ Y
         return self
-
-    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Array:
-        return self.fit(X, y)._filtered(self._training_offsets)
-
-    def transform(self, X: ArrayLike) -> Array:
-        return self._filtered((self._check_samples(X) - self.centre_) @ self._samples.T @ self._to_eigengenes)
 
     def _filtered(self, offsets: Array) -> Array:
         """x̄ + U K Uᵀ(z − x̄), given Uᵀ(z − x̄) for each sample."""
-        filtered = (offsets @ self.gain_.T @ self._to_eigengenes.T) @ self._samples
-        filtered += self.centre_
-        return filtered
+        space = self._space
+        return (space.weights + offsets @ self.gain_.T @ space.mixing.T) @ space.samples

@@ -34,7 +34,7 @@ class RFERanking(Transformer):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         values, codes = self._check_labelled(X, y)
-        rows = np.ascontiguousarray((values - values.mean(axis=0)).T)
+        rows = np.subtract(values, values.mean(axis=0), order="F").T
         self.genes_ = np.arange(len(rows))
         for size in rfe_schedule(len(rows)):
             weights, _ = solve_svms(rows.T @ rows, codes, self.cost)

@@ -49,11 +49,12 @@ class LinearSVM(Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         values, codes = self._check_labelled(X, y)
-        centre = balancing_weights(codes) @ values
-        values = values - centre
-        duals, intercepts = solve_svms(values @ values.T, codes, self.cost)
+        gram, weights = values @ values.T, balancing_weights(codes)
+        with_centre = gram @ weights  # centring the Gram matrix spares a copy of the values
+        gram -= with_centre + with_centre[:, None] - with_centre @ weights
+        duals, intercepts = solve_svms(gram, codes, self.cost)
         self.coef_ = duals @ values
-        self.intercept_ = intercepts - self.coef_ @ centre
+        self.intercept_ = intercepts - duals @ with_centre
         return self
 
     def _scores(self, X: Array) -> Array:

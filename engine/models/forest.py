@@ -8,12 +8,12 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
-from ..estimator import Classifier, check_count
+from ..estimator import Classifier, balancing_weights, check_count
 from ..types import Array
 
 
 class Forest(Classifier):
-    """Trees on bootstrap samples, choosing each split among log₂(genes + 1) candidates (Breiman 2001).
+    """Trees on class-balanced resamples, choosing each split among log₂(genes + 1) candidates (Breiman 2001).
 
     A class scores its share of the votes. The trees are scikit-learn's, whose own forest spends most of a fit this
     small on checks. They regress on class indicators, which is the Gini criterion without the checks of labels.
@@ -32,7 +32,7 @@ class Forest(Classifier):
         members = np.eye(len(self.classes_))[codes]
         self.trees_ = []
         with config_context(skip_parameter_validation=True):
-            for draws in random.multinomial(len(codes), np.full(len(codes), 1 / len(codes)), self.trees):
+            for draws in random.multinomial(len(codes), balancing_weights(codes), self.trees):
                 tree = DecisionTreeRegressor(max_features=candidates, random_state=random)
                 self.trees_.append(tree.fit(values, members, draws.astype(float), check_input=False).tree_)
         return self

@@ -16,7 +16,8 @@ class NearestNeighbour(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         values, codes = self._check_labelled(X, y)
         self.centre_ = values.mean(axis=0)
-        self.samples_ = values[np.argsort(codes)] - self.centre_
+        self.samples_ = values[np.argsort(codes)]
+        self.samples_ -= self.centre_
         self.class_starts_ = np.cumsum([0, *np.bincount(codes)[:-1]])
         return self
 

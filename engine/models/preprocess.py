@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import betainc
 
 from ..data.scale import is_linear, spread_sample
 from ..errors import InputError
@@ -20,8 +21,8 @@ class Preprocessor(Transformer):
     Genes mostly missing in training are dropped, and other gaps take the gene's training median. Standardising then
 
     1. logs linear values, after adding an offset that damps the noise of the dimmest;
-    2. evens out the samples' means and SDs, except for the share of each that the training labels explain, so that
-       a class which differs in most genes keeps its difference;
+    2. evens out the samples' means and SDs, except for the share of each that the training labels clearly explain, so
+       that a class which differs in most genes keeps its difference;
     3. centres each gene and divides it by its SD plus the median SD, which stops near-constant genes from being
        blown up.
 
@@ -115,13 +116,15 @@ def _centre_samples(values: Array) -> tuple[Array, Array]:
 
 
 def _unexplained(measure: Array, y: ArrayLike | None) -> float:
-    """The share of a measure's variance that lies within classes: one less the adjusted R², at most 1."""
+    """The share of a measure's variance that lies within classes; all of it unless they differ in an F-test at 1%."""
     if y is None:
         return 1.0
     _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     if len(codes) != len(measure):
         raise InputError(f"There are {len(measure)} samples but {len(codes)} labels.")
-    if len(counts) == len(codes) or not np.ptp(measure):
+    if not 1 < len(counts) < len(codes) or not np.ptp(measure):
         return 1.0
     within = measure - (np.bincount(codes, measure) / counts)[codes]
-    return min(float(within @ within / (len(codes) - len(counts)) / measure.var(ddof=1, dtype=float)), 1.0)
+    share = min(float(within.var() / measure.var(dtype=float)), 1.0)
+    p_value = betainc((len(codes) - len(counts)) / 2, (len(counts) - 1) / 2, share)
+    return share if p_value < 0.01 else 1.0
