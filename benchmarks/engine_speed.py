@@ -1,0 +1,99 @@
+"""The Kalman filter, SVM-RFE and sweeps, each timed beside the usual way of getting the same result."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.linalg import solve_discrete_are
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.svm import SVC
+
+from engine import KalmanFilter, make_model, make_study, sweep
+from engine.evaluation.study import Study
+from engine.kalman.rfe import RFERanking, rfe_schedule
+from engine.kalman.svm import HARD_MARGIN
+from engine.methods.table import Model
+from engine.types import Array
+
+from .suite import load
+from .timing import Comparison, compare, print_comparisons
+
+_FACTORS = [0.03, 0.1, 0.3, 1.0, 3.0, 10.0]
+SWEEPS: dict[str, dict[str, list[Any]]] = {
+    "kalman": {"q": _FACTORS, "r": _FACTORS},
+    "svm": {"markers": [10, 20, 50, 100, 200, 300], "cost": [0.1, 0.3, 1.0, 3.0, 10.0, 30.0]},
+    "spectral-vq": {"poles": [4, 6, 8, 10, 12, 14], "codebook_size": [1, 2, 4, 8, 16, 32]},
+    "wavelet-ann": {"level": [1, 2, 3, 4, 5, 6], "hidden_nodes": [5, 10, 15, 20, 25, 30]},
+}
+
+
+def textbook_filter(X: Array, y: Array, new: Array, rule: str = "first") -> Array:
+    """The paper's steps one by one, with a thin SVD and SciPy's Riccati solver."""
+    U = np.linalg.svd(X.T, full_matrices=False)[0]
+    classes, codes = np.unique(y, return_inverse=True)
+    means = np.array([X[y == label].mean(axis=0) for label in classes])
+    Q, R = np.cov((means @ U).T), np.cov(((X - means[codes]) @ U).T)
+    q, r = (Q[0, 0], R[0, 0]) if rule == "first" else (Q.trace() / len(X), R.trace() / len(X))
+    identity = np.eye(len(Q))
+    Q, R = Q + q * identity, R + r * identity
+    P = solve_discrete_are(identity, identity, Q, R)
+    K = P @ np.linalg.inv(P + R)
+    return means.mean(axis=0) + (new - means.mean(axis=0)) @ U @ K.T @ U.T
+
+
+def textbook_rfe(X: Array, y: Array) -> Array:
+    """Two-class SVM-RFE with scikit-learn's linear SVC: the genes, best first."""
+    X, genes = X - X.mean(axis=0), np.arange(X.shape[1])
+    first = y == min(y)  # which class is positive moves libsvm's answer within its tolerance, and so breaks near-ties
+    for size in [len(genes), *rfe_schedule(len(genes))[:-1]]:
+        panel = X.take(genes[:size], axis=1)
+        panel /= np.sqrt(np.vdot(panel, panel) / len(panel))
+        svm = SVC(kernel="linear", C=HARD_MARGIN, class_weight="balanced").fit(panel, first)
+        genes[:size] = genes[np.argsort(-(svm.coef_[0] ** 2))]
+    return genes
+
+
+def _swept(model: Model, study: Study, grid: dict[str, list[Any]]) -> list[float]:
+    """Each cell's mean accuracy over the folds, in the order of GridSearchCV."""
+    result = sweep(model, study, grid)
+    accuracy = [np.mean(np.bincount(e.folds, e.correct) / np.bincount(e.folds)) for e in result.evaluations]
+    return result.table.assign(score=accuracy).sort_values(sorted(grid))["score"].tolist()
+
+
+def _searched(model: Model, study: Study, grid: dict[str, list[Any]]) -> list[float]:
+    search = GridSearchCV(model, grid, cv=study.folds, refit=False, error_score="raise").fit(study.X, study.y)
+    return search.cv_results_["mean_test_score"].tolist()
+
+
+def comparisons() -> Iterator[Comparison]:
+    X, y, _ = load("golub")
+    yield compare(
+        "Kalman fit and filter, Golub",
+        "SVD + `solve_discrete_are`",
+        lambda: KalmanFilter(rule="first").fit_transform(X, y),
+        lambda: textbook_filter(X, y, X),
+        agree=partial(np.allclose, atol=1e-4),
+    )
+    yield compare(
+        "SVM-RFE, Golub",
+        "scikit-learn's linear SVC",
+        lambda: RFERanking().fit(X, y).genes_,
+        lambda: textbook_rfe(X, y),
+        agree=np.array_equal,
+    )
+    X, y, _ = load("srbct")
+    study = make_study(X, y, StratifiedKFold(5, shuffle=True, random_state=0))
+    for name, grid in SWEEPS.items():
+        model = make_model(name, **({"codebooks": "pooled"} if name == "spectral-vq" else {}))
+        work = f"6 × 6 sweep of {name} ({', '.join(grid)}), SRBCT"
+        ours, theirs = partial(_swept, model, study, grid), partial(_searched, model, study, grid)
+        yield compare(work, "`GridSearchCV`", ours, theirs, agree=np.allclose, rounds=3)
+
+
+def main() -> None:
+    print_comparisons(comparisons())
+
+
+if __name__ == "__main__":
+    main()
