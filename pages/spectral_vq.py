@@ -18,7 +18,7 @@ def result_tab() -> None:
         return class_spectra(bench.first_fold(model).steps["classifier"])
 
     curves = bench.remember(("class spectra", model), spectra)
-    title = "Each class's mean codeword"
+    title = "Class spectra" if model.settings["codebooks"] == "pooled" else "Class spectra, where they differ most"
     panels.charts(results.confusion(result), results.class_curves(title, curves, bench.palette, *signals.SPECTRUM_AXES))
 
 

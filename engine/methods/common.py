@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from ..data.scale import SCALES
 from ..declaration import Method, Setting, Shape, Values
 from ..kalman.filter import KalmanFilter
+from ..models.emphasis import Emphasis
 from ..models.markers import MarkerSelector
 from ..models.preprocess import Preprocessor
 
@@ -45,6 +46,14 @@ PREFILTER = Setting(
     (False, True),
     False,
 )
+EMPHASIS = Setting(
+    "emphasis",
+    "Emphasise markers",
+    "Weigh each gene by how well it marks a class, and damp the patterns that vary within classes.",
+    (False, True),
+    True,
+    paper=False,
+)
 
 
 def markers_setting(default: int, options: tuple[int, ...], *, shared: bool = False) -> Setting:
@@ -66,12 +75,14 @@ def genes_in_use(values: Values, shape: Shape) -> int:
 
 
 def opening_steps(values: Values, *, shared: bool = False, grouped: bool = False) -> Steps:
-    """Preprocessing, then markers and the Kalman filter where the settings ask for them."""
+    """Preprocessing, then markers, the Kalman filter and emphasis where the settings ask for them."""
     steps: Steps = {"preprocess": Preprocessor(standardise=values.get("standardise", True), scale=values["scale"])}
     if values.get("markers"):
         steps["markers"] = MarkerSelector(values["markers"], shared=shared, grouped=grouped)
     if values.get("kalman"):
         steps["filter"] = KalmanFilter(rule=tuning_rule(values))
+    if values.get("emphasis"):
+        steps["emphasis"] = Emphasis()
     return steps
 
 

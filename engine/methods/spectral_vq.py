@@ -3,22 +3,18 @@
 from ..declaration import Setting, Shape, Values
 from ..spectral.classifier import SpectralVQ
 from ..spectral.distortions import DISTORTIONS
-from ..spectral.emphasis import Emphasis
 from ..spectral.lpc import frame_count
-from .common import PREFILTER, SCALE, STANDARDISE, ClassifierMethod, Steps, genes_in_use, markers_setting, opening_steps
-
-EMPHASIS = Setting(
-    "emphasis",
-    "Emphasise markers",
-    "Weigh each gene by how well it marks a class, and damp the patterns that vary within classes.",
-    (False, True),
-    True,
-    paper=False,
+from .common import (
+    EMPHASIS,
+    PREFILTER,
+    SCALE,
+    STANDARDISE,
+    ClassifierMethod,
+    Steps,
+    genes_in_use,
+    markers_setting,
+    opening_steps,
 )
-
-
-def emphasis_step(values: Values) -> Steps:
-    return {"emphasis": Emphasis()} if values["emphasis"] else {}
 
 
 def _codebook_fits(size: int, values: Values, shape: Shape) -> bool:
@@ -30,7 +26,7 @@ def _build(values: Values) -> Steps:
     own = {
         name: values[name] for name in ("pulse", "frame_length", "poles", "distortion", "codebooks", "codebook_size")
     }
-    return opening_steps(values, shared=True) | emphasis_step(values) | {"classifier": SpectralVQ(**own)}
+    return opening_steps(values, shared=True) | {"classifier": SpectralVQ(**own)}
 
 
 SPECTRAL_VQ = ClassifierMethod(

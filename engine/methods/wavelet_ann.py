@@ -3,8 +3,17 @@
 from ..declaration import Setting, Shape, Values
 from ..wavelet.features import MOST_LEVELS, WaveletFeatures
 from ..wavelet.network import RpropNetwork
-from .common import PREFILTER, SCALE, STANDARDISE, ClassifierMethod, Steps, genes_in_use, markers_setting, opening_steps
-from .spectral_vq import EMPHASIS, emphasis_step
+from .common import (
+    EMPHASIS,
+    PREFILTER,
+    SCALE,
+    STANDARDISE,
+    ClassifierMethod,
+    Steps,
+    genes_in_use,
+    markers_setting,
+    opening_steps,
+)
 
 
 def _level_fits(level: int, values: Values, shape: Shape) -> bool:
@@ -17,7 +26,6 @@ def _build(values: Values) -> Steps:
     own = {name: values[name] for name in ("hidden_nodes", "weight_decay", "epochs")}
     return {
         **opening_steps(values, shared=True, grouped=True),
-        **emphasis_step(values),
         "features": WaveletFeatures(wavelet=values["wavelet"], level=values["level"]),
         "classifier": RpropNetwork(first_step=first_step, common_scale=values["emphasis"], **own),
     }

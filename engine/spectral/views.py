@@ -17,9 +17,9 @@ def codeword_spectra(model: SpectralVQ, code: int) -> Array:
 
 
 def class_spectra(model: SpectralVQ) -> pd.DataFrame:
-    """The mean codeword of each class, as a column."""
-    means = {label: codeword_spectra(model, code).mean(axis=(0, 1)) for code, label in enumerate(model.classes_)}
-    return pd.DataFrame(means, index=FREQUENCIES)
+    """The mean codeword of each class, as a column, at the frame position where the classes differ most."""
+    means = np.array([codeword_spectra(model, code).mean(axis=1) for code in range(len(model.classes_))])
+    return pd.DataFrame(means[:, means.var(axis=0).sum(axis=1).argmax()].T, FREQUENCIES, model.classes_)
 
 
 def frame_analysis(model: SpectralVQ, signal: Array, frame: int) -> tuple[Array, Array, Array]:

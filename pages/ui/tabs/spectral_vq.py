@@ -8,7 +8,6 @@ from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.measures import sample_means
 from engine.methods.spectral_vq import SPECTRAL_VQ
 from engine.methods.table import Model
-from engine.spectral.lpc import frame_count
 from engine.spectral.views import codeword_spectra, frame_analysis
 
 from .. import controls, panels, text
@@ -29,7 +28,7 @@ def frame(bench: Bench, model: Model) -> None:
     with left:
         signal = controls.held_out_sample(bench.held_out_names, fold.test)
     with right:
-        place = _position(frame_count(len(signal), classifier.frame_length), "Its place along the sample's genes.")
+        place = _position(len(classifier.frames(signal)), "Its place along the sample's genes.")
     spectrum, envelope, poles = frame_analysis(classifier, signal, place)
     panels.charts(signals.frame_spectrum(spectrum, envelope), signals.pole_plot(poles))
 

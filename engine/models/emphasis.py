@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..estimator import Transformer, class_means
-from ..models.markers import marker_scores
 from ..types import Array
+from .markers import marker_scores
 
 _KNEE = 2.0
 """Variation is halved in power where its variance is this many times that of the average direction."""

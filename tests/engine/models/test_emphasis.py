@@ -6,7 +6,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from engine.spectral.emphasis import Emphasis
+from engine.models.emphasis import Emphasis
 
 
 @pytest.mark.parametrize(("samples", "genes"), [(12, 30), (60, 8)])
