@@ -28,7 +28,7 @@ PAGES = {
 
 
 def main() -> None:
-    st.set_page_config(page_icon=":material/genetics:", layout="wide", initial_sidebar_state=250)
+    st.set_page_config(page_icon=PAGES_FOLDER / "ui" / "icon.svg", layout="wide", initial_sidebar_state=250)
     st.logo(PAGES_FOLDER / "ui" / "logo.svg", size="large")
     page = st.navigation(
         [

@@ -1,7 +1,8 @@
 """ArrayLab's engine: microarray readers, four published methods, and honest evaluation."""
 
 from .analysis.cohort import make_cohort
-from .analysis.settings import Design
+from .analysis.saved import Analysis, open_analysis, save_analysis
+from .analysis.settings import Design, Settings
 from .cache import Cache
 from .data.checks import check_data
 from .data.datasets import load_dataset
@@ -9,6 +10,7 @@ from .data.expression import ExpressionData
 from .data.geo import fetch_geo, geo_platforms
 from .data.read import ReadOptions, read_expression, read_files
 from .data.read_scan import read_scan
+from .data.readers.scan_targets import read_targets
 from .data.scan import Scan
 from .errors import InputError
 from .evaluation.evaluate import evaluate, evaluate_all
@@ -19,12 +21,14 @@ from .evaluation.study import KFolds, make_study
 from .evaluation.sweep import sweep
 from .kalman.filter import KalmanFilter
 from .methods.table import METHODS, make_model
-from .reliability.calls import assess_spots
+from .reliability.calls import assess_scan, assess_spots
 from .reliability.cmeans import FuzzyCMeans
+from .reliability.matrix import ratio_matrix
 from .reliability.mixture import NormalMixture
 
 __all__ = [
     "METHODS",
+    "Analysis",
     "Cache",
     "Design",
     "ExpressionData",
@@ -35,6 +39,8 @@ __all__ = [
     "NormalMixture",
     "ReadOptions",
     "Scan",
+    "Settings",
+    "assess_scan",
     "assess_spots",
     "check_data",
     "evaluate",
@@ -48,11 +54,15 @@ __all__ = [
     "make_cohort",
     "make_model",
     "make_study",
+    "open_analysis",
     "paired_test",
     "permutation_test",
     "predict_samples",
+    "ratio_matrix",
     "read_expression",
     "read_files",
     "read_scan",
+    "read_targets",
+    "save_analysis",
     "sweep",
 ]

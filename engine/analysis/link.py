@@ -21,7 +21,7 @@ _CHOICES: dict[str, Sequence[str] | range] = {
 
 
 def _plain_fields(settings: Settings) -> dict[str, object]:
-    return {"scale": settings.scale, "stages": settings.stages, **asdict(settings.design)}
+    return {"scale": settings.scale, "stages": settings.stages, "scan": settings.scan, **asdict(settings.design)}
 
 
 def to_query(settings: Settings) -> Query:

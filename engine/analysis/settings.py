@@ -69,6 +69,7 @@ class Settings:
     Attributes:
         scale: whether the values are linear; "auto" lets each training fold decide.
         stages: the annotations of a staged classification, in order.
+        scan: the scan whose spots are assessed; empty for the first example.
         presets: by method, where it is not "recommended".
         changes: by method, the settings that differ from its preset.
     """
@@ -77,6 +78,7 @@ class Settings:
     design: Design = Design()
     scale: str = "auto"
     stages: tuple[str, ...] = ()
+    scan: str = ""
     presets: Mapping[str, str] = field(default_factory=dict)
     changes: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
 
@@ -110,7 +112,7 @@ class Settings:
         """For other data: without the choices that name something in the present data."""
         scheme = self.design.scheme if self.design.scheme == "loo" else "kfold"
         design = Design(scheme=scheme, folds=self.design.folds, repeats=self.design.repeats, seed=self.design.seed)
-        return Settings(dataset, design, presets=self.presets, changes=self.changes)
+        return replace(self, dataset=dataset, design=design, scale="auto", stages=())
 
     def _departures(self, name: str, values: Mapping[str, Value]) -> dict[str, Value]:
         preset = DECLARED[name].values(self.preset(name))

@@ -10,7 +10,7 @@ from plotly.graph_objects import Figure
 from streamlit.delta_generator import DeltaGenerator
 
 from engine import InputError
-from engine.analysis.spreadsheet import to_csv
+from engine.analysis.spreadsheet import inert, to_csv
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.significance import interval
 
@@ -104,9 +104,12 @@ def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
 
 def table(frame: pd.DataFrame, name: str, *, percent: tuple[str, ...] = (), rows: int = 500, **options: Any) -> None:
     """The first `rows` rows, rounded, with the `percent` columns as percentages, above a button for the whole table."""
-    shown = frame.head(rows).assign(**{column: frame[column].head(rows) * 100 for column in percent})
+    shown = inert(frame.head(rows))  # the grid's own export and copy do not guard against formulas
+    shown = shown.assign(**{column: shown[column] * 100 for column in percent})
     formats = {
-        column: st.column_config.NumberColumn(format="%.1f%%" if column in percent else "%.3f")
+        column: st.column_config.NumberColumn(
+            format="%.1f%%" if column in percent else "%.3f" if (shown[column] % 1).any() else "%d"
+        )
         for column in shown.select_dtypes("float")
     }
     st.dataframe(shown, column_config=formats, hide_index=frame.index.name is None, placeholder="–", **options)

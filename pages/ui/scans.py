@@ -20,7 +20,7 @@ from engine.reliability.method import RELIABILITY
 from engine.types import Progress
 
 from . import jobs, text
-from .state import SHARED_CACHE, visitor
+from .state import PRIVATE, SHARED_CACHE, change, visitor
 from .uploads import fresh_files
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class OwnScans:
     """One visitor's scans.
 
     Attributes:
-        chosen: the name of the scan on view, which may be an example's.
+        chosen: the name of the one that was last on view.
         waiting: files that cannot be read until their columns are chosen, with the reason.
     """
 
@@ -100,16 +100,32 @@ def open_scan() -> ScanBench:
     if files := fresh_files("Your own scans", "scan upload", hint):
         _take(files)
     places = {scan.name: (scan, batch) for batch in (*_example_batches(), own.scans) for scan in batch}
-    st.session_state["scan"] = own.chosen if own.chosen in places else next(iter(places))
+    wanted = visitor().settings.scan
+    st.session_state["scan"] = own.chosen if wanted == PRIVATE else wanted or next(iter(places))
+    if st.session_state["scan"] not in places:
+        cause = (
+            "was made with a private scan, which it does not share" if wanted == PRIVATE else "names an unknown scan"
+        )
+        visitor().notices.append(f"This address {cause}. An example is shown instead.")
+        _view("")
+        st.rerun()
     name = menu.selectbox(
         "Scan",
         list(places),
         key="scan",
         help="The examples are real. The simulated array has a known truth, to show sensitivity and specificity.",
-        on_change=lambda: setattr(own, "chosen", st.session_state["scan"]),
+        on_change=lambda: _view(st.session_state["scan"]),
     )
     scan, batch = places[name]
     return ScanBench(scan, batch, batch is own.scans, visitor().settings.values(RELIABILITY.name))
+
+
+def _view(name: str) -> None:
+    """Put a scan on view. The settings, and so the address, never name a visitor's own."""
+    own = own_scans()
+    is_own = name in (scan.name for scan in own.scans)
+    own.chosen = name if is_own else own.chosen
+    change(lambda settings: replace(settings, scan=PRIVATE if is_own else name))
 
 
 def _take(uploaded: Sequence[BinaryIO]) -> None:
@@ -157,7 +173,7 @@ def load(files: ScanFiles) -> None:
         names = distinct((scan.name for scan in scans), "Scan")
         own.scans = tuple(replace(scan, name=name) for scan, name in zip(scans, names, strict=True))
         own.files, own.targets, own.waiting = files, targets, None
-        own.chosen = own.chosen if own.chosen in names else names[0]
+        _view(own.chosen if own.chosen in names else names[0])
 
 
 def _refuse(error: InputError) -> None:

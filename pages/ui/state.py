@@ -72,12 +72,17 @@ class Visitor:
         self.own_data, self.upload, self.settings = data, upload, self.settings.for_data(PRIVATE)
 
 
+def _query() -> Query:
+    return {key: st.query_params.get_all(key) for key in st.query_params}
+
+
 def visitor() -> Visitor:
     """This visitor. A new one takes their settings from the address."""
     if "visitor" not in st.session_state:
-        st.session_state["visitor"] = Visitor(
-            *from_query({key: st.query_params.get_all(key) for key in st.query_params})
-        )
+        settings, notices = from_query(_query())
+        if "new" in st.query_params:
+            notices.append("The samples uploaded for prediction are not shared, so Predict calls the data's own.")
+        st.session_state["visitor"] = Visitor(settings, notices)
     return st.session_state["visitor"]
 
 
@@ -92,12 +97,13 @@ def shared(key: Hashable, make: Callable[[], T]) -> T:
 
 def address() -> Query:
     """The query that reproduces the settings. It names no column, class or sample of private data."""
-    settings = visitor().settings
-    return to_query(settings.for_data(PRIVATE) if settings.dataset == PRIVATE else settings)
+    me = visitor()
+    query = to_query(me.settings.for_data(PRIVATE) if me.settings.dataset == PRIVATE else me.settings)
+    return query | {"new": [PRIVATE]} if me.new_samples else query
 
 
 def write_address() -> None:
-    if (query := address()) != {key: st.query_params.get_all(key) for key in st.query_params}:
+    if (query := address()) != _query():
         st.query_params.from_dict(query)
     if context := get_script_run_ctx():
         _connection(context.session_id)

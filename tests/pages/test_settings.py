@@ -69,3 +69,10 @@ def test_a_long_job_waits_for_its_button(app):
     page.widget("Run the permutation test").click()
     assert page.tab("Permutation test").charts
     assert any(text.value.startswith("**p = 0.0") for text in page.tab("Permutation test").at.markdown)
+
+
+def test_a_link_carries_an_example_scan_and_announces_what_it_cannot_carry(app):
+    first = app("reliability").set("Scan", "Example scan 1")
+    assert app("reliability", **first.at.query_params).metrics == first.metrics != app("reliability").metrics
+    assert "private scan" in app("reliability", scan="private").warnings
+    assert "not shared" in app(new="private").warnings
