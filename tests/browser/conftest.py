@@ -3,7 +3,7 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import CHROMIUM, chromium, serving
+from benchmarks.app.browser import CHROMIUM, chromium, serving, settle
 
 expect.set_options(timeout=60_000)
 
@@ -22,8 +22,7 @@ class Visit:
         route.abort()
 
     def settle(self):
-        self.page.wait_for_timeout(300)
-        self.page.wait_for_selector("[data-test-script-state=notRunning] h1")
+        settle(self.page, seconds=60)
         expect(self.page.locator("[data-stale=true], [data-testid=stException]")).to_have_count(0)
         return self
 
@@ -51,7 +50,7 @@ class Visit:
 
     def download(self, name):
         with self.page.expect_download() as started:
-            self.page.get_by_role("button", name=name).first.click()
+            self.page.get_by_test_id("stDownloadButton").get_by_role("button", name=name).first.click()
         return started.value.path()
 
     def metric(self, label):

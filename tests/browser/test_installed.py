@@ -8,7 +8,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import ROOT, serving
+from benchmarks.app.browser import ROOT, serving
 
 
 def run(*command, **options):

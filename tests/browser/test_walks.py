@@ -6,7 +6,7 @@ import re
 import pandas as pd
 from playwright.sync_api import expect
 
-from benchmarks.browser import serving
+from benchmarks.app.browser import serving
 
 
 def test_a_student_follows_the_readme(visit):

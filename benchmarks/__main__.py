@@ -1,0 +1,21 @@
+"""Runs the benchmarks, or those named, and prints their tables: `python -m benchmarks [name ...]`."""
+
+import os
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before NumPy loads
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import platform
+import sys
+from importlib import import_module
+
+SPEED = ("reliability", "engine_speed", "signal_speed", "reading", "app.sliders", "app.large_data", "app.viewers")
+STATISTICS = ("accuracy", "simulation", "rejection")
+
+if __name__ == "__main__":
+    print(f"{platform.platform(terse=True)}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    for name in sys.argv[1:] or (*SPEED, *STATISTICS):
+        if name not in (*SPEED, *STATISTICS):
+            sys.exit(f"The benchmarks are: {', '.join((*SPEED, *STATISTICS))}.")
+        print(f"## {name}\n", flush=True)
+        import_module(f"benchmarks.{name}").main()

@@ -1,0 +1,186 @@
+"""A class of viewers on one server. Each speaks Streamlit's own protocol, so no browser competes for the cores."""
+
+import asyncio
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import parse_qs
+
+import numpy as np
+import psutil
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.proto.WidgetStates_pb2 import WidgetState
+from websockets.asyncio.client import connect
+
+from engine.analysis.settings import DECLARED
+
+from ..timing import print_table
+from .browser import Server, chromium, serving, settle
+from .large_data import simulated, write_matrix
+
+PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "predict")
+SECRET = "a-private-upload"
+_PAUSE = 5.0
+
+
+@dataclass
+class Viewer:
+    """One session. It checks each answer for errors, and for settings or data that are not its own."""
+
+    socket: Any
+    page: str
+    query: str = ""
+    elements: list[Any] = field(default_factory=list)
+    tabs_id: str = ""
+    moves: list[tuple[str, str]] = field(default_factory=list)
+
+    async def ask(self, *widgets: WidgetState) -> None:
+        message = BackMsg()
+        message.rerun_script.page_name, message.rerun_script.query_string = self.page, self.query
+        message.rerun_script.widget_states.widgets.extend(widgets)
+        await self.socket.send(message.SerializeToString())
+
+    async def run(self, *widgets: WidgetState) -> float:
+        """Seconds until the page has been sent."""
+        started = time.perf_counter()
+        await self.ask(*widgets)
+        while True:
+            raw = await self.socket.recv()
+            message = ForwardMsg.FromString(raw)
+            kind, element = message.WhichOneof("type"), message.delta.new_element
+            assert SECRET.encode() not in raw and element.WhichOneof("type") not in ("exception", "alert"), element
+            if kind == "new_session":
+                self.elements = []
+            elif kind == "page_info_changed":
+                self.query = message.page_info_changed.query_string
+            elif kind == "delta":
+                self.elements.append(element)
+                self.tabs_id = message.delta.add_block.tab_container.id or self.tabs_id
+            elif kind == "script_finished" and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
+                return time.perf_counter() - started
+
+    def widgets(self, kind: str) -> list[Any]:
+        return [getattr(element, kind) for element in self.elements if element.WhichOneof("type") == kind]
+
+    async def move(self, rng: random.Random) -> float:
+        """Move one of the page's own sliders to a random position."""
+        slider = rng.choice([slider for slider in self.widgets("slider") if slider.options])
+        now = dict(self.moves).get(slider.label, slider.options[int(slider.default[0])])
+        position = rng.choice([option for option in slider.options if option != now])
+        self.moves.append((slider.label, position))
+        seconds = await self.run(WidgetState(id=slider.id, string_array_value={"data": [position]}))
+        for key, (value,) in parse_qs(self.query).items():
+            if "." in key:
+                setting = DECLARED[self.page.replace("_", "-")].setting(key.partition(".")[2])
+                assert (setting.label, setting.text(type(setting.default)(value))) in self.moves
+        return seconds
+
+
+async def _join(server: Server, page: str, query: str = "") -> Viewer:
+    socket = await connect(f"ws{server.url[4:]}/_stcore/stream", subprotocols=["streamlit"], max_size=None, proxy=None)  # type: ignore[list-item]
+    viewer = Viewer(socket, page, query)
+    await viewer.run()
+    return viewer
+
+
+async def _watch(server: Server, seed: int, seconds: float) -> list[float]:
+    rng, end, times = random.Random(seed), time.monotonic() + seconds, []
+    await asyncio.sleep(rng.uniform(0, _PAUSE))
+    viewer = await _join(server, PAGES[seed % len(PAGES)])
+    while time.monotonic() + (pause := rng.expovariate(1 / _PAUSE)) < end:
+        await asyncio.sleep(pause)
+        times.append(await viewer.move(rng))
+    await viewer.socket.close()
+    return times
+
+
+async def _alone(server: Server, seed: int) -> list[float]:
+    """One viewer at a time, who makes 20 moves on each page."""
+    rng, times = random.Random(seed), []
+    for page in PAGES:
+        viewer = await _join(server, page)
+        for _ in range(20):
+            await asyncio.sleep(0.1)
+            times.append(await viewer.move(rng))
+        await viewer.socket.close()
+    return times
+
+
+async def _in_class(server: Server, viewers: int, seconds: float) -> tuple[list[float], list[float]]:
+    """Every response time, and the server's memory in MB at the end of each fifth of the time."""
+    lesson, memory = asyncio.gather(*(_watch(server, seed, seconds) for seed in range(viewers))), []
+    for _ in range(5):
+        await asyncio.sleep(seconds / 5)
+        memory.append(psutil.Process(server.pid).memory_info().rss / 1e6)
+    return [time for own in await lesson for time in own], memory
+
+
+async def _beside_a_sweep(server: Server) -> list[float]:
+    sweeper = await _join(server, "kalman", "data=childhood-all&repeats=10")
+    tab = WidgetState(id=sweeper.tabs_id, string_value="Sweep")
+    await sweeper.run(tab)
+    (button,) = (button for button in sweeper.widgets("button") if "sweep" in button.label)
+    sweep = asyncio.create_task(sweeper.run(tab, WidgetState(id=button.id, trigger_value=True)))
+    times = await _alone(server, seed=1)
+    assert not sweep.done(), "the sweep ended too soon to be in the way"
+    sweep.cancel()
+    await sweeper.socket.close()
+    return times
+
+
+async def _dragging(server: Server) -> tuple[float, float]:
+    """The server's processor seconds for one slow position, and for ten passed in a second."""
+    viewer = await _join(server, "kalman", "data=childhood-all&repeats=10")
+    process, used = psutil.Process(server.pid), []
+    slider = next(slider for slider in viewer.widgets("slider") if slider.label.endswith(" q"))
+    states = [WidgetState(id=slider.id, string_array_value={"data": [text]}) for text in slider.options if text != "1"]
+    for *passed, final in (states[:1], states[1:11]):
+        before = sum(process.cpu_times()[:2])
+        for state in passed:
+            await viewer.ask(state)
+            await asyncio.sleep(0.1)
+        await viewer.run(final)
+        await asyncio.sleep(2)  # for abandoned work to show, if there is any
+        used.append(sum(process.cpu_times()[:2]) - before)
+    await viewer.socket.close()
+    return used[0], used[1]
+
+
+def _percentiles(times: list[float]) -> tuple[str, ...]:
+    return str(len(times)), *(f"{1000 * seconds:.0f}" for seconds in np.quantile(times, [0.5, 0.95]))
+
+
+def report(viewers: int = 30, seconds: float = 300) -> None:
+    with serving() as server:
+        alone = asyncio.run(_alone(server, seed=0))
+    with serving() as server:
+        beside = asyncio.run(_beside_a_sweep(server))
+        one, ten = asyncio.run(_dragging(server))
+    with serving() as server, chromium() as browser, TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread:
+        owner = browser.new_page()  # stays connected throughout, with an upload that no viewer may be sent
+        owner.goto(server.url)
+        owner.locator("input[type=file]").set_input_files(write_matrix(Path(scratch, SECRET), *simulated(300, 40)))
+        owner.get_by_text("300", exact=True).wait_for()
+        settle(owner)
+        together, memory = thread.submit(asyncio.run, _in_class(server, viewers, seconds)).result()
+    cases = {"One viewer": alone, "One viewer, beside another's long sweep": beside, f"{viewers} viewers": together}
+    rows = (
+        (name, *_percentiles(times), f"{np.quantile(times, 0.95) / np.quantile(alone, 0.95):.1f}×")
+        for name, times in cases.items()
+    )
+    print_table(("Server response", "Moves", "Median, ms", "95th percentile, ms", "÷ one viewer"), rows)
+    print(f"Memory every {seconds / 5:.0f} s: {', '.join(f'{size:.0f}' for size in memory)} MB.")
+    print(f"Processor time: {one:.1f} s for one slow position, {ten:.1f} s for ten passed in a second.\n")
+
+
+def main() -> None:
+    report()
+
+
+if __name__ == "__main__":
+    main()
