@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_discrete_are
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from engine import KalmanFilter, make_model, make_study, sweep
+from engine import KalmanFilter, make_model, sweep
 from engine.evaluation.study import Study
 from engine.kalman.rfe import RFERanking, rfe_schedule
 from engine.kalman.svm import HARD_MARGIN
 from engine.methods.table import Model
 from engine.types import Array
 
-from .suite import load
+from .suite import load, shuffled_folds
 from .timing import Comparison, compare, print_comparisons
 
 _FACTORS = [0.03, 0.1, 0.3, 1.0, 3.0, 10.0]
@@ -82,11 +83,10 @@ def comparisons() -> Iterator[Comparison]:
         lambda: textbook_rfe(X, y),
         agree=np.array_equal,
     )
-    X, y, _ = load("srbct")
-    study = make_study(X, y, StratifiedKFold(5, shuffle=True, random_state=0))
-    for name, grid in SWEEPS.items():
+    for title, (name, grid) in product(("Golub", "SRBCT"), SWEEPS.items()):
+        study = shuffled_folds(title.lower())
         model = make_model(name, **({"codebooks": "pooled"} if name == "spectral-vq" else {}))
-        work = f"6 × 6 sweep of {name} ({', '.join(grid)}), SRBCT"
+        work = f"6 × 6 sweep of {name} ({', '.join(grid)}), {title}"
         ours, theirs = partial(_swept, model, study, grid), partial(_searched, model, study, grid)
         yield compare(work, "`GridSearchCV`", ours, theirs, agree=np.allclose, rounds=3)
 
