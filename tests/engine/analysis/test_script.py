@@ -1,0 +1,80 @@
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from engine import (
+    METHODS,
+    Analysis,
+    Design,
+    Settings,
+    evaluate_all,
+    fetch_geo,
+    leaderboard,
+    load_dataset,
+    make_cohort,
+    open_analysis,
+    save_analysis,
+)
+from engine.analysis.paragraph import methods_paragraph
+from engine.analysis.saved import file_name
+from engine.analysis.script import write_script
+
+AWKWARD = 'it\'s """ {names}\\\nraise SystemExit(1) # é'
+RUN = "import runpy; runpy.run_path('script.py')['board'].table.to_csv('board.csv')"
+
+
+@pytest.fixture
+def check(tmp_path):
+    """Runs the script for some data and settings in a fresh process, and compares its leaderboard to the last digit."""
+    (tmp_path / "arraylab").symlink_to(Path(__file__).parents[3], target_is_directory=True)
+
+    def run(data, settings):
+        cohort = make_cohort(data, settings.design)
+        models = {method.title: settings.model(name, cohort.study.shape) for name, method in METHODS.items()}
+        board = leaderboard(dict(zip(models, evaluate_all(list(models.values()), cohort.study), strict=True)))
+        (tmp_path / "script.py").write_text(write_script(settings.dataset, cohort, models), "utf-8")
+        done = subprocess.run([sys.executable, "-c", RUN], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        assert board.verdict in done.stdout
+        table = pd.read_csv(tmp_path / "board.csv", index_col="Method")
+        pd.testing.assert_frame_equal(*(t.drop(columns="Seconds") for t in (table, board.table)), check_exact=True)
+
+    return run
+
+
+def test_a_bundled_set_with_repeats_and_changed_settings(check):
+    settings = Settings("glioma", Design(folds=3, repeats=2, seed=11), "linear")
+    check(load_dataset("glioma"), settings.tuned("spectral-vq", poles=8).with_preset("svm", "paper"))
+
+
+def test_a_published_split_without_one_class(check):
+    check(load_dataset("srbct"), Settings("srbct", Design(scheme="split", without_classes=("BL",))))
+
+
+def test_a_geo_series_left_one_out(check, mirror):
+    mirror.add_series("GSE7-GPL96")
+    check(fetch_geo("GSE7", "GPL96"), Settings("GSE7-GPL96", Design(scheme="loo")))
+
+
+def test_private_data_with_awkward_names_in_groups(check, tmp_path):
+    data = open_analysis(Path(__file__).with_name("version-1.arraylab")).data
+    samples = data.samples.assign(**{AWKWARD: [f"patient {n // 2}" for n in range(14)]})
+    data = replace(data, samples=samples, name=AWKWARD)
+    settings = Settings("private", Design(scheme="grouped", column=AWKWARD, folds=3))
+    (tmp_path / file_name(data)).write_bytes(save_analysis(Analysis(data, settings)))
+    check(data, settings)
+
+
+def test_the_methods_paragraph_says_what_was_done():
+    data, models = load_dataset("srbct"), [Settings().model(name) for name in METHODS]
+    folds = methods_paragraph(make_cohort(data, Design(repeats=2, seed=42)), models)
+    for fact in ("83 of the 88 samples", "Khan et al.", "repeated 2 times", "seed 42", "Nadeau", "Near-duplicate"):
+        assert fact in folds
+    assert all(method.citation in folds for method in METHODS.values())
+    assert f"pandas {pd.__version__}" in folds
+    split = methods_paragraph(make_cohort(data, Design(scheme="split")), models)
+    assert "McNemar" in split and "Nadeau" not in split and "Near-duplicate" not in split

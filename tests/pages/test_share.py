@@ -1,0 +1,108 @@
+import io
+import json
+import re
+from html import escape
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from streamlit.runtime.media_file_manager import MediaFileManager
+
+from engine import METHODS, open_analysis
+
+MARKUP = "</script><img/src=x>"
+
+
+@pytest.fixture
+def download(monkeypatch):
+    """Returns the name and content of the file with a suffix, made outside any run of the page, as a click does."""
+    offered, add = {}, MediaFileManager.add_deferred
+
+    def record(self, make, mimetype, coordinates, file_name=None, **more):
+        offered[file_name.rpartition(".")[2]] = file_name, make
+        return add(self, make, mimetype, coordinates, file_name, **more)
+
+    monkeypatch.setattr(MediaFileManager, "add_deferred", record)
+    return lambda suffix: (offered[suffix][0], offered[suffix][1]())
+
+
+def tables(visit):
+    """The leaderboard without its times, and the calls."""
+    board = visit.go("comparison").at.dataframe[0].value.drop(columns="Seconds")
+    return board.to_csv(), visit.go("predict").tab("Table").at.dataframe[0].value.to_csv()
+
+
+def test_the_link_leads_to_the_comparison_with_every_setting(app):
+    query = {"data": ["glioma"], "folds": ["3"], "svm": ["paper"], "spectral-vq.poles": ["8"]}
+    link = urlsplit(app("share", **query).at.code[0].value)
+    assert (link.path, parse_qs(link.query)) == ("/comparison", query)
+
+
+def test_private_data_stays_out_of_the_link_and_the_script_reads_the_saved_file(app, matrix, download):
+    visit = app().upload("Your own files", secret=matrix()).go("share")
+    assert visit.at.code[0].value == "/comparison?data=private"
+    assert any("not shared" in text.value for text in visit.at.markdown)
+    assert f"open_analysis({download('arraylab')[0]!r})" in download("py")[1]
+
+
+def test_a_saved_analysis_opens_with_no_data_and_gives_the_same_results(app, matrix, download):
+    first = app(folds="3", seed="4", svm="paper").upload("Your own files", mine=matrix(["a", "b", "c"] * 5))
+    first.go("predict").upload("New samples", new=matrix(["a", "b", "c"] * 2, seed=1))
+    expected = tables(first)
+    first.go("share")
+    second = app("share", data="private")
+    assert "private data" in second.warnings
+    second.upload("Saved analysis", saved=download("arraylab")[1])
+    assert not second.warnings
+    assert tables(second) == expected
+
+
+def test_a_damaged_file_changes_nothing(app, matrix, download):
+    visit = app(seed="4").upload("Your own files", mine=matrix()).go("share")
+    content = download("arraylab")[1]
+    assert "damaged or cut short" in visit.upload("Saved analysis", saved=content[:-100]).warnings
+    before, after = (open_analysis(io.BytesIO(file)) for file in (content, download("arraylab")[1]))
+    assert (after.data.digest, after.settings) == (before.data.digest, before.settings)
+
+
+def test_unlabelled_data_can_be_saved(app, matrix, download):
+    visit = app().upload("Your own files", mine=matrix(labelled=False)).go("share")
+    assert "no class labels" in visit.warnings
+    assert open_analysis(io.BytesIO(download("arraylab")[1])).data.values.shape == (6, 200)
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(app, matrix, download):
+    names = [f"{MARKUP}{n}" for n in range(6)]
+    visit = app().upload("Your own files", mine=matrix([MARKUP] * 3 + ["b"] * 3, names=names))
+    headline = visit.go("comparison").metrics
+    visit.go("share")
+    report = download("html")[1]
+    assert report.count("* plotly.js v") == 1
+    assert MARKUP not in report and escape(MARKUP) in report
+    page = re.sub(r"<script>.*?</script>", "", report, flags=re.DOTALL)
+    assert not re.search(r'(src|href)="[^#]|https?:', page)
+    assert all(f"<dd>{value}</dd>" in page for value in headline.values())
+    assert all(f"<h3>{method.title}</h3>" in page for method in METHODS.values())
+    figures = [json.loads(spec) for spec in re.findall(r'json">(.*?)</script>', page)]
+    assert len(figures) == 5 + 2 * len(METHODS)
+    assert "<img" not in json.dumps(figures)
+
+
+def test_the_report_says_why_new_samples_got_no_calls(app, matrix, download):
+    visit = app().upload("Your own files", mine=matrix()).go("predict")
+    visit.upload("New samples", new=matrix(genes=10)).go("share")
+    assert "No calls were made." in download("html")[1]
+
+
+def test_a_long_comparison_waits_for_its_button(app, matrix, download, monkeypatch):
+    monkeypatch.setattr("pages.ui.jobs._UNASKED", 0)
+    visit = app().upload("Your own files", mine=matrix()).go("share")
+    assert [button.label for button in visit.at.download_button] == ["Download the script", "Save the analysis"]
+    visit.set("Prepare the report", True)
+    assert "We analysed 200 genes in 6 samples" in download("html")[1]
+
+
+def test_the_image_format_reaches_other_pages(app, matrix):
+    visit = app().upload("Your own files", mine=matrix()).go("share").set("Format of figures", "svg").go("data")
+    config = json.loads(visit.at.get("plotly_chart")[0].proto.config)
+    assert config["toImageButtonOptions"]["format"] == "svg"
+    assert visit.go("share").widget("Format of figures").value == "svg"
