@@ -98,7 +98,7 @@ def _table_record(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _cells(column: pd.Series | pd.Index) -> list[str | None]:
-    return column.astype("str").to_numpy(object, na_value=None).tolist()
+    return [cell if isinstance(cell, str) else None for cell in column.astype("str").tolist()]
 
 
 def open_analysis(source: Source) -> Analysis:
@@ -182,7 +182,7 @@ def _read_data(manifest: dict[str, Any], part: str, archive: ZipFile) -> Express
 
 def _read_table(record: dict[str, Any]) -> pd.DataFrame:
     heading = None if record["heading"] is None else _typed(record, "heading", str)
-    ids, annotations = pd.Index(_texts(record, "ids", gaps=True), "str"), _typed(record, "annotations", dict)
+    ids, annotations = pd.Index(_texts(record, "ids", gaps=True), dtype="str"), _typed(record, "annotations", dict)
     if ids.empty or not ids.is_unique:
         raise _Invalid("its sample or gene ids are missing or repeated")
     columns = {name: pd.array(_texts(annotations, name, gaps=True), "str") for name in annotations}
