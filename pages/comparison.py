@@ -5,19 +5,17 @@ from functools import partial
 import streamlit as st
 
 from engine.evaluation.leaderboard import leaderboard
-from engine.methods.table import METHODS
+from engine.methods.table import BASELINES
 from pages.ui import controls, panels, text
 from pages.ui.bench import open_bench
 from pages.ui.charts import results
 from pages.ui.tabs import comparison as tabs
 
-BASELINES = [method for method in METHODS.values() if method.baseline]
-
 
 def leaderboard_tab() -> None:
     left, right = st.columns([1, 1.25])
     with left:
-        panels.chart(results.leaderboard_chart(board, {method.title for method in BASELINES}))
+        panels.chart(results.leaderboard_chart(board))
     with right:
         percent = tuple(board.table.columns[:4])
         shown = ["Method", "Balanced accuracy", "Accuracy", "ROC area", "Seconds"]
@@ -31,8 +29,8 @@ def settings_tab() -> None:
 
 panels.heading("Comparison", "Every classifier, at the settings chosen on its page, on the same held-out samples.")
 bench = open_bench()
-models = {method.title: bench.model(name) for name, method in METHODS.items()}
-evaluations = dict(zip(models, bench.evaluate(*models.values()), strict=True))
+models = bench.every_model
+evaluations = bench.evaluate_named(models)
 board = bench.remember(("leaderboard", *models.values()), lambda _: leaderboard(evaluations))
 figures = panels.accuracy_figures(evaluations[board.best])
 del figures["Errors"]

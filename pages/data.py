@@ -2,23 +2,15 @@
 
 from functools import partial
 
-import numpy as np
 import streamlit as st
 
-from engine.analysis.overview import overview
-from engine.data.checks import check_data
 from pages.ui import panels, text, uploads
 from pages.ui.bench import open_bench
-from pages.ui.charts import samples
 from pages.ui.tabs import data as tabs
 
 
 def overview_tab() -> None:
-    everyone = samples.Samples(data.samples.index.to_numpy(str), classes, bench.palette)
-    panels.charts(
-        samples.principal_scatter("Principal components", picture.plane, picture.shares, everyone),
-        samples.distributions(picture.quantiles, everyone, log_axis=picture.linear),
-    )
+    panels.charts(*tabs.overview_charts(bench, picture))
     st.markdown(
         "**Where next.** Tune a method on the Kalman filtering, Spectral VQ or Wavelet-ANN page. Comparison ranks them "
         "on the same folds and lists marker genes, Predict calls new samples, and Reliability starts from raw scans."
@@ -32,16 +24,14 @@ with left:
     uploads.geo_accession()
 with right:
     bench = open_bench()
-    data, label, scale = bench.cohort.data, bench.cohort.design.label, bench.settings.scale
-    picture = bench.remember(("overview", scale), lambda _: overview(data, scale))
-    findings = bench.remember(["checks"], lambda _: check_data(data, label or None))
-    classes = data.samples[label].fillna("No label").to_numpy(str) if label else np.full(len(data.samples), "No label")
-    counts = data.samples[label].mask(data.samples[label].isin(data.outsiders)).value_counts() if label else {}
+    data, label = bench.cohort.data, bench.cohort.design.label
+    picture, findings = tabs.first_look(bench)
+    classes = set(data.samples[label].dropna()) - set(data.outsiders) if label else set()
     panels.headline(
         {
             "Samples": f"{len(data.samples):,}",
             "Genes": f"{len(data.genes):,}",
-            "Classes": f"{len(counts)}",
+            "Classes": f"{len(classes)}",
             "Missing values": text.percent(picture.missing),
         },
         tabs.introduction(data, label, findings),

@@ -46,7 +46,7 @@ panels.heading("Kalman filtering", KALMAN.summary)
 bench = open_bench()
 left, right = panels.page_columns()
 with left:
-    more = ["rule", "standardise", "markers", "panel", "one_against_rest"]
+    more = ["rule", "standardise", "markers", "panel", "cost", "one_against_rest", "balanced"]
     controls.method_controls(KALMAN.name, ["classifier", "q", "r"], more, bench.study.shape)
 with right:
     model = bench.model(KALMAN.name)

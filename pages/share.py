@@ -70,12 +70,12 @@ def image_format() -> None:
 
 
 def script_button(bench: Bench) -> None:
-    write = partial(write_script, bench.settings.dataset, bench.cohort, report.compared_models(bench))
+    write = partial(write_script, bench.settings.dataset, bench.cohort, bench.every_model)
     download("Download the script", f"{file_stem(bench.cohort.data)}.py", write, "It needs ArrayLab installed.")
 
 
 def report_button(bench: Bench) -> None:
-    models, study = list(report.compared_models(bench).values()), bench.study
+    models, study = list(bench.every_model.values()), bench.study
     if bench.on_request(
         "Prepare the report",
         ("comparison", *models),

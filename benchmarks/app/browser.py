@@ -25,10 +25,10 @@ _WATCH = """() => {
     const watch = (window.watch = {released: performance.now(), changed: 0, ran: false, showedProgress: false});
     addEventListener("pointerup", () => (watch.released = performance.now()), {once: true, capture: true});
     watch.observer = new MutationObserver((changes) => {
-        watch.ran ||= changes.some((change) => change.attributeName == "data-test-script-state");
+        watch.ran ||= changes.some((change) => change.type == "attributes");
         watch.showedProgress ||= !!document.querySelector("[role=progressbar], [data-testid=stSpinner]");
         const main = document.querySelector("[data-testid=stMain]");
-        if (changes.some((change) => change.type != "attributes" && main?.contains(change.target)))
+        if (changes.some((change) => change.type == "attributes" || main?.contains(change.target)))
             requestAnimationFrame(() => (watch.changed = performance.now()));
     });
     const changes = {subtree: true, childList: true, characterData: true, attributeFilter: ["data-test-script-state"]};
@@ -94,5 +94,5 @@ def timed(page: Page, action: Callable[[], object]) -> Timing:
     """Time an action, from the browser's own events: the release of the mouse, to the last change that follows."""
     page.evaluate(_WATCH)
     action()
-    page.wait_for_function(_IS_DONE, polling=100, timeout=600_000)
+    page.wait_for_function(_IS_DONE, polling=100, timeout=120_000)
     return Timing(*page.evaluate("[(watch.changed - watch.released) / 1000, watch.showedProgress]"))

@@ -28,6 +28,12 @@ SECRET = "a-private-upload"
 _PAUSE = 5.0
 
 
+def _slid(slider: Any, position: str) -> WidgetState:
+    state = WidgetState(id=slider.id)
+    state.string_array_value.data.append(position)
+    return state
+
+
 @dataclass
 class Viewer:
     """One session. It checks each answer for errors, and for settings or data that are not its own."""
@@ -73,7 +79,7 @@ class Viewer:
         now = dict(self.moves).get(slider.label, slider.options[int(slider.default[0])])
         position = rng.choice([option for option in slider.options if option != now])
         self.moves.append((slider.label, position))
-        seconds = await self.run(WidgetState(id=slider.id, string_array_value={"data": [position]}))
+        seconds = await self.run(_slid(slider, position))
         for key, (value,) in parse_qs(self.query).items():
             if "." in key:
                 setting = DECLARED[self.page.replace("_", "-")].setting(key.partition(".")[2])
@@ -138,7 +144,7 @@ async def _dragging(server: Server) -> tuple[float, float]:
     viewer = await _join(server, "kalman", "data=childhood-all&repeats=10")
     process, used = psutil.Process(server.pid), []
     slider = next(slider for slider in viewer.widgets("slider") if slider.label.endswith(" q"))
-    states = [WidgetState(id=slider.id, string_array_value={"data": [text]}) for text in slider.options if text != "1"]
+    states = [_slid(slider, text) for text in slider.options if text != "1"]
     for *passed, final in (states[:1], states[1:11]):
         before = sum(process.cpu_times()[:2])
         for state in passed:

@@ -42,8 +42,7 @@ INTERPRETATIONS = {
     "the mean squared length of a centred sample, nearly a hard margin.",
     "Network": "25 sigmoid hidden nodes as stated, but standardised inputs, cross-entropy and Rprop in place of "
     "WEKA's defaults.",
-    "Forest": "20 scikit-learn trees with the Gini criterion. Their resamples are class-balanced, where the paper has "
-    "a plain bootstrap. We read log(D + 1) as base 2, rounded down.",
+    "Forest": "20 scikit-learn trees with the Gini criterion. We read log(D + 1) as base 2, rounded down.",
     "Class accuracy": "On SRBCT here, each class's learner accepts or rejects on its own, and 1-NN accepts the "
     "nearest class only. The dashboard's measure of that name counts the winning call instead.",
     "ROC area": "Each learner ranks the samples by its own score, which for 1-NN is a relative distance. The "

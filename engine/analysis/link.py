@@ -11,7 +11,7 @@ from .settings import DECLARED, MOST_FOLDS, MOST_REPEATS, MOST_SEED, SCHEMES, De
 Query = dict[str, list[str]]
 T = TypeVar("T")
 
-_CHOICES: dict[str, Sequence[str] | range] = {
+CHOICES: dict[str, Sequence[str] | range] = {
     "scale": SCALES,
     "scheme": tuple(SCHEMES),
     "folds": range(2, MOST_FOLDS + 1),
@@ -47,7 +47,7 @@ def from_query(query: Mapping[str, Sequence[str]]) -> tuple[Settings, list[str]]
             if key == "data":
                 settings = replace(settings, dataset=texts[-1])
             elif key in defaults:
-                value = texts if isinstance(defaults[key], tuple) else _option(texts[-1], _CHOICES.get(key, texts))
+                value = texts if isinstance(defaults[key], tuple) else _option(texts[-1], CHOICES.get(key, texts))
                 in_design = key in Design.__dataclass_fields__
                 settings = settings.with_design(**{key: value}) if in_design else replace(settings, **{key: value})  # type: ignore[arg-type]
             elif not setting:

@@ -20,7 +20,7 @@ from ..declaration import PRESETS
 from ..errors import InputError
 from ..types import Array
 from .cohort import settle
-from .link import _CHOICES
+from .link import CHOICES
 from .settings import DECLARED, Design, Settings
 from .versions import software
 
@@ -83,7 +83,7 @@ def _settings_record(settings: Settings) -> dict[str, Any]:
         }
         for name in DECLARED
     }
-    plain = {"dataset": settings.dataset, "scale": settings.scale, "stages": settings.stages}
+    plain = {"dataset": settings.dataset, "scale": settings.scale, "stages": settings.stages, "scan": settings.scan}
     return {**plain, "design": asdict(settings.design), "methods": methods}
 
 
@@ -146,12 +146,14 @@ def _read_analysis(manifest: dict[str, Any], archive: ZipFile) -> Analysis:
 def _read_settings(record: dict[str, Any]) -> Settings:
     stored, design = _typed(record, "design", dict), dict[str, Any]()
     for key, default in asdict(Design()).items():
-        if key in _CHOICES:
-            design[key] = _option(stored, key, _CHOICES[key])
+        if key in CHOICES:
+            design[key] = _option(stored, key, CHOICES[key])
         else:
             design[key] = _texts(stored, key) if isinstance(default, tuple) else _typed(stored, key, str)
-    scale = _option(record, "scale", _CHOICES["scale"])
-    settings = Settings(_typed(record, "dataset", str), Design(**design), scale, _texts(record, "stages"))
+    scale = _option(record, "scale", CHOICES["scale"])
+    settings = Settings(
+        _typed(record, "dataset", str), Design(**design), scale, _texts(record, "stages"), _typed(record, "scan", str)
+    )
     for name, method in _typed(record, "methods", dict).items():
         if name not in DECLARED:
             raise _Invalid(f"it uses a method, “{name[:40]}”, that this version of ArrayLab lacks")
@@ -182,7 +184,7 @@ def _read_data(manifest: dict[str, Any], part: str, archive: ZipFile) -> Express
 
 def _read_table(record: dict[str, Any]) -> pd.DataFrame:
     heading = None if record["heading"] is None else _typed(record, "heading", str)
-    ids, annotations = pd.Index(_texts(record, "ids", gaps=True), dtype="str"), _typed(record, "annotations", dict)
+    ids, annotations = pd.Index(_texts(record, "ids"), dtype="str"), _typed(record, "annotations", dict)
     if ids.empty or not ids.is_unique:
         raise _Invalid("its sample or gene ids are missing or repeated")
     columns = {name: pd.array(_texts(annotations, name, gaps=True), "str") for name in annotations}

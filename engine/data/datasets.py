@@ -133,4 +133,5 @@ def load_dataset(name: str = DEFAULT_DATASET, *, progress: Progress = no_progres
 
 def _read_bundled(folder: Path) -> papers.Tables:
     values = pd.read_table(folder / "expression.tsv.gz", dtype={"gene": "str"}, index_col="gene")
+    values.index = values.index.fillna("unnamed")  # one SRBCT gene has no clone id
     return values.T, pd.read_table(folder / "samples.tsv", dtype="str", index_col="sample")

@@ -93,7 +93,7 @@ def _as_matrix(file: File, main: ExpressionData, options: ReadOptions) -> _Read 
             return None
         raise
     genes = read[0].values.columns
-    if 2 * genes.isin(main.values.columns).sum() > main.values.shape[1]:
+    if 2 * len(genes.intersection(main.values.columns)) > main.values.shape[1]:
         return read
     return None if _names_samples(file, main) or 4 * read[0].values.size < main.values.shape[1] else read
 

@@ -89,12 +89,12 @@ def rankings(evaluation: Evaluation) -> dict[str, list[Ranking]]:
         if any(positive[part].all() for part in parts):
             parts = [np.ones_like(positive)]
         if not positive.all():
-            result[evaluation.classes[code]] = [Ranking.of(leads[part, code], positive[part]) for part in parts]
+            result[evaluation.classes[int(code)]] = [Ranking.of(leads[part, code], positive[part]) for part in parts]
     return result
 
 
 def _over_folds(ranked: dict[str, list[Ranking]], measure: Callable[[Ranking], float | Array]) -> dict[str, Array]:
-    return {label: np.mean([measure(ranking) for ranking in parts], axis=0) for label, parts in ranked.items()}
+    return {label: np.array([measure(ranking) for ranking in parts]).mean(axis=0) for label, parts in ranked.items()}
 
 
 def curves(evaluation: Evaluation, curve: Callable[[Ranking], Array]) -> pd.DataFrame:

@@ -30,7 +30,16 @@ ONE_AGAINST_REST = Setting(
     paper=True,
     applies=lambda values: values.get("classifier", "ann") in ("ann", "forest"),
 )
-CLASSIFIER_SETTINGS = (COST, ONE_AGAINST_REST)
+BALANCED = Setting(
+    "balanced",
+    "Balanced resamples",
+    "Draw each tree's samples equally from the classes, so that small classes are not outvoted.",
+    (False, True),
+    True,
+    paper=False,
+    applies=lambda values: values.get("classifier", "forest") == "forest",
+)
+CLASSIFIER_SETTINGS = (COST, ONE_AGAINST_REST, BALANCED)
 MARKERS = markers_setting(200, (5, 10, 20, 50, 100, 200, 300, 500, 1000))
 
 
@@ -49,7 +58,7 @@ CLASSIFIERS: dict[str, tuple[str, str, Callable[[Values], Classifier]]] = {
     "forest": (
         "Random forest",
         "Breiman, Machine Learning 45:5 (2001)",
-        lambda values: _split_if_asked(Forest(), values),
+        lambda values: _split_if_asked(Forest(balanced=values["balanced"]), values),
     ),
 }
 

@@ -18,6 +18,7 @@ from .spectral_vq import SPECTRAL_VQ
 from .wavelet_ann import WAVELET_ANN
 
 METHODS = {method.name: method for method in (PANEL_RIDGE, KALMAN, SPECTRAL_VQ, WAVELET_ANN, *ALONE, CENTROID)}
+BASELINES = tuple(method for method in METHODS.values() if method.baseline)
 
 
 class Model(Classifier):

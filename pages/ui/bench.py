@@ -15,7 +15,7 @@ from engine.evaluation.evaluate import Evaluation, evaluate_all
 from engine.evaluation.fitting import Fitted, fit_fold, plan
 from engine.evaluation.study import Study
 from engine.evaluation.sweep import Sweep, sweep
-from engine.methods.table import Model
+from engine.methods.table import METHODS, Model
 from engine.types import Array, Progress
 
 from . import jobs
@@ -49,6 +49,14 @@ class Bench:
 
     def model(self, name: str) -> Model:
         return self.settings.model(name, self.study.shape)
+
+    @cached_property
+    def every_model(self) -> dict[str, Model]:
+        """Each classifier at its own settings, by title."""
+        return {method.title: self.model(name) for name, method in METHODS.items()}
+
+    def evaluate_named(self, models: Mapping[str, Model]) -> dict[str, Evaluation]:
+        return dict(zip(models, self.evaluate(*models.values()), strict=True))
 
     def evaluate(self, *models: Model) -> list[Evaluation]:
         return jobs.watched("Validating", lambda p: evaluate_all(models, self.study, cache=self.cache, progress=p))

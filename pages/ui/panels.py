@@ -70,14 +70,16 @@ def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:
                     text.warning(str(error))
 
 
-def chart(figure: Figure, **options: Any) -> None:
-    title = figure.layout.title.text or "Chart"
-    config = {
+def chart_config(image_format: str) -> dict[str, Any]:
+    return {
         "displaylogo": False,
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetViews"]],
-        "toImageButtonOptions": {"format": visitor().image_format, "filename": "arraylab", "scale": 2},
+        "toImageButtonOptions": {"format": image_format, "filename": "arraylab", "scale": 2},
     }
-    st.plotly_chart(figure, config=config, alt=title, **options)
+
+
+def chart(figure: Figure, **options: Any) -> None:
+    st.plotly_chart(figure, config=chart_config(visitor().image_format), alt=figure.layout.title.text, **options)
 
 
 def charts(*figures: Figure, widths: Sequence[float] = ()) -> None:

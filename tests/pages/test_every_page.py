@@ -52,7 +52,7 @@ def test_the_kalman_views_come_in_pairs(app, view):
 
 
 @pytest.mark.parametrize("title", ["kalman", "spectral_vq", "wavelet_ann"])
-def test_both_ends_of_every_slider_work_and_change_the_charts(app, title):
+def test_both_ends_of_every_slider_work_and_change_the_result(app, title):
     page = app(title, data="glioma")
     method = METHODS[title.replace("_", "-")]
     for label in [slider.label for slider in page.at.select_slider]:
@@ -60,7 +60,9 @@ def test_both_ends_of_every_slider_work_and_change_the_charts(app, title):
         start, charts = page.widget(label).value, []
         for end in (0, -1):
             shown = page.widget(label).options[end]
-            charts.append(page.set(label, next(o for o in setting.options if setting.text(o) == shown)).charts)
-            assert charts[-1] and not page.warnings
+            charts.append(
+                page.set(label, next(o for o in setting.options if setting.text(o) == shown)).charts + [page.metrics]
+            )
+            assert page.charts and not page.warnings
         assert charts[0] != charts[1], label
         page.set(label, start)

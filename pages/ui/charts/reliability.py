@@ -16,7 +16,23 @@ from engine.reliability.reference import Reference
 from engine.reliability.tables import disputed
 from engine.types import Array
 
-from .base import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, Trace, axis, figure, heatmap, line, named_axis, safe
+from .base import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    Trace,
+    axis,
+    figure,
+    heatmap,
+    labels,
+    line,
+    named_axis,
+    quiet,
+    safe,
+)
 
 _METHOD_COLOURS = {"nmm": GREEN, "fcm": COLOURS[8]}
 _MOST_MARKS = 900
@@ -54,8 +70,8 @@ def thin(scan: Scan, points: Array, *, among: Array | None = None, log: bool = F
         first = np.unique(grid @ [cells, 1], return_index=True)[1]
         if len(first) <= _MOST_MARKS:
             rows = rows[np.sort(first)]
-    labels = scan.spots[["id", "name"]].iloc[rows].to_numpy()
-    names = np.array([safe(" ".join(dict.fromkeys(pair)), 50) for pair in labels], dtype=str)
+    pairs = scan.spots[["id", "name"]].iloc[rows].to_numpy()
+    names = np.array([safe(" ".join(dict.fromkeys(pair)), 50) for pair in pairs], dtype=str)
     return Cloud(rows, np.exp(points[rows]) if log else points[rows], names, total)
 
 
@@ -66,7 +82,7 @@ def _channel_figure(title: str, traces: list[Trace], *, height: int = 370) -> Fi
 
 def _outline(points: Array, colour: str, name: str | None, **more: Any) -> Trace:
     x, y = np.exp(points).T
-    return line(x, y, colour, name, hoverinfo="skip", hovertemplate=None, **more)
+    return quiet(line(x, y, colour, name, **more))
 
 
 def _call_marks(cloud: Cloud, calls: SpotCalls, among: Array | bool = True) -> list[Trace]:
@@ -93,8 +109,7 @@ def agreement_chart(counts: pd.DataFrame) -> Figure:
     colours = ("rgba(47,134,201,0.45)", "rgba(230,159,0,0.45)", "rgba(138,148,160,0.35)")
     scale = [[place / 2, colour] for place, colour in enumerate(colours)]
     cells = heatmap([[0, 1], [1, 2]], hover, colorscale=scale, xgap=3, ygap=3)
-    numbers = line([0, 1, 0, 1], [0, 0, 1, 1], GREY, mode="text", text=[f"{n:,}" for n in counts.to_numpy().ravel()])
-    numbers |= {"hoverinfo": "skip", "hovertemplate": None, "textfont": {"size": 15}}
+    numbers = labels([0, 1, 0, 1], [0, 0, 1, 1], (f"{n:,}" for n in counts.to_numpy().ravel()), size=15)
     calls = ("Keeps", "Rejects")
     x = named_axis(METHOD_NAMES["fcm"], calls, range=[-0.5, 1.5], fixedrange=True)
     y = named_axis(METHOD_NAMES["nmm"], calls, range=[1.5, -0.5], fixedrange=True, tickangle=-90)

@@ -1,6 +1,7 @@
 """Charts of how well classifiers did."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from plotly.graph_objects import Figure
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.leaderboard import Leaderboard
 from engine.evaluation.significance import PermutationTest
+from engine.methods.table import BASELINES
 
 from .base import BLUE, GREY, ORANGE, RED, Palette, axis, figure, heatmap, labels, line, named_axis, safe
 
@@ -26,21 +28,26 @@ def confusion(result: Evaluation) -> Figure:
     rows, columns = np.nonzero(counts)
     many = len(counts) > 8
     numbers = labels(columns, rows, map(str, counts[rows, columns]), size=10 if many else 14)
-    ticks = {"most": 14, "tickfont": {"size": 10 if many else 12}}
+    ticks: dict[str, Any] = {"most": 14, "tickfont": {"size": 10 if many else 12}}
     x = named_axis("Called", result.classes, range=[-0.5, len(counts) - 0.5], autotickangles=[0, -45, -90], **ticks)
     y = named_axis("True class", result.classes, range=[len(counts) - 0.5, -0.5], **ticks)
     return figure("Held-out calls", [cells, numbers], x, y)
 
 
-def leaderboard_chart(board: Leaderboard, baselines: set[str]) -> Figure:
+def leaderboard_chart(board: Leaderboard) -> Figure:
     table = board.table[["Balanced accuracy", "95% low", "95% high"]].to_numpy() * 100
-    is_baseline = board.table.index.isin(baselines)
+    is_baseline = board.table.index.isin([method.title for method in BASELINES])
     traces = [line([100 * board.chance] * 2, [-0.5, len(table) - 0.5], RED, "Chance", dash="dash", width=1.5)]
     for name, colour, rows in (("Method", BLUE, ~is_baseline), ("Baseline", GREY, is_baseline)):
         score, low, high = table[rows].T
         bars = {"array": high - score, "arrayminus": score - low, "thickness": 2, "width": 0, "color": colour}
         hover = [f"{s:.1f}% ({a:.0f}–{b:.0f}%)" for s, a, b in table[rows]]
-        look = {"mode": "markers", "marker": {"size": 11, "color": colour}, "error_x": bars, "cliponaxis": False}
+        look: dict[str, Any] = {
+            "mode": "markers",
+            "marker": {"size": 11, "color": colour},
+            "error_x": bars,
+            "cliponaxis": False,
+        }
         traces.append(line(score, np.flatnonzero(rows), colour, name, text=hover, hovertemplate="%{text}", **look))
     x = axis("Balanced accuracy (%)", range=[max(min(100 * board.chance, table.min()) - 4, 0), 101], showgrid=True)
     y = named_axis("", board.table.index, range=[len(table) - 0.5, -0.5])
@@ -98,7 +105,12 @@ def typicality(calls: pd.DataFrame, strictness: float, palette: Palette) -> Figu
             f"{safe(label)} {row.confidence:.0%}, {safe(row.runner_up)} {row.runner_up_confidence:.0%}"
             for row in own.itertuples()
         ]
-        look = {"mode": "markers", "marker": marker, "text": hover, "hovertemplate": "%{text}<extra></extra>"}
+        look: dict[str, Any] = {
+            "mode": "markers",
+            "marker": marker,
+            "text": hover,
+            "hovertemplate": "%{text}<extra></extra>",
+        }
         traces.append(line(own.index, 100 * own["typicality"], palette.colour(label), label, cliponaxis=False, **look))
     x = named_axis("New samples", calls.index if len(calls) <= 60 else [], most=12, tickfont={"size": 10})
     y = axis("Typicality (%)", range=[-3, 103])

@@ -85,12 +85,13 @@ def three_genes(title: str, points: Array, samples: Samples, genes: Sequence[str
 
 def radviz_chart(title: str, points: Array, samples: Samples, genes: Sequence[str]) -> Figure:
     anchors, turn = radviz_anchors(len(genes)), np.linspace(0, 2 * np.pi, 90)
+    x, y = anchors.T
     across, up = (np.digitize(anchors, [-0.3, 0.3])).T
     sides = [
         f"{('bottom', 'middle', 'top')[y]} {('left', 'center', 'right')[x]}" for x, y in zip(across, up, strict=True)
     ]
-    names = labels(*(1.03 * anchors.T), (safe(gene, 10) for gene in genes), size=10, textposition=sides)
-    rim = [line(np.cos(turn), np.sin(turn), GREY, width=1), line(*anchors.T, GREY, mode="markers")]
+    names = labels(1.03 * x, 1.03 * y, (safe(gene, 10) for gene in genes), size=10, textposition=sides)
+    rim = [line(np.cos(turn), np.sin(turn), GREY, width=1), line(x, y, GREY, mode="markers")]
     frame = [*map(quiet, rim), names]
     hidden = axis(visible=False, range=[-1.25, 1.25])
     return figure(title, frame + samples.traces(points), hidden, hidden | {"scaleanchor": "x"}, height=310)
@@ -147,5 +148,5 @@ def expression_heatmap(title: str, values: Array, samples: Samples, genes: Seque
     look = {"colorscale": DIVERGING, "zmin": -2.5, "zmax": 2.5, **colour_bar("SDs from the gene's mean")}
     height = 330 if cluster else max(330, 100 + 12 * len(genes))
     return sample_heatmap(
-        title, z.T[rows], samples, [genes[row] for row in rows], order=order, y="Genes", height=height, **look
+        title, z.T[rows], samples, np.array(genes)[rows].tolist(), order=order, y="Genes", height=height, **look
     )

@@ -124,7 +124,7 @@ def stage_tree(stages: Stages, columns: Sequence[str]) -> Figure:
         for column, accuracy in zip(columns, accuracies, strict=True)
     ]
     x = axis(tickvals=[depth + 0.55 for depth in range(len(columns))], ticktext=ticks, showgrid=False)
-    traces = [quiet(line(*np.transpose(edges), GREY, width=1.5)), quiet(nodes)]
+    traces = [quiet(line([x for x, _ in edges], [y for _, y in edges], GREY, width=1.5)), quiet(nodes)]
     y = axis(visible=False, range=[len(leaves) - 0.7, -0.8])
     return figure("Each stage, given the true stage before it", traces, x, y, height=max(270, 90 + 30 * len(leaves)))
 

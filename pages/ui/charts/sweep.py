@@ -42,8 +42,8 @@ def sweep_chart(
     grid[places[1], places[0]] = values
     span = {"zmin": min(values.min(), values.max() - 10), "zmax": values.max()}  # so a trivial difference looks it
     cloth = heatmap(grid, [], hoverinfo="skip", xgap=2, ygap=2, reversescale=measure == "errors", **span)
-    numbers = labels(*places, (f"{value:.0f}" for value in values), size=11, **_UNFADED)
-    traces = [cloth, numbers, _ring(*here), _targets(*places, hover, opacity=0, size=22)]
+    numbers = labels(places[0], places[1], (f"{value:.0f}" for value in values), size=11, **_UNFADED)
+    traces = [cloth, numbers, _ring(*here), _targets(places[0], places[1], hover, opacity=0, size=22)]
     x["range"], y[0]["range"] = [-0.5, len(steps[0]) - 0.5], [-0.5, len(steps[1]) - 0.5]
     return figure(title_text, traces, x, y[0], height=max(260, 85 + 17 * len(steps[1])))
 

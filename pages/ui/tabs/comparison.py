@@ -31,13 +31,16 @@ _MARKER_HEADINGS = {
 }
 
 
+def method_charts(bench: Bench, result: Evaluation) -> tuple[Figure, Figure]:
+    roc, axes = curves(result, Ranking.roc_curve), ("False positive rate", "True positive rate")
+    return results.confusion(result), results.class_curves(
+        "ROC, each class against the rest", roc, bench.palette, *axes
+    )
+
+
 def one_method(bench: Bench, evaluations: Mapping[str, Evaluation]) -> None:
     result = evaluations[controls.pick("Method", list(evaluations), key="method", help="The method to look into.")]
-    roc = curves(result, Ranking.roc_curve)
-    axes = "False positive rate", "True positive rate"
-    panels.charts(
-        results.confusion(result), results.class_curves("ROC, each class against the rest", roc, bench.palette, *axes)
-    )
+    panels.charts(*method_charts(bench, result))
     panels.table(class_measures(result), "measures-by-class")
 
 

@@ -5,18 +5,38 @@ from dataclasses import replace
 from functools import partial
 
 import streamlit as st
+from plotly.graph_objects import Figure
 
 from engine.analysis.cohort import levels
-from engine.analysis.overview import Overview
+from engine.analysis.overview import Overview, overview
 from engine.analysis.settings import Settings
-from engine.data.checks import Finding
+from engine.data.checks import Finding, check_data
 from engine.data.datasets import DATASETS
 from engine.data.expression import ExpressionData
 from engine.methods.common import SCALE
 
 from .. import controls, panels, text, uploads
 from ..bench import Bench
+from ..charts.samples import Samples, distributions, principal_scatter
 from ..state import PRIVATE, visitor
+
+
+def first_look(bench: Bench) -> tuple[Overview, tuple[Finding, ...]]:
+    data, label, scale = bench.cohort.data, bench.cohort.design.label, bench.settings.scale
+    with st.spinner("Looking the data over"):
+        picture = bench.remember(("overview", scale), lambda _: overview(data, scale))
+        return picture, bench.remember(["checks"], lambda _: check_data(data, label or None))
+
+
+def overview_charts(bench: Bench, picture: Overview) -> tuple[Figure, Figure]:
+    classes = bench.cohort.data.samples.reindex(columns=[bench.cohort.design.label]).iloc[:, 0]
+    everyone = Samples(
+        classes.index.to_numpy(str), classes.astype("str").fillna("No label").to_numpy(str), bench.palette
+    )
+    return (
+        principal_scatter("Principal components", picture.plane, picture.shares, everyone),
+        distributions(picture.quantiles, everyone, log_axis=picture.linear),
+    )
 
 
 def introduction(data: ExpressionData, label: str, findings: Sequence[Finding]) -> str:

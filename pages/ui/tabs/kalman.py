@@ -67,8 +67,7 @@ def filters(bench: Bench, model: Model) -> None:
 def measures(bench: Bench, model: Model) -> None:
     kind = controls.pick("Curve", list(_CURVES), key="curve", help="Each class against the rest, averaged over folds.")
     curve, x, y = _CURVES[kind]
-    models = _before_and_after(model)
-    evaluations = dict(zip(models, bench.evaluate(*models.values()), strict=True))
+    evaluations = bench.evaluate_named(_before_and_after(model))
     panels.charts(
         *(results.class_curves(f"{kind}: {n}", curves(e, curve), bench.palette, x, y) for n, e in evaluations.items())
     )

@@ -60,7 +60,9 @@ def distortions(bench: Bench, result: Evaluation) -> None:
     title = "Each held-out sample's distortion to each class: the strongest colour wins"
     order, height = np.argsort(tested.labels, kind="stable"), max(260, 110 + 16 * len(excess))
     panels.chart(
-        samples.sample_heatmap(title, excess, tested, result.classes, order=order, y="Codebook", height=height, **look)
+        samples.sample_heatmap(
+            title, excess, tested, result.classes.tolist(), order=order, y="Codebook", height=height, **look
+        )
     )
     table = table.set_axis([f"To {label}" for label in result.classes], axis=1).assign(Class=tested.labels)
     panels.table(table.set_axis(pd.Index(tested.names, name="Sample"))[["Class", *table.columns[:-1]]], "distortions")
