@@ -13,7 +13,7 @@ from ..types import Array
 
 
 class Forest(Classifier):
-    """Trees on resamples, class-`balanced` or plain, choosing each split among log₂(genes + 1) candidates (Breiman 2001).
+    """Trees on plain or `balanced` resamples, choosing each split among log₂(genes + 1) candidates (Breiman 2001).
 
     A class scores its share of the votes. The trees are scikit-learn's, whose own forest spends most of a fit this
     small on checks. They regress on class indicators, which is the Gini criterion without the checks of labels.

@@ -61,7 +61,7 @@ def test_both_ends_of_every_slider_work_and_change_the_result(app, title):
         for end in (0, -1):
             shown = page.widget(label).options[end]
             charts.append(
-                page.set(label, next(o for o in setting.options if setting.text(o) == shown)).charts + [page.metrics]
+                (page.set(label, next(o for o in setting.options if setting.text(o) == shown)).charts, page.metrics)
             )
             assert page.charts and not page.warnings
         assert charts[0] != charts[1], label

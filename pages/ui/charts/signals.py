@@ -1,6 +1,7 @@
 """Charts of signals along the genes, their spectra, and the models trained on them."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 
 import numpy as np
 from plotly.graph_objects import Figure
@@ -93,9 +94,7 @@ def decomposition(approximations: Array) -> Figure:
 def stage_tree(stages: Stages, columns: Sequence[str]) -> Figure:
     """The tree from left to right. Each branch shows how many of its samples were sent down it."""
     leaves = [path for path in stages.sizes if not any(other[:-1] == path != other for other in stages.sizes)]
-    heights = {
-        path: np.mean([n for n, leaf in enumerate(leaves) if leaf[: len(path)] == path]) for path in stages.sizes
-    }
+    heights = {path: fmean(n for n, leaf in enumerate(leaves) if leaf[: len(path)] == path) for path in stages.sizes}
     edges = [
         point
         for path in stages.sizes

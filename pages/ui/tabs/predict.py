@@ -1,0 +1,77 @@
+"""Calls for new samples, as the Predict page and the report show them."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from engine.analysis.predicting import assignment
+from engine.analysis.settings import PREDICT
+from engine.data.expression import ExpressionData
+from engine.evaluation.prediction import Predictor, fit_predictor
+from engine.types import Progress
+
+from .. import jobs
+from ..bench import Bench
+from ..charts import results
+
+_HEADINGS = {
+    "call": "Call",
+    "confidence": "Confidence",
+    "nearest": "Nearest class",
+    "runner_up": "Runner-up",
+    "typicality": "Typicality",
+    "label": "Label in the data",
+}
+PERCENT = ("Confidence", "Typicality")
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """`Predictor.predict`'s table with each sample's own label, and a few sentences that read it."""
+
+    rows: pd.DataFrame
+    verdict: str
+
+    @property
+    def table(self) -> pd.DataFrame:
+        shown = self.rows.fillna({"call": "None of these"})[list(_HEADINGS)].dropna(axis=1, how="all")
+        return shown.rename(columns=_HEADINGS).rename_axis("Sample")
+
+    def chart(self, bench: Bench) -> Figure:
+        return results.typicality(self.rows, bench.settings.values(PREDICT.name)["strictness"], bench.palette)
+
+
+def make_calls(bench: Bench, new: ExpressionData | None) -> Calls:
+    """Call the uploaded samples, or else the data's own. Calls on an upload are kept out of the shared cache."""
+    choices = bench.settings.values(PREDICT.name)
+    model = bench.model(choices["method"])
+
+    def call(progress: Progress) -> Calls:
+        task = assignment(bench.cohort, new)
+
+        def train() -> Predictor:
+            X, y = task.training_values(), task.labels
+            return fit_predictor(model, X, y, groups=task.groups, cache=bench.cache, progress=progress)
+
+        predictor = bench.cache.compute(bench.key("predictor", model, new is None), train)
+        rows = predictor.predict(task.new_values, strictness=choices["strictness"]).assign(label=task.known_labels)
+        opening = f"{model.declaration.title}, trained on {len(task.labels)} samples, calls {task.description}."
+        return Calls(rows, opening + _scored(rows, task.labels))
+
+    if new is not None:
+        return jobs.watched("Working", call)
+    return bench.remember(("calls", model, choices["strictness"]), call)
+
+
+def _scored(rows: pd.DataFrame, training_labels: pd.Series) -> str:
+    """How the calls compare with the labels that the new samples came with, if any."""
+    known = rows["label"].isin(training_labels.unique())
+    strangers, rejected = rows["label"].notna() & ~known, rows["call"].isna()
+    right, sentences = (rows["call"] == rows["label"]).sum(), ""
+    if known.any():
+        turned_away, wrong = (known & rejected).sum(), (known & ~rejected).sum() - right
+        sentences += f" Of the {known.sum()} of a known class: {right} right, {wrong} wrong, {turned_away} turned away."
+    if strangers.any():
+        sentences += f" Of the {strangers.sum()} of another class: {(strangers & rejected).sum()} turned away."
+    return sentences
