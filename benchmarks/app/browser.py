@@ -22,10 +22,9 @@ STREAMLIT = (sys.executable, "-m", "streamlit", "run", str(ROOT / "app.py"))
 
 _WATCH = """() => {
     window.watch?.observer.disconnect();
-    const watch = (window.watch = {released: performance.now(), changed: 0, ran: false, showedProgress: false});
+    const watch = (window.watch = {released: performance.now(), changed: 0, showedProgress: false});
     addEventListener("pointerup", () => (watch.released = performance.now()), {once: true, capture: true});
     watch.observer = new MutationObserver((changes) => {
-        watch.ran ||= changes.some((change) => change.type == "attributes");
         watch.showedProgress ||= !!document.querySelector("[role=progressbar], [data-testid=stSpinner]");
         const main = document.querySelector("[data-testid=stMain]");
         if (changes.some((change) => change.type == "attributes" || main?.contains(change.target)))
@@ -34,7 +33,7 @@ _WATCH = """() => {
     const changes = {subtree: true, childList: true, characterData: true, attributeFilter: ["data-test-script-state"]};
     watch.observer.observe(document.body, changes);
 }"""
-_IS_DONE = """() => watch.ran && watch.changed > watch.released && performance.now() - watch.changed > 400
+_IS_DONE = """() => watch.changed > watch.released && performance.now() - watch.changed > 400
     && document.querySelector("[data-test-script-state=notRunning]")"""
 
 

@@ -23,6 +23,8 @@ st.title("Floor")
 charts = recorded(st.query_params["name"])
 position = st.slider("Position", 0, int(st.query_params["last"]), int(st.query_params["start"]), width=200)
 st.text(position)
-with st.container(horizontal=True):
-    for figure, width in charts.get(position, []):
-        st.plotly_chart(figure, width=width, config={"modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetViews"]]})
+if drawn := charts.get(position):
+    widths = [width for _, width in drawn]
+    columns = st.container(width=sum(widths) + 15 * (len(widths) - 1)).columns(widths)
+    for column, (figure, _) in zip(columns, drawn, strict=True):
+        column.plotly_chart(figure, config={"modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetViews"]]})
