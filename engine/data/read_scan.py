@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..types import Array
+from .readers.names import listing
 from .readers.scan_formats import PLAIN, Mark, ScanFormat, recognise
 from .readers.scan_layout import HEADINGS, describe_spots, is_layout_header, join_layout, spot_columns
 from .readers.scan_table import Cells, Table, read_table
@@ -32,7 +33,7 @@ def read_scan(
     columns: ScanColumns | Mapping[str, str] | None = None,
     swap: bool = False,
 ) -> Scan:
-    """Read a GenePix, Agilent, Spot or SMD file, or any table, plain or gzipped. No spot is dropped.
+    """Read a GenePix, Agilent, Spot or SMD file, or any table or workbook, plain or gzipped. No spot is dropped.
 
     Args:
         path: the file, or a binary file object.
@@ -52,6 +53,8 @@ def read_scan(
         f"Format: {scan_format.name}. Cy3 is {_formula(chosen.green, chosen.green_background)}; "
         f"Cy5 is {_formula(chosen.red, chosen.red_background)}."
     ]
+    if skipped := [row.line.strip("\t,; ") for row in table.skipped]:
+        notes.append(f"Lines of units, totals or remarks were skipped: {listing(skipped, 3)}.")
     if layout is None:
         spots = describe_spots(cells, roles)
         if not roles.keys() & {"id", "name"}:
@@ -102,7 +105,7 @@ def _is_layout(table: Table) -> bool:
 
 
 def _open(path: Source) -> Table:
-    return read_table(path, lambda cells: is_layout_header(cells) or recognise(cells) is not None)
+    return read_table(path, lambda cells: cells[0] == "FEATURES" or is_layout_header(cells) or bool(recognise(cells)))
 
 
 def _usual_columns(table: Table, scan_format: ScanFormat | None) -> ScanColumns:
@@ -111,7 +114,7 @@ def _usual_columns(table: Table, scan_format: ScanFormat | None) -> ScanColumns:
         if _is_layout(table):
             raise InputError(f"{name} is a layout (GAL) file with no intensities. Give it together with a scan.")
         if table.find("FEPARAMS", "TYPE") == header[0]:
-            raise InputError(f"{name} is an Agilent file with no table of median signals. It may be cut short.")
+            raise InputError(f"{name} is an Agilent file with no table of features. It may be cut short.")
         raise UnknownColumnsError(
             f"{name} is not a GenePix, Agilent, Spot or SMD scan. "
             f"Choose the columns that hold Cy3 and Cy5 from: {', '.join(header[:40])}.",

@@ -1,6 +1,5 @@
 """The rows at the top and foot of a plain table that are not values."""
 
-import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +9,6 @@ from .guess import is_coded
 from .layout import is_text_row, spread
 from .source import MISSING, Dialect, is_number
 
-_PROSE = re.compile(r":( |$)|\S \S+ \S")
 _DEPTH = 12  # how many rows at the foot may be something other than values
 
 
@@ -81,7 +79,7 @@ class Margins:
         cells, upper = self._dialect.split(row.line), self._dialect.split(above.line)
         filled = trimmed(cells)
         is_apart = row.number > above.number + 1 or not cells[0][:1].isalnum()
-        is_remark = is_apart or bool(_PROSE.search(cells[0]) and not _PROSE.search(upper[0]))
+        is_remark = is_apart or bool(names.PROSE.search(cells[0]) and not names.PROSE.search(upper[0]))
         is_short = (len(cells) < self._width or len(filled) == 1) and not any(map(is_number, filled[1:]))
         found = names.is_summary(cells[0]) or (is_short and is_remark)
         if found:

@@ -6,11 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 
 UNLABELLED = frozenset({"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "-666"})
 
+_NOISE = re.compile(r"[\W_]+")
+
+
+def bare(heading: str) -> str:
+    """A heading without case, spaces and punctuation, so that "F635 Mean" equals R's "F635.Mean"."""
+    return _NOISE.sub("", heading).lower()
+
 
 def _heading(pattern: str) -> Callable[[str], bool]:
-    """A test of a whole heading that ignores case, spaces and punctuation."""
-    whole, noise = re.compile(pattern), re.compile(r"[\W_]+")
-    return lambda name: whole.fullmatch(noise.sub("", name).lower()) is not None
+    """A test of a whole heading, in its bare form."""
+    whole = re.compile(pattern)
+    return lambda name: whole.fullmatch(bare(name)) is not None
 
 
 _CLASS = (
@@ -50,6 +57,7 @@ is_annotation = _heading(
 QUALITY = re.compile(r"detection|(?:\b|_)(?:p[-._ ]?val(?:ue)?|calls?|flags?)\b|bead_std|nbeads|narrays", re.I)
 SAMPLE_NAME = re.compile(r"^(GSM\d|TCGA|sample|patient|subject|array|s_?\d+$)|\.cel", re.I)
 GENE_NAME = re.compile(r"_[as]t$|^(ENS[A-Z]*[GT]\d|ILMN_|A_\d+_P|[NX][MR]_\d|AFFX|gene|probe|g_?\d+$)", re.I)
+PROSE = re.compile(r":( |$)|\S \S+ \S")
 SPREADSHEET_DAMAGE = re.compile(r"\d\d?-(Mar|Sep|Oct|Dec|Feb|Apr|Nov)(-\d+)?|\d\.\d+E\+\d+|\d{4}-\d\d-\d\d( 00:00:00)?")
 
 

@@ -1,10 +1,14 @@
-"""The scan formats: how each is recognised, and which columns hold the intensities and the flags."""
+"""The scan formats: how each is recognised, and which columns hold the intensities and the flags.
+
+Patterns are for bare headings: lower case, without spaces or punctuation.
+"""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...types import Array
+from .names import bare
 
 FULL_SCALE = 65_535
 
@@ -25,7 +29,7 @@ class Mark:
     test: Callable[[Array], Array]
 
     def columns(self, header: list[str]) -> list[str]:
-        return [heading for heading in header if re.fullmatch(self.pattern, heading, re.IGNORECASE)]
+        return [heading for heading in header if re.fullmatch(self.pattern, bare(heading))]
 
 
 Channels = tuple[Channel | None, Channel | None]
@@ -43,7 +47,7 @@ class ScanFormat:
 
 
 def _first(header: list[str], pattern: str) -> str | None:
-    return next((heading for heading in header if re.fullmatch(pattern, heading, re.IGNORECASE)), None)
+    return next((heading for heading in header if re.fullmatch(pattern, bare(heading))), None)
 
 
 def _named(foreground: str, background: str, *, green: str, red: str) -> Callable[[list[str]], Channels]:
@@ -58,9 +62,12 @@ def _named(foreground: str, background: str, *, green: str, red: str) -> Callabl
 
 def _genepix(header: list[str]) -> Channels:
     """Columns are named for their laser. Of several, take those nearest to Cy3's 532 nm and Cy5's 635 nm."""
-    for statistic in ("Mean", "Median"):
-        found = (re.fullmatch(rf"F(\d\d\d) {statistic}", heading, re.IGNORECASE) for heading in header)
-        lasers = {int(match[1]): Channel(match[0], _first(header, f"B{match[1]} Median")) for match in found if match}
+    for statistic in ("mean", "median"):
+        lasers = {
+            int(match[1]): Channel(heading, _first(header, f"b{match[1]}median"))
+            for heading in header
+            if (match := re.fullmatch(rf"f(\d\d\d){statistic}", bare(heading)))
+        }
         if lasers:
             break
     else:
@@ -79,8 +86,8 @@ def _positive(values: Array) -> Array:
 PLAIN = ScanFormat(
     "plain table",
     _named(
-        "{}(?:[ _.]?(?:signal|intensity|foreground|fg|f))?",
-        "{}[ _.]?(?:background|bkg|bg|b)",
+        "{}(?:signal|intensity|foreground|fg|f)?",
+        "{}(?:background|bkg|bg|b)",
         green="(?:cy3|green|g)",
         red="(?:cy5|red|r)",
     ),
@@ -92,26 +99,26 @@ FORMATS = (
     ScanFormat(
         "GenePix",
         _genepix,
-        bad=Mark("Flags", lambda flags: flags <= -100),  # −50, "not found", only says that a spot is dim
-        saturated=Mark(r"F\d{3} % Sat\.", _positive),
+        bad=Mark("flags", lambda flags: flags <= -100),  # −50, "not found", only says that a spot is dim
+        saturated=Mark(r"f\d{3}sat", _positive),
     ),
     ScanFormat(
         "Agilent",
-        _named("{}MedianSignal", "{}BGMedianSignal", green="g", red="r"),
-        bad=Mark("IsManualFlag|[gr]IsFeatNonUnifOL", _positive),
-        saturated=Mark("[gr]IsSaturated", _positive),
+        _named("{}mediansignal", "{}bgmediansignal", green="g", red="r"),
+        bad=Mark("ismanualflag|[gr]isfeatnonunifol", _positive),
+        saturated=Mark("[gr]issaturated", _positive),
     ),
     ScanFormat(
         "Spot",
-        _named("{}mean", "morph{}", green="G", red="R"),
+        _named("{}mean", "morph{}", green="g", red="r"),
         bad=Mark("badspot", _positive),
-        saturated=Mark("[GR]median", lambda medians: medians >= FULL_SCALE),
+        saturated=Mark("[gr]median", lambda medians: medians >= FULL_SCALE),
     ),
     ScanFormat(
         "SMD",
-        _named(r"Ch{}(?: Intensity \(Mean\)|I_MEAN)", r"Ch{}(?: Background \(Median\)|B_MEDIAN)", green="1", red="2"),
-        bad=Mark("(?:Spot )?Flag", lambda flags: flags < 0),
-        saturated=Mark("% of saturated Ch[12] pixels|CH[12]_PER_SAT", _positive),
+        _named("ch{}(?:intensity|i)mean", "ch{}(?:background|b)median", green="1", red="2"),
+        bad=Mark("(?:spot)?flag", lambda flags: flags < 0),
+        saturated=Mark("ofsaturatedch[12]pixels|ch[12]persat", _positive),
     ),
     PLAIN,
 )

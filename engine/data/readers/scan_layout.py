@@ -7,12 +7,12 @@ from .scan_table import Cells, Table, read_table
 from .source import Source, is_number
 
 HEADINGS = {
-    "id": ("ID", "ProbeName", "Clone ID", "CLONE_ID", "CLONEID", "SUID", "ID_REF", "Probe", "Spot ID"),
-    "name": ("Name", "GeneName", "Gene Symbol", "Gene Name", "Symbol", "Gene", "SystematicName"),
+    "id": ("ID", "ProbeName", "Clone ID", "SUID", "ID_REF", "Probe", "Spot ID"),
+    "name": ("Name", "Gene Symbol", "Gene Name", "Symbol", "Gene", "SystematicName"),
     "control": ("ControlType",),
     "block": ("Block", "Sector"),
-    "row": ("Row",),
-    "column": ("Column", "Col"),
+    "row": ("Row", "SectorRow", "Y Grid Coordinate (within sector)"),
+    "column": ("Column", "Col", "SectorCol", "X Grid Coordinate (within sector)"),
 }
 POSITION = ("block", "row", "column")
 CONTROLS = {"-1": "negative control", "neg": "negative control", "0": "", "false": "", "ignore": ""}
@@ -26,7 +26,7 @@ def spot_columns(table: Table) -> dict[str, str]:
 def describe_spots(cells: Cells, roles: dict[str, str]) -> pd.DataFrame:
     """The columns of `Scan.spots`. Spots with no id go by their name, or else by their place in the file."""
     spots = pd.DataFrame({role: cells.text[heading] for role, heading in roles.items()}, index=range(len(cells.lines)))
-    if "id" not in spots:
+    if "id" not in spots or spots["id"].eq("").all():
         spots["id"] = spots.get("name", (spots.index + 1).astype(str))
     if "name" not in spots:
         spots["name"] = ""

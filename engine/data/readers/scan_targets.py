@@ -48,4 +48,4 @@ def match_targets(targets: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
 
 def _stem(name: str) -> str:
     file = re.split(r"[/\\]", name.strip().casefold())[-1]
-    return re.sub(r"(\.(gpr|spot|txt|tsv|csv|xls|gz))+$", "", file)
+    return re.sub(r"(\.(gpr|spot|txt|tsv|csv|xlsx?|gz))+$", "", file)

@@ -134,11 +134,6 @@ def _excerpt(data: bytes) -> bytes:
     return data[boundary(start - 16) if start else 0 : boundary(start + _BLOCK)]
 
 
-def read_text(source: Source) -> Text:
-    """A path or an upload as text."""
-    return to_text(source_name(source), read_bytes(source))
-
-
 def is_number(cell: str) -> bool:
     """Whether a trimmed cell is a number with either decimal mark."""
     return _NUMBER.fullmatch(cell) is not None

@@ -1,8 +1,10 @@
 import gzip
 import io
 import json
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from engine.data.read_scan import UnknownColumnsError, file_role, read_scan, scan_header
@@ -69,6 +71,8 @@ SAVED = {
     "commas": lambda text: file(text, ","),
     "decimal commas": lambda text: file(text.replace("00.5", "00,5").replace("0.", "0,"), ";"),
     "title and blank rows": lambda text: file("My scan|||\n\n" + text.replace("\n", "\n|||\n")),
+    "a total": lambda text: file(text + "Total|9|9\n"),
+    "remarks": lambda text: file(text + "Source: the core facility||||\n# end\n"),
     "padded lines": lambda text: file(text.replace("\n", "||\n")),
 }
 
@@ -79,6 +83,64 @@ def test_every_format_reads_the_same_however_it_was_saved(text, saved):
     scan = read_scan(SAVED[saved](text))
     assert_read(scan)
     assert list(scan.bad) == [False, False, True] and list(scan.saturated) == [True, False, False]
+
+
+@pytest.mark.parametrize("units", ["|-|-|-|-", "---|---|---|---|---", "text|a.u.|a.u.||"])
+def test_a_row_of_units_is_not_a_spot(units):
+    scan = read_scan(file(PLAIN.replace("\n", f"\n{units}\n", 1)))
+    assert_read(scan)
+    assert "were skipped" in scan.notes[1]
+
+
+@pytest.mark.parametrize("spot", ["z|-|-||", "|NA|NA||"])
+def test_a_first_spot_without_values_is_kept(spot):
+    assert len(read_scan(file(PLAIN.replace("\n", f"\n{spot}\n", 1)))) == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"Cy3"|"Cy5"|"note"\n"1"|850|1400.5|\n"2"|10|-10|\n"3"|NA|300|\n',
+        "Cy3|Cy5|note\n1|850|1400.5|\n2|10|-10|dust\n3|NA|300|\n",
+        "indexs|grid.r|Gmean|Rmean|note|\n3|2|1|850|1400.5|\n2|1|1|10|-10|\n1|0|1|NA|300|\n",
+        "indexs|grid.r|Gmean|Rmean\n2|1|850|1400.5|\n1|1|10|-10|\n0|1|NA|300|\n",
+        "Spot|Cy3|Cy5\n1|850|1400.5|\n2|10|-10|\n3|NA|300|\n",
+    ],
+)
+def test_row_names_are_told_from_a_separator_at_the_end_of_each_line(text):
+    assert_read(read_scan(file(text)))
+
+
+def test_headings_as_r_rewrites_them():
+    scan = read_scan(file(re.sub(r"(?<=[FB]\d{3})[ %]+", ".", GENEPIX)))
+    assert_read(scan)
+    assert scan.saturated[0]
+
+
+def test_a_scan_saved_as_a_workbook():
+    content = io.BytesIO()
+    pd.read_table(file(PLAIN)).to_excel(content, index=False)
+    assert_read(read_scan(content))
+
+
+@pytest.mark.parametrize(
+    "place", ["SECTORCOL|SECTORROW", "X Grid Coordinate (within sector)|Y Grid Coordinate (within sector)"]
+)
+def test_smd_spots_have_their_place_and_go_by_name_where_there_are_no_clones(place):
+    scan = read_scan(
+        file(
+            f'"!Exptid=1"\n"!Contact Address1=Genetics, M309"\n!Scanning parameters=\n'
+            f"SPOT|NAME|Clone ID|{place}|SECTOR|CH1I_MEAN|CH1_PER_SAT|CH2I_MEAN|CH2IN_MEAN|FLAG|LUID\n"
+            '1|"YAL001C"||1|1|1|850||1400.5|9|0|7\n2|"YAL002W"||2|1|1|10||-10|9|0|8\n3|"EMPTY"||3|1|1|||300|9|0|\n'
+        )
+    )
+    assert_read(scan)
+    assert list(scan.spots.loc[2, ["id", "block", "row", "column"]]) == ["EMPTY", "1", "1", "3"]
+
+
+def test_agilent_columns_can_be_chosen_where_there_are_no_medians():
+    with pytest.raises(UnknownColumnsError, match="gMeanSignal"):
+        read_scan(file(AGILENT.replace("Median", "Mean")))
 
 
 def test_names_stay_text():
