@@ -95,7 +95,8 @@ def permutation_rejections(n: int, classes: str, scheme: str, runs: int) -> floa
 
 def sweep_on_noise(runs: int = 100) -> tuple[float, float]:
     """The mean best cell of a sweep, and the mean corrected estimate, in percent, where chance is 50."""
-    rng, grid = np.random.default_rng(0), {"markers": [1, 2, 3, 5, 8, 12, 20, 40, 0], "standardise": [False, True]}
+    rng = np.random.default_rng(0)
+    grid: dict[str, list[Any]] = {"markers": [1, 2, 3, 5, 8, 12, 20, 40, 0], "standardise": [False, True]}
     sweeps = [sweep(make_model("1nn"), make_study(*draw(rng, 40, CLASSES["1:1"], 0)), grid) for _ in range(runs)]
     return tuple(100 * np.mean([(s.table["balanced_accuracy"].max(), s.corrected) for s in sweeps], axis=0))
 

@@ -41,8 +41,9 @@ class Template:
     def match(self, X_new: pd.DataFrame) -> Array:
         """The values in the order of `genes`, NaN where absent."""
         ids = gene_ids(X_new)
-        wanted = ids.isin(self.genes)
-        if X_new.index.astype(str).isin(self.genes).sum() > wanted.sum():
+        places = self.genes.get_indexer(ids)
+        wanted = places >= 0
+        if (self.genes.get_indexer(X_new.index.astype(str)) >= 0).sum() > wanted.sum():
             raise InputError("The new data has genes in its rows. Transpose it, so that each row is a sample.")
         if not len(X_new):
             raise InputError("There are no new samples to predict.")
@@ -54,7 +55,7 @@ class Template:
         check_distinct(ids[wanted], "new")
         values = np.full((len(X_new), len(self.genes)), np.nan)
         with as_input_error():
-            values[:, self.genes.get_indexer(ids[wanted])] = X_new.loc[:, wanted].to_numpy(float, na_value=np.nan)
+            values[:, places[wanted]] = X_new.loc[:, wanted].to_numpy(float, na_value=np.nan)
         if (infinite := np.isinf(values).any(axis=1)).any():
             raise InputError(f"There are infinite values in {_listed(X_new.index[infinite])}. Make them missing.")
         self._check_genes(values, X_new.index)

@@ -56,21 +56,24 @@ class SpectralVQ(Classifier):
         return self.fit_after(None, X, y)
 
     def fit_after(self, earlier: Self | None, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit, taking what codebooks it can from a model that was fitted to the same samples."""
+        """Fit, carrying on from a model of the same samples if only its codebook size differs."""
         values, codes = self._check_labelled(X, y)
         self._check_settings(values.shape[1])
         power = np.einsum("ij,ij->", values, values, dtype=float) / values.size if self.pulse else 0
         self.pulse_height_ = self.pulse * float(np.sqrt(self.frame_length * power))
-        starts: list[list[Codebook]] = [[] for _ in self.classes_]
-        if earlier and earlier.get_params() | {"codebook_size": self.codebook_size} == self.get_params():
-            starts = earlier.codebooks_
-        size = self._possible_size(np.bincount(codes), self.frames(values[:1]).shape[1])
-        vectors, offsets = self.describe(values)
+        earlier = earlier if earlier and earlier._all_but_size == self._all_but_size else None
+        self._described: tuple[Array, Array] = earlier._described if earlier else self.describe(values)
+        vectors, offsets = self._described
+        size = self._possible_size(np.bincount(codes), offsets.shape[1])
         self.codebooks_: list[list[Codebook]] = [
             self._quantiser(vectors[codes == code], offsets[codes == code]).grow(size, start)
-            for code, start in enumerate(starts)
+            for code, start in enumerate(earlier.codebooks_ if earlier else [()] * len(self.classes_))
         ]
         return self
+
+    @property
+    def _all_but_size(self) -> tuple[object, ...]:
+        return self.pulse, self.frame_length, self.poles, self.distortion, self.codebooks
 
     def frames(self, values: Array) -> Array:
         """The frames as they are analysed, (samples, frames, length), with the pulse if there is one."""
