@@ -1,7 +1,6 @@
 """Reading expression data from the files that users have, recognised by content."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +14,7 @@ from .readers.formats import File, first_lines, open_file, read_matrix
 from .readers.labels import join_classes, join_sheet
 from .readers.options import DEFAULTS, Reading, ReadOptions
 from .readers.source import MAX_BYTES, Source
+from .readers.spelling import with_one_spelling
 from .readers.split import join_split
 
 __all__ = [
@@ -120,8 +120,8 @@ def _combine(matrices: list[tuple[File, _Read]], labels: list[File], options: Re
         data, reading = _label(*matrices[0], labels[0] if labels else None, options)
     else:
         data, reading = _label_split(matrices, labels, options)
+    data = with_one_spelling(data)
     _check_classes(data)
-    data = replace(data, notes=(*data.notes, *_spelling_notes(data)))
     return data, replace(reading, test_sheet=options.test_sheet if matrices[-1][0] is file else None)
 
 
@@ -176,14 +176,6 @@ def _label(
             with suppress(InputError):
                 return join(*read_matrix(matrix, replace(options, orientation=other, sheet=reading.sheet)))
         raise
-
-
-def _spelling_notes(data: ExpressionData) -> list[str]:
-    """Labels such as "Tumor" and "tumor" may be a slip, but "Aa" and "aa" are not, so they stay apart."""
-    labels = list(data.samples[data.label].dropna().unique()) if data.label else []
-    counts = Counter(label.lower().rstrip(".") for label in labels)
-    alike = [label for label in labels if counts[label.lower().rstrip(".")] > 1]
-    return [f"These labels look alike, but count as different classes: {names.listing(alike)}."] if alike else []
 
 
 def _check_classes(data: ExpressionData) -> None:

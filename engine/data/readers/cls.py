@@ -8,6 +8,7 @@ from . import names
 from .block import rows_of
 from .options import ClsMapping
 from .source import Text
+from .spelling import respellings
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ def read_cls(text: Text) -> Classes:
         classes = [word.strip() for word in lines[1].lstrip("#").split("\t") if word.strip()]
     if len(labels) != samples:
         raise InputError(f"{text.name} declares {samples:,} samples on line 1 but has {len(labels):,} labels.")
+    if len(set(labels)) > count:
+        usual = respellings(labels)
+        labels = [usual.get(label, label) for label in labels]
     met = list(dict.fromkeys(labels))
     spelling = {name.lower(): name for name in classes}
     if set(met) <= set(classes):

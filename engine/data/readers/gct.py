@@ -1,7 +1,7 @@
 """GenePattern's matrix formats: GCT 1.2, GCT 1.3 and RES."""
 
 import re
-from itertools import islice
+from itertools import dropwhile, islice
 
 from ...errors import InputError
 from . import names
@@ -9,6 +9,9 @@ from .assemble import Parsed
 from .block import Block, fitted, peek, read_block, rows_of, trimmed
 from .options import Reading
 from .source import Text, sniff
+
+_RES_HEADER = re.compile(r"\W?description\W+accession\W", re.I)
+_RES_COUNT = re.compile(r'"?(\d+)[\s,;"]*')
 
 
 def is_gct(lines: list[str]) -> bool:
@@ -18,8 +21,8 @@ def is_gct(lines: list[str]) -> bool:
 
 def is_res(lines: list[str]) -> bool:
     """Two fixed headings come first, and a row count stands alone beneath."""
-    has_count = any(re.fullmatch(r"\d+[\s,;]*", line) for line in lines[1:3])
-    return has_count and re.match(r"\W?description\W+accession\W", lines[0], re.I) is not None
+    top = list(dropwhile(lambda line: not _RES_HEADER.match(line), lines))
+    return any(map(_RES_COUNT.fullmatch, top[1:3]))
 
 
 def read_gct(text: Text) -> Parsed:
@@ -57,11 +60,11 @@ def read_gct(text: Text) -> Parsed:
 
 def read_res(text: Text) -> Parsed:
     """Read the values, and leave out the call that follows each."""
-    head, rows = peek(rows_of(text), 30)
+    head, rows = peek(dropwhile(lambda row: not _RES_HEADER.match(row.line), rows_of(text)), 30)
     dialect = sniff(row.line for row in head[:1] + head[3:])
     header = trimmed(dialect.split(next(rows).line))
     header += [""] * (len(header) % 2)
-    genes = next(int(count[1]) for row in rows if (count := re.fullmatch(r"(\d+)[\s,;]*", row.line)))
+    genes = next(int(count[1]) for row in rows if (count := _RES_COUNT.fullmatch(row.line)))
     block = read_block(text.name, rows, dialect, header, text=(0, 1), ignored=range(3, len(header), 2))
     notes = ["The detection calls (A, M, P) were left out.", *_count_notes(text, genes, block)]
     return Parsed(Reading(format="RES", orientation="samples in columns"), block, header, id_column=1, notes=notes)

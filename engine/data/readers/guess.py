@@ -2,10 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
+import numpy as np
+from scipy.stats import rankdata
+
+from ...types import Array
 from . import names
 from .assemble import whole
+from .block import Block
 from .layout import Cells, Layout, ascends, has_fractions, is_integer, spread, stem
 from .source import MISSING
 
@@ -22,13 +26,15 @@ def _is_digit(cell: str) -> bool:
 
 
 def quality_columns(layout: Layout) -> set[int]:
-    """The calls, detection p-values and flags that stand beside each sample's values."""
+    """The calls, detection p-values, standard errors and flags that stand beside each sample's values."""
     calls = {
         column
         for column, cell in enumerate(layout.body[0])
         if cell in ("A", "M", "P") and all(cells[column] in ("A", "M", "P", "NC", "") for cells in layout.body)
     }
     found = calls | {column for column, title in enumerate(layout.header) if names.QUALITY.search(title)}
+    errors = {f"{title} SE" for title in layout.header}
+    found |= {column for column, title in enumerate(layout.header) if title in errors}
     return found if len(found) >= max(2, len(layout.header) // 5) else set()
 
 
@@ -75,12 +81,12 @@ def _is_named_fact(title: str, cells: Cells) -> bool:
     return names.is_annotation(title)
 
 
-def samples_in_rows(layout: Layout, values: Sequence[int], text: Sequence[int], *, rows: int) -> float:
-    """The weight of evidence, from the shape (genes tend to outnumber samples), the names and any class column."""
-    ratio = math.log2(len(values) / rows)
-    score = ratio if max(rows, len(values)) > 100 else min(ratio, 0) / 2 - 0.5
-    titles, columns = [layout.header[column] for column in text], [_cells(layout, column) for column in text]
-    score -= 4 * _sample_likeness([layout.header[column] for column in spread(values)])
+def samples_in_rows(layout: Layout, block: Block) -> float:
+    """The weight of evidence, from the shape, the values, the names and any class column."""
+    score = _shape_evidence(*block.values.shape) + 8 * _level_evidence(block.values)
+    titles = [layout.header[column] for column in block.text]
+    columns = [_cells(layout, column) for column in block.text]
+    score -= 4 * _sample_likeness([layout.header[column] for column in spread(block.columns)])
     score += 4 * max(map(_sample_likeness, columns), key=abs, default=0)
     score += 2 * any(map(names.is_sample_id, titles)) - 2 * any(map(names.is_gene_id, titles))
     has_groups = any(
@@ -90,6 +96,27 @@ def samples_in_rows(layout: Layout, values: Sequence[int], text: Sequence[int], 
     score += 4 if any(map(names.is_class, titles)) else 2.5 * has_groups
     only_groups = any(columns) and all(2 * len(set(cells)) <= len(cells) for cells in columns if cells)
     return score + 3 * (only_groups and not any(map(names.is_id, titles)))
+
+
+def _shape_evidence(rows: int, columns: int) -> float:
+    """Genes tend to outnumber samples, but a panel of 50 genes may have been run on 1,000."""
+    ratio = math.log2(columns / rows)
+    if max(rows, columns) <= 100:
+        return min(ratio, 0) / 2 - 0.5
+    return ratio if max(rows, columns) > 1000 else max(-2, min(ratio, 2))
+
+
+def _level_evidence(values: Array) -> float:
+    """From −1, if the rows each keep to a level of their own, as genes do, to 1, if the columns do."""
+    part = values[:: len(values) // 200 + 1, :: values.shape[1] // 200 + 1]
+    if min(part.shape) < 4 or max(part.shape) < 20:
+        return 0
+    ranks = rankdata(part, nan_policy="omit").reshape(part.shape)
+    ranks = np.nan_to_num(ranks - (np.isfinite(ranks).sum() + 1) / 2)
+    if not (total := ranks.var()):
+        return 0
+    by_column, by_row = (ranks.mean(axis).var() / total - 1 / part.shape[axis] for axis in (0, 1))
+    return float(by_column - by_row)
 
 
 def _sample_likeness(cells: Cells) -> float:

@@ -83,7 +83,7 @@ def join_sheet(data: ExpressionData, text: Text, *, elsewhere: Collection[str] =
 
     notes, known = [], wanted | set(map(key_of, elsewhere))
     if key_of is _loose:
-        notes.append(f"Names in {text.name} were matched ignoring case, punctuation and file endings.")
+        notes.append(f"Names in {text.name} were matched ignoring case, punctuation, leading zeros and file endings.")
     if absent := [sample for sample, cells in zip(samples, found, strict=True) if not cells]:
         notes.append(f"Samples with no row in {text.name} ({len(absent):,}): {names.listing(absent, 20)}.")
     if extra := [cells[key] for name, cells in by_key.items() if name not in known]:
@@ -123,8 +123,10 @@ def _exact(name: str) -> str:
 
 
 def _loose(name: str) -> str:
-    """A name without what R, Excel and file systems do to it."""
-    bare = re.sub(r"^x(?=\d)|(\.(cel|txt|gpr))?(\.gz)?$", "", whole(name).lower())
+    """A name without what R, Excel, GEO and file systems do to it."""
+    if accession := re.match(r"gsm\d+", name.lower()):  # GEO's files are named GSM123_anything.CEL
+        return accession[0]
+    bare = re.sub(r"^x?0*(?=\d)|(\.(cel|txt|gpr))?(\.gz)?$", "", whole(name).lower())
     return re.sub(r"[\W_]+", ".", bare)
 
 

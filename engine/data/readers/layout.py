@@ -59,8 +59,8 @@ def find_layout(name: str, head: Sequence[Row], table: list[list[str]]) -> Layou
         return Layout([""] * width, None, start, numeric, body)
     row = max(range(start, first), key=lambda i: _naming_merit(table[i], probe))
     header = trimmed(table[row])
-    if len(header) == used - 1 == numeric[-1] and header[0] and not names.is_gene_id(header[0]):
-        header = ["", *header]  # R writes no heading for the row names
+    if len(header) == used - 1 and header[0] and _lacks_first_heading(table[row], numeric, used):
+        header = ["", *header]
     elif len(table[row]) < used:
         raise _misfit(name, head[row], header, used)
     if len(header) > width:
@@ -74,7 +74,26 @@ def find_layout(name: str, head: Sequence[Row], table: list[list[str]]) -> Layou
         if all(cells[column] in MISSING for cells in body)
         or (numeric[0] < column < numeric[-1] and stem(header[column]) == alike)
     ]
+    if start and len(above := table[start - 1]) >= width and is_merged([above[column] for column in numeric]):
+        start -= not above[0] or names.is_class(above[0])
     return Layout(header, row, start, sorted([*numeric, *lapsed]), body)
+
+
+def _lacks_first_heading(cells: Cells, numeric: Sequence[int], width: int) -> bool:
+    """Whether a header that is one name short lacks the first, as R writes it, and not the last."""
+    first, last = next((column for column in numeric if column), 1), width - 2
+    fits_left = names.is_annotation(cells[first - 1])  # moved right, this heading would stand over numbers
+    if fits_left and names.is_gene_id(cells[0]):
+        return False
+    if numeric[-1] == width - 1 or (names.is_annotation(cells[last]) and last in numeric):
+        return True
+    return len(cells) < width and not fits_left
+
+
+def is_merged(cells: Cells) -> bool:
+    """Whether each of a few names heads a run of empty cells, as merged cells are saved."""
+    filled = [cell for cell in cells if cell]
+    return bool(cells[0]) and 2 <= len(set(filled)) == len(filled) <= len(cells) / 2 and not any(map(is_number, filled))
 
 
 def stem(title: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from . import names
 from .block import Row, fitted, trimmed
 from .guess import is_coded
-from .layout import is_text_row, spread
+from .layout import is_merged, is_text_row, spread
 from .source import MISSING, Dialect, is_number
 
 _DEPTH = 12  # how many rows at the foot may be something other than values
@@ -60,7 +60,7 @@ class Margins:
         cells = fitted(self._name, row, self._dialect, self._width)
         title = next((cells[column] for column in self._words if cells[column]), "")
         labels = [cells[column] for column in self._values]
-        if self._words and not title and MISSING.issuperset(labels):
+        if self._words and (not names.bare(title) or names.is_id(title)) and MISSING.issuperset(labels):
             return True
         if len(labels) < 2 or not is_text_row(cells, spread(self._values)):
             key = title or f"line {row.number}"
@@ -70,6 +70,12 @@ class Margins:
             if not (is_named or is_unnamed_class if self._chosen is None else key in self._chosen):
                 return False
             self.numeric.append(key)
+        elif not title and len(set(labels)) == 1:  # units
+            self.footer.append(row)
+            return True
+        elif (not title or names.is_class(title)) and is_merged(labels):
+            for place in range(1, len(labels)):
+                labels[place] = labels[place] or labels[place - 1]
         self.titles.append(title or ("" if "class" in self.titles else "class"))
         self.cells.append(labels)
         return True

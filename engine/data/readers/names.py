@@ -27,6 +27,7 @@ _CLASS = (
 )
 _COVARIATE = (
     r"batch|age(at\w+|years)?|sex|gender|stage|grade|tissue|treatment|time|dose|event|split|replicate|[eg](weight|order)"
+    r"|bmi|rin|(tumou?r)?(purity|size)|(weight|height)(kg|cm)?"
     r"|(os|dfs|pfs|rfs|survival)(time|days|months|years|status|event)?"
 )
 _SAMPLE_ID = r"(samples?|patients?|subjects?|arrays?|geo)(ids?|names?|no|number|accession)?"

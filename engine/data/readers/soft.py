@@ -8,7 +8,7 @@ from ...errors import InputError
 from .assemble import Parsed
 from .block import Row, peek, read_block, rows_of, trimmed
 from .options import Reading
-from .source import Dialect, Text, sniff
+from .source import Text, sniff
 
 _SAMPLE_FIELDS = ("title", "source_name_ch1", "source_name_ch2", "platform_id")
 
@@ -19,8 +19,8 @@ def is_series(lines: list[str]) -> bool:
 
 
 def is_soft(lines: list[str]) -> bool:
-    """A section line comes first."""
-    return re.match(r"\^(database|dataset|series|sample|platform|annotation)\b", lines[0], re.I) is not None
+    """A section line stands at the top."""
+    return any(re.match(r'"?\^(database|dataset|series|sample|platform|annotation)\b', s, re.I) for s in lines[:8])
 
 
 def read_series(text: Text) -> Parsed:
@@ -52,36 +52,46 @@ def _series_annotations(fields: list[tuple[str, list[str]]], samples: list[str])
     """Each cell goes to its own key, because one row of characteristics can mix keys."""
     described = next((trimmed(cells) for key, cells in fields if key == "sample_geo_accession"), samples)
     traits: dict[str, dict[str, str]] = defaultdict(dict)
-    plain = {}
+    plain, spelled = {}, dict[str, str]()
     for key, cells in fields:
         field = key.removeprefix("sample_")
         if field in _SAMPLE_FIELDS:
             plain[field] = dict(zip(described, cells, strict=False))
         elif field.startswith("characteristics"):
             for sample, cell in zip(described, cells, strict=False):
-                title, colon, value = (part.strip() for part in cell.partition(":"))
-                title, value = (title, value) if colon and title else ("characteristics", cell)
-                trait = traits[f"{title} (ch2)" if field.endswith("ch2") else title]
-                trait[sample] = "; ".join(filter(None, (trait.get(sample), value)))
+                for title, value in _characteristics(cell):
+                    title = spelled.setdefault(title.casefold(), title)
+                    trait = traits[f"{title} (ch2)" if field.endswith("ch2") else title]
+                    trait[sample] = "; ".join(filter(None, (trait.get(sample), value)))
     table = {**traits, **{field: values for field, values in plain.items() if field not in traits}}
     return {title: [values.get(sample, "") for sample in samples] for title, values in table.items()}
 
 
+def _characteristics(cell: str) -> Iterator[tuple[str, str]]:
+    """The key and value in a cell. Old series put several in one: "age: 50; sex: F"."""
+    parts = cell.rstrip("; ").split(";")
+    for part in parts if all(":" in part for part in parts) else [cell]:
+        title, colon, value = (piece.strip() for piece in part.partition(":"))
+        yield (title, value) if colon and title else ("characteristics", part)
+
+
 def read_gds(text: Text) -> Parsed:
     """Read a DataSet, with a sample annotation for each type of subset."""
-    if not any(row.line.lower().startswith("^dataset") for row in peek(rows_of(text), 50)[0]):
+    if not any(row.line.lower().lstrip('"').startswith("^dataset") for row in peek(rows_of(text), 50)[0]):
         raise InputError(
             f"{text.name} is a SOFT file of a series, sample or platform, with no single matrix. "
             "Use the series matrix file or a GDS file instead."
         )
     rows = rows_of(text)
     preamble, top = _until_table(text.name, rows)
-    header = trimmed(Dialect().split(top.line))
+    head, rows = peek(rows, 30)
+    dialect = sniff(row.line for row in [top, *head] if not _is_field(row))
+    header = trimmed(dialect.split(top.line))
     about_genes = [column for column, title in enumerate(header) if not title.upper().startswith("GSM")]
-    block = read_block(text.name, _table_rows(text.name, rows, preamble), Dialect(), header, text=about_genes)
-    sections: list[dict[str, str]] = []
+    block = read_block(text.name, _table_rows(text.name, rows, preamble), dialect, header, text=about_genes)
+    sections: list[dict[str, str]] = [{}]
     for line in preamble:
-        key, _, value = line.partition("=")
+        key, _, value = line.strip('\t,;" ').partition("=")  # a spreadsheet pads and quotes these lines
         if key.startswith("^"):
             sections.append({})
         sections[-1][key.strip().lower()] = value.strip()

@@ -27,6 +27,7 @@ MAX_BYTES = 1_500_000_000
 MISSING = frozenset(
     {"", "?", "-", "--", ".", "NA", "Na", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "null", "Null", "NULL"}
     | {"None", "Error", "#VALUE!", "#N/A", "#DIV/0!", "#NUM!", "#REF!", "#NAME?", "#NULL!"}
+    | {"---", "–", "—", "N.A.", "n.a.", "ND", "N.D.", "n.d.", "none", "missing", "Missing", "#NV", "#WERT!"}
 )
 
 SWAP_MARKS = bytes.maketrans(b",.", b".,")
@@ -179,9 +180,11 @@ def to_numbers(cells: Sequence[str] | pa.Array, where: Callable[[int], str], dec
     """
     written = cells if isinstance(cells, pa.Array) else pa.array(cells, pa.string())
     text = written
+    blanks = pa.array(sorted(MISSING))
+    blanks = blanks if decimal == "." else _swapped(blanks)
     for tidy in (_as_is, _trimmed, _ungrouped) if decimal == "." else (_swapped, _trimmed, _ungrouped):
         text = tidy(text)
-        missing = pc.is_in(text, pa.array(sorted(MISSING)))
+        missing = pc.is_in(text, blanks)
         try:
             present = text.filter(pc.invert(missing)) if missing.true_count else text
             pc.cast(present[:256], pa.float64())  # failing on every cell is slow, so fail early

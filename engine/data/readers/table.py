@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, combinations
 
+from ...errors import InputError
 from . import guess, names
 from .assemble import Parsed, whole
-from .block import Row, check_shape, read_block, rows_of
+from .block import Block, Row, check_shape, read_block, rows_of
 from .layout import Layout, find_layout, spread
 from .margins import Margins
 from .options import ORIENTATIONS, Reading, ReadOptions
 from .source import Text, decimal_mark, is_number, sniff
+from .spelling import folded
+from .strays import find_strays
 
 _CLUSTERING = {"GID", "AID", "GWEIGHT", "EWEIGHT", "GORDER", "EORDER"}
 _FORMATS = {"\t": "Tab-separated table", ",": "CSV", ";": "CSV with semicolons"}
@@ -19,6 +22,21 @@ _CLEAR = 2.5  # less evidence for an orientation than this earns a note
 
 def read_table(text: Text, options: ReadOptions) -> Parsed:
     """Read a table whose layout has to be inferred, and note each thing that was not taken as a value."""
+    parsed = _parse(text, options)
+    strays = find_strays(parsed) if options.annotations is None else []
+    if sure := [stray.name for stray in strays if stray.is_sure]:
+        options = replace(options, annotations=(*parsed.reading.annotations, *sure))
+        del parsed  # so that a large matrix is not in memory twice
+        parsed = _parse(text, options)
+    if doubtful := [stray.name for stray in strays if not stray.is_sure]:
+        note = (
+            f"These were read as values, but are unlike the others: {names.listing(doubtful)}. Check that they belong."
+        )
+        parsed = replace(parsed, notes=[*parsed.notes, note])
+    return _with_annotation_notes(_without_clustering(parsed))
+
+
+def _parse(text: Text, options: ReadOptions) -> Parsed:
     rows = rows_of(text)
     head = _head(rows)
     dialect = sniff(row.line for row in head[-60:])
@@ -38,6 +56,7 @@ def read_table(text: Text, options: ReadOptions) -> Parsed:
     margins = Margins(text.name, dialect, header, values, words, chosen)
     below = (row for i, row in enumerate(head) if i >= layout.start and i != layout.header_row)
     block = read_block(text.name, margins.body(chain(below, rows)), dialect, header, text=words, ignored=quality)
+    _refuse_long_form(text.name, block, titles)
 
     notes = []
     if layout.header_row is None:
@@ -45,12 +64,12 @@ def read_table(text: Text, options: ReadOptions) -> Parsed:
     if skipped := [row.line.strip("\t,; ") for row in (*head[: layout.start], *margins.footer)]:
         notes.append(f"Lines above or below the table were skipped: {names.listing(skipped, 3)}.")
     if quality:
-        notes.append(f"Columns of detection calls, p-values or flags ({len(quality):,}) were left out.")
+        notes.append(f"Columns of detection calls, p-values, errors or flags ({len(quality):,}) were left out.")
     if has_commas := dialect.decimal == "," or any("," in number for number in numbers):
         notes.append(f"Numbers were read as in {'1.234,5' if dialect.decimal == ',' else '1,234.5'}.")
     if values[-1] == len(header) - 1 and text.data.endswith(dialect.delimiter.encode()):
         notes.append("The file stops before its last value. Check that it is not cut short.")
-    choices = [titles[column] for column in sorted({*guessed, *facts, *spread(numeric, 12)})]
+    choices = [titles[column] for column in sorted({*guessed, *facts, *spread(numeric, 24)})]
     reading = Reading(
         format=_FORMATS.get(dialect.delimiter, "Delimited table"),
         orientation="samples in columns",
@@ -62,17 +81,30 @@ def read_table(text: Text, options: ReadOptions) -> Parsed:
     )
     about_columns = dict(zip(names.distinct(margins.titles, "row"), margins.cells, strict=True))
     parsed = Parsed(reading, block, header, about_columns, notes=notes)
-    parsed = _oriented(parsed, layout, options, has_sample_marks=bool(quality or about_columns))
-    return _with_annotation_notes(_without_clustering(parsed))
+    return _oriented(parsed, layout, options, has_sample_marks=bool(quality or about_columns))
+
+
+def _refuse_long_form(name: str, block: Block, titles: list[str]) -> None:
+    """One column of values beside two of names that cross would otherwise pass for a single sample."""
+    if len(block.columns) > 1:
+        return
+    for (left, one), (right, other) in combinations(list(block.text.items())[:6], 2):
+        counts = len(set(one)), len(set(other))
+        if min(counts) > 1 and len(set(zip(one, other, strict=True))) == len(one) >= 0.8 * counts[0] * counts[1]:
+            raise InputError(
+                f"{name} has a row for each pair of “{titles[left]}” and “{titles[right]}”. "
+                "Pivot it, to a row for each gene and a column for each sample."
+            )
 
 
 def _head(rows: Iterator[Row]) -> list[Row]:
-    """Enough rows to judge a table by: fewer if they are long."""
-    head, long_rows = [], 0
+    """Enough rows to judge a table by: fewer if they are long, more below a long run of comments."""
+    head, long_rows, comments = [], 0, 0
     for row in rows:
         head.append(row)
         long_rows += len(row.line) > 2000
-        if len(head) == 400 or (long_rows >= 12 and long_rows * len(row.line) > 300_000):
+        comments += row.line.startswith("#")
+        if len(head) == 400 + min(comments, 5000) or (long_rows >= 12 and long_rows * len(row.line) > 300_000):
             break
     return head
 
@@ -81,12 +113,16 @@ def _oriented(parsed: Parsed, layout: Layout, options: ReadOptions, *, has_sampl
     """Decide which way the table lies, and find classes that have no heading."""
     block, header, notes = parsed.block, list(parsed.header), list(parsed.notes)
     groups = [whole(header[column]) for column in block.columns]
-    headed_by_class = all(groups) and 2 <= len(set(groups)) <= min(len(groups) / 2, 20)
-    evidence = guess.samples_in_rows(layout, block.columns, list(block.text), rows=len(block.values))
+    headed_by_class = all(groups) and 2 <= len(set(map(folded, groups))) <= min(len(groups) / 2, 20)
+    evidence = guess.samples_in_rows(layout, block)
     evidence -= 3 * (has_sample_marks or headed_by_class or "GWEIGHT" in header)
     orientation = options.orientation or ("samples in rows" if evidence > 0 else "samples in columns")
     if not options.orientation and abs(evidence) < _CLEAR:
-        notes.append(f"Little shows which way the table lies. It was read with {orientation}.")
+        samples, genes = block.values.shape[:: 1 if orientation == "samples in rows" else -1]
+        notes.append(
+            f"Little shows which way the table lies. The guess is {orientation}: {samples:,} samples and "
+            f"{genes:,} genes. If that is wrong, change the orientation."
+        )
     about_columns = dict(parsed.annotation_rows)
     if orientation == "samples in rows":
         unnamed = [i for i, cells in block.text.items() if not header[i] and 1 < len(set(cells)) <= 0.7 * len(cells)]
@@ -119,6 +155,11 @@ def _with_annotation_notes(parsed: Parsed) -> Parsed:
     if columns.keys() - {0}:
         listed = names.listing(list(columns.values()), 12)
         notes.append(f"These columns were read as ids and {of_columns} annotations, not as values: {listed}.")
+        if of_columns == "sample":  # a measurement of the patient can look just like a gene
+            first, last = (
+                parsed.header[i] or f"column {i + 1}" for i in (parsed.block.columns[0], parsed.block.columns[-1])
+            )
+            notes.append(f"The other columns, from “{first}” to “{last}”, were read as genes.")
     if parsed.annotation_rows:
         listed = names.listing(list(parsed.annotation_rows), 12)
         notes.append(f"These rows were read as {of_rows} annotations, not as values: {listed}.")

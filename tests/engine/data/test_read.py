@@ -90,6 +90,16 @@ SAME = {
     "ids last": FRAME.assign(gene=FRAME.index).to_csv(index=False),
     "descriptions": FRAME.assign(Description='a 5" probe, long\nand odd').to_csv(),
     "lone quote": CLEAN.replace("\n", '\t"5 prime\n').replace('"5 prime', "Description", 1),
+    "r with a last column of text": FRAME.assign(kind="x").to_csv(sep="\t", index_label=False),
+    "r with a last column of text, saved by a spreadsheet": FRAME.assign(Description="x")
+    .to_csv(index_label=False)
+    .replace("Description", "Description,"),
+    "r with numbered rows": FRAME.reset_index().to_csv(sep="\t", index_label=False),
+    "units": with_line(CLEAN, 1, "\tlog2" * 6),
+    "a rule of dashes": with_line(CLEAN, 1, "\t".join(["---"] * 7)),
+    "the id heading on a line of its own": with_line(CLEAN.replace("gene", ""), 1, "gene" + "\t" * 6),
+    "hundreds of comments": "#%affymetrix-parameter=x\n" * 500 + CLEAN,
+    "standard errors": FRAME.join(FRAME.add_suffix(" SE")).to_csv(),
     "transposed": FRAME.T.rename_axis("sample").to_csv(),
     "workbook": workbook(About=[["Read me"]], Data=[["A title"], [], *cells_of(FRAME)]),
 }
@@ -106,7 +116,7 @@ def test_every_way_of_saving_gives_the_same_matrix(content):
 @given(
     arrays(float, (7, 3), elements=st.floats(allow_infinity=False)).filter(lambda x: np.isfinite(x).any(axis=0).all()),
     st.sampled_from([("\t", "."), (",", "."), (";", ",")]),
-    st.sampled_from(["", "NA", "null", "?", "#VALUE!"]),
+    st.sampled_from(["", "NA", "null", "?", "#VALUE!", "n.d.", "#NV"]),
 )
 def test_numbers_survive_to_the_last_bit(values, marks, missing):
     frame = pd.DataFrame(values, index=[f"g{i}" for i in range(7)], columns=["s1", "s2", "s3"])
@@ -214,7 +224,6 @@ def test_time_points_are_a_header_and_an_empty_sample_is_kept():
 def test_doubts_are_noted():
     assert "which way the table lies" in read(FRAME.rename_axis(None).to_csv()).notes[0]
     assert "cut short" in read(CLEAN.rstrip("0123456789.-\n")).notes[0]
-    assert "look alike" in read(FRAME.T.assign(label=["all", *CLASSES[1:]]).to_csv()).notes[-1]
 
 
 def test_cdt_weights_are_not_values():
@@ -273,6 +282,7 @@ BAD = {
     "line 3, column 2 .*“oops”": "gene,A,B\nx,1,2\ny,oops,4\n",
     "line 3, column 3 .*“1,5”": with_line(CLEAN, 2, "x\t1\t1,5\t1\t1\t1\t1"),
     "line 4, column 7 .* infinite": with_line(CLEAN, 3, "x\t1\t1\t1\t1\t1\t-Inf"),
+    "a row for each pair of “gene” and “variable”": FRAME.reset_index().melt("gene").to_csv(index=False),
     "only one class": FRAME.T.assign(label="ALL").to_csv(),
     "scan of one array": 'ATF\t1.0\n1\t3\n"Type=GenePix Results 3"\nBlock\tRow\tF635 Mean\n1\t1\t5\n',
 }

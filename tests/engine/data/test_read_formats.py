@@ -1,5 +1,6 @@
 """The field's own formats, labels and splits, on small files and on real ones."""
 
+import csv
 import io
 import json
 
@@ -119,6 +120,20 @@ def test_characteristics_are_grouped_by_key():
     assert column(data, "sex") == ["F", "", "", ""]
 
 
+def test_keys_in_another_case_or_several_to_a_cell():
+    data = read(SERIES.replace('"sex: F"', '"sex: F; age: 50"').replace("disease: AML: M3", "Disease: AML"))
+    assert column(data, "disease") == ["AML", "ALL", "ALL", "AML"]
+    assert (column(data, "sex")[0], column(data, "age")[0]) == ("F", "50")
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+@pytest.mark.parametrize("text", [GDS, RES], ids=["GDS", "RES"])
+def test_a_title_and_a_spreadsheets_quotes_and_padding_change_nothing(text, delimiter):
+    rows = pd.Series(f"My copy\n{text}".splitlines()).str.split("\t", expand=True)
+    data = read(rows.to_csv(sep=delimiter, header=False, index=False, quoting=csv.QUOTE_ALL))
+    assert data.digest == read(text).digest
+
+
 def test_stray_carriage_returns_change_nothing():
     stray = SERIES.replace("A study", "A \rstudy").replace('"sex: F"', '"sex: F\r"').replace('"b"', '"b"\r')
     assert read(stray).digest == read(SERIES).digest
@@ -167,7 +182,7 @@ def test_bad_input_is_named(message, texts):
 
 @pytest.mark.parametrize(
     ("line", "expected"),
-    [("0 0 1 1", "TTNN"), ("1 1 2 2", "TTNN"), ("1 0 0 1", "NTTN"), ("N T\tT N", "NTTN"), ("u v v u", "TNNT")],
+    [("0 0 1 1", "TTNN"), ("1 1 2 2", "TTNN"), ("1 0 0 1", "NTTN"), ("N T\tT N", "NTTN"), ("u v V u", "TNNT")],
 )
 def test_cls_labels_meet_their_names(line, expected):
     assert column(read(GCT, f"4 2 1\n# T N\n{line}\n"), "class") == list(expected)
@@ -202,6 +217,13 @@ SHEETS = {
 def test_a_sample_sheet_is_joined_by_name(sheet):
     data, _ = read_files([upload(sheet), upload(TABLE)])
     assert column(data, data.label) == list("TTNN")
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("00{}", "{}"), ("GSM{}_liver.CEL.gz", "GSM{}")])
+def test_names_match_without_leading_zeros_and_geos_suffixes(theirs, ours):
+    table = TABLE.replace("A,B,C,D", ",".join(map(theirs.format, "1234")))
+    sheet = "".join(f"{ours.format(number)},{label}\n" for number, label in zip("4213", "NTTN", strict=True))
+    assert column(read(table, "sample,class\n" + sheet), "class") == list("TTNN")
 
 
 def test_unmatched_names_are_listed():
