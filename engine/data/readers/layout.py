@@ -75,7 +75,7 @@ def find_layout(name: str, head: Sequence[Row], table: list[list[str]]) -> Layou
         or (numeric[0] < column < numeric[-1] and stem(header[column]) == alike)
     ]
     if start and len(above := table[start - 1]) >= width and is_merged([above[column] for column in numeric]):
-        start -= not above[0] or names.is_class(above[0])
+        start -= names.is_class(above[0]) or (not above[0] and is_text_row(above, probe))
     return Layout(header, row, start, sorted([*numeric, *lapsed]), body)
 
 
@@ -87,13 +87,13 @@ def _lacks_first_heading(cells: Cells, numeric: Sequence[int], width: int) -> bo
         return False
     if numeric[-1] == width - 1 or (names.is_annotation(cells[last]) and last in numeric):
         return True
-    return len(cells) < width and not fits_left
+    return len(cells) < width and not fits_left and names.is_word(cells[last]) > names.is_word(cells[last - 1])
 
 
 def is_merged(cells: Cells) -> bool:
     """Whether each of a few names heads a run of empty cells, as merged cells are saved."""
     filled = [cell for cell in cells if cell]
-    return bool(cells[0]) and 2 <= len(set(filled)) == len(filled) <= len(cells) / 2 and not any(map(is_number, filled))
+    return bool(cells[0]) and 2 <= len(set(filled)) == len(filled) <= len(cells) / 2
 
 
 def stem(title: str) -> str:

@@ -73,7 +73,7 @@ class Margins:
         elif not title and len(set(labels)) == 1:  # units
             self.footer.append(row)
             return True
-        elif (not title or names.is_class(title)) and is_merged(labels):
+        if (not title or names.is_class(title)) and is_merged(labels):
             for place in range(1, len(labels)):
                 labels[place] = labels[place] or labels[place - 1]
         self.titles.append(title or ("" if "class" in self.titles else "class"))

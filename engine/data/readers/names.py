@@ -62,6 +62,11 @@ PROSE = re.compile(r":( |$)|\S \S+ \S")
 SPREADSHEET_DAMAGE = re.compile(r"\d\d?-(Mar|Sep|Oct|Dec|Feb|Apr|Nov)(-\d+)?|\d\.\d+E\+\d+|\d{4}-\d\d-\d\d( 00:00:00)?")
 
 
+def is_word(name: str) -> bool:
+    """Lower-case letters and no digit: "purity", but not "TP53", "C1orf43" or "2-Sep"."""
+    return name[:1].isalpha() and re.search("[a-z]{3}", name) is not None and re.search(r"\d", name) is None
+
+
 def distinct(names: Iterable[str], blank: str) -> list[str]:
     """Names with repeats told apart as "A", "A (2)". An empty one becomes `blank` and its position."""
     filled = [name or f"{blank} {position}" for position, name in enumerate(names, 1)]

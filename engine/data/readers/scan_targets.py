@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from .source import Source
 def read_targets(source: Source) -> pd.DataFrame:
     """A targets file as text: a row for each array, with its file name and usually columns Cy3 and Cy5."""
     table = read_table(source, lambda cells: all(dye_columns(cells)))
-    cells = table.read(table.header)
+    cells = replace(table, skipped=()).read(table.header)  # a row with no number is usual here
     return pd.DataFrame({heading or "Array": column for heading, column in cells.text.items()})
 
 

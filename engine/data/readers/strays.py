@@ -60,7 +60,7 @@ def _edges(ids: Sequence[str], values: Array, are_genes: bool, fenced: set[str] 
     stems, pattern = Counter(map(stem, usual)), names.GENE_NAME if are_genes else names.SAMPLE_NAME
     is_series = len(stems) == 1 or all(map(pattern.search, usual))
     outer = Counter(map(stem, [*ids[:depth], *ids[-depth:]]))  # spike-ins and controls come as a series of their own
-    has_words = any(map(_is_word, usual))
+    has_words = any(map(names.is_word, usual))
     has_whole_rows = any(map(_is_whole, values[inner])) or np.mean(core % 1 == 0) > 0.3
     ceiling = core.max() if core.max() < 50 else np.inf  # unless logged, a gene can be far brighter than the rest
 
@@ -69,7 +69,7 @@ def _edges(ids: Sequence[str], values: Array, are_genes: bool, fenced: set[str] 
         is_accession = are_genes and re.search(r"\d{3}", name)
         if not name or is_accession or stem(name) in stems or outer[stem(name)] > 2 or pattern.search(name):
             return None
-        is_unlike = is_series or (_is_word(name) and not has_words)
+        is_unlike = is_series or (names.is_word(name) and not has_words)
         is_whole = _is_whole(own) and not has_whole_rows
         is_off_scale = min(len(own), len(usual)) >= _FEWEST and not core.min() <= np.median(own) <= ceiling
         is_firm = are_genes and (is_whole or (is_unlike and fenced is not None and len(usual) >= 20))
@@ -78,11 +78,6 @@ def _edges(ids: Sequence[str], values: Array, are_genes: bool, fenced: set[str] 
 
     yield [judge(row) for row in range(depth)]
     yield [judge(-1 - row) for row in range(depth)]
-
-
-def _is_word(name: str) -> bool:
-    """Lower-case letters and no digit: "purity", but not "TP53", "C1orf43" or "2-Sep"."""
-    return name[:1].isalpha() and re.search("[a-z]{3}", name) is not None and re.search(r"\d", name) is None
 
 
 def _is_whole(values: Array) -> bool:

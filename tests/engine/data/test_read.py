@@ -283,6 +283,7 @@ BAD = {
     "line 3, column 3 .*“1,5”": with_line(CLEAN, 2, "x\t1\t1,5\t1\t1\t1\t1"),
     "line 4, column 7 .* infinite": with_line(CLEAN, 3, "x\t1\t1\t1\t1\t1\t-Inf"),
     "a row for each pair of “gene” and “variable”": FRAME.reset_index().melt("gene").to_csv(index=False),
+    "line 1: the header has 7 cells": FRAME.rename_axis("Yeast").assign(z="x").to_csv().replace(",z", ""),
     "only one class": FRAME.T.assign(label="ALL").to_csv(),
     "scan of one array": 'ATF\t1.0\n1\t3\n"Type=GenePix Results 3"\nBlock\tRow\tF635 Mean\n1\t1\t5\n',
 }

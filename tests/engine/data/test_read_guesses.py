@@ -104,7 +104,8 @@ def test_genotypes_keep_their_case():
 
 
 @pytest.mark.parametrize("position", [0, 1])
-def test_classes_in_merged_cells_cover_their_columns(position):
+@pytest.mark.parametrize(("title", "first", "second"), [("", "Tumor", "Normal"), ("class", "1", "2")])
+def test_classes_in_merged_cells_cover_their_columns(position, title, first, second):
     lines = matrix(30, 6).T.rename_axis("gene").to_csv().splitlines()
-    lines.insert(position, ",Tumor,,,,Normal,")
-    assert list(read("\n".join(lines)).samples["class"]) == ["Tumor"] * 4 + ["Normal"] * 2
+    lines.insert(position, f"{title},{first},,,,{second},")
+    assert list(read("\n".join(lines)).samples["class"]) == [first] * 4 + [second] * 2

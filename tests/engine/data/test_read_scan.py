@@ -9,6 +9,7 @@ import pytest
 
 from engine.data.read_scan import UnknownColumnsError, file_role, read_scan, scan_header
 from engine.data.readers import scan_table
+from engine.data.readers.scan_targets import read_targets
 from engine.errors import InputError
 
 GENEPIX = """ATF|1.0
@@ -206,6 +207,10 @@ def test_bad_input_names_its_cause_and_place(text, options, message):
 def test_files_are_told_apart_by_content():
     texts = GENEPIX, PLAIN, OTHER, GAL, "Array|Cy3|Cy5\na|ref|tumour", "FileName|Class\na.gpr|1"
     assert [file_role(file(text)) for text in texts] == ["scan"] * 3 + ["layout"] + ["targets"] * 2
+
+
+def test_a_first_target_without_numbers_is_not_a_row_of_units():
+    assert list(read_targets(file("Slide|Cy3|Cy5\n1a|ref|control\n2|ref|24\n"))["Slide"]) == ["1a", "2"]
 
 
 def test_too_many_spots_are_refused(monkeypatch):
