@@ -13,18 +13,20 @@ from pages.ui.tabs import comparison as tabs
 
 
 def leaderboard_tab() -> None:
-    left, right = st.columns([1, 1.25])
-    with left:
+    with st.container(horizontal=True):
         panels.chart(results.leaderboard_chart(board))
-    with right:
-        percent = tuple(board.table.columns[:4])
-        shown = ["Method", "Balanced accuracy", "Accuracy", "ROC area", "Seconds"]
-        panels.table(board.table, "leaderboard", percent=percent, column_order=shown, row_height=30)
+        with st.container(width=480):
+            percent = tuple(board.table.columns[:4])
+            shown = ["Method", "Balanced accuracy", "Accuracy", "ROC area", "Seconds"]
+            panels.table(board.table, "leaderboard", percent=percent, column_order=shown, row_height=30)
 
 
 def settings_tab() -> None:
-    controls.preset_switch("baselines", [method.name for method in BASELINES], "Settings of the baselines")
-    panels.table(tabs.settings_table(models), "settings")
+    with st.container(width=300):
+        controls.preset_switch("baselines", [method.name for method in BASELINES], "Settings of the baselines")
+    table = tabs.settings_table(models)
+    st.table(table, hide_index=True)  # it wraps long cells, and these hold no text from a file
+    panels.download("Download as CSV", "settings", lambda: table)
 
 
 panels.heading("Comparison", "Every classifier, at the settings chosen on its page, on the same held-out samples.")

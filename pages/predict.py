@@ -7,7 +7,7 @@ from engine.analysis.settings import PREDICT
 from pages.ui import controls, panels, text, uploads
 from pages.ui.bench import open_bench
 from pages.ui.state import visitor
-from pages.ui.tabs.predict import PERCENT, make_calls
+from pages.ui.tabs.predict import PERCENT, TYPICALITY, make_calls
 
 panels.heading("Predict", PREDICT.summary)
 bench = open_bench()
@@ -37,6 +37,7 @@ with right:
         PREDICT.name,
         {
             "Chart": lambda: panels.chart(calls.chart(bench)),
-            "Table": lambda: panels.table(calls.table, "predictions", percent=PERCENT, rows=2000, height=320),
+            "Table": lambda: panels.table(calls.table, "predictions", percent=PERCENT, rows=2000, height=280),
         },
     )
+    text.caption(TYPICALITY)

@@ -18,7 +18,7 @@ def result_tab() -> None:
         results.confusion(result),
         signals.approximation(bench.held_out_names[0], signal, smooth),
         signals.training_curve(fold.steps["classifier"].loss_curve_),
-        widths=[1.1, 1.2, 0.8],
+        widths=[380 if len(result.classes) > 8 else None, None, 170],
     )
     remark = f"In the first fold, {len(signal):,} genes become {text.counted(fold.test.shape[1], 'input')}."
     if model.settings["level"] > (most := useful_levels(len(signal), model.settings["wavelet"])):

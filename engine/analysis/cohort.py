@@ -68,7 +68,7 @@ class Cohort:
     def rows(self) -> Array:
         """The place in `data` of each selected sample."""
         if not self.design.label:
-            raise InputError("This data has no class labels. Load it again together with a sample sheet or CLS file.")
+            raise InputError("This data has no class labels. Add a sample sheet or CLS file that gives them.")
         labels = self.data.samples[self.design.label]
         unwanted = labels.isin((*self.data.outsiders, *self.design.without_classes))
         labels = labels.mask(unwanted | labels.index.isin(self.design.without_samples))

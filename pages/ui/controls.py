@@ -14,7 +14,10 @@ from .state import change, visitor
 
 
 def bound(key: str, value: Any, edit: Callable[[Settings, Any], Settings]) -> dict[str, Any]:
-    """The arguments that make a widget show `value`, and apply `edit` to the settings when it is changed."""
+    """The arguments that make a widget show `value`, and apply `edit` to the settings when it is changed.
+
+    Give the widget `value` as its default too. A browser that draws it late sees only that, and would send it back.
+    """
     if st.session_state.get(key) != value or key not in st.session_state:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: change(lambda settings: edit(settings, st.session_state[key]))}
@@ -28,14 +31,18 @@ def preset_switch(key: str, names: Sequence[str], label: str = "Settings") -> No
             settings = settings.with_preset(name, preset)
         return settings
 
+    preset = visitor().settings.preset(names[0])
     st.segmented_control(
         label,
         PRESETS,
+        default=preset,
         format_func=str.capitalize,
         required=True,
         width="stretch",
+        wrap=True,
+        size="small",
         help="Paper follows the article. Recommended departs from it where real data shows a better result.",
-        **bound(f"{key}.preset", visitor().settings.preset(names[0]), edit),
+        **bound(f"{key}.preset", preset, edit),
     )
 
 
@@ -57,7 +64,7 @@ def setting_controls(name: str, wanted: Iterable[str], shape: Shape | None = Non
 
         common = {"help": setting.help, **bound(f"{name}.{setting.name}", value, edit)}
         if isinstance(value, bool):
-            st.toggle(setting.label, **common)
+            st.toggle(setting.label, value, **common)
         elif setting.is_numeric:
             st.select_slider(setting.label, options, value, setting.text, **common)
         else:

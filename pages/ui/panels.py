@@ -1,6 +1,7 @@
 """The pieces that pages are put together from."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,10 @@ def page_columns() -> tuple[DeltaGenerator, DeltaGenerator]:
 
 def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> None:
     """A row of figures, each a value or a value with its help, above a sentence that reads them."""
-    for column, (label, figure) in zip(st.columns(len(figures), wrap=False), figures.items(), strict=True):
+    row = st.container(horizontal=True, gap="xsmall")
+    for label, figure in figures.items():
         value, explanation = (figure, None) if isinstance(figure, str) else figure
-        column.metric(label, text.plain(value), help=explanation)
+        row.metric(label, text.plain(value), help=explanation, width=max(152, 14 * len(value)))
     st.markdown(text.plain(sentence))
 
 
@@ -82,11 +84,11 @@ def chart(figure: Figure, **options: Any) -> None:
     st.plotly_chart(figure, config=chart_config(visitor().image_format), alt=figure.layout.title.text, **options)
 
 
-def charts(*figures: Figure, widths: Sequence[float] = ()) -> None:
-    """Figures side by side."""
-    for column, figure in zip(st.columns(widths or len(figures)), figures, strict=True):
-        with column:
-            chart(figure)
+def charts(*figures: Figure, widths: Sequence[int | None] = ()) -> None:
+    """Figures side by side, or stacked where the screen is narrow. Those with no width in pixels share what is left."""
+    with st.container(horizontal=True):
+        for figure, width in zip_longest(figures, widths):
+            chart(figure, width=width or "stretch")
 
 
 def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
@@ -104,13 +106,18 @@ def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
     )
 
 
+def _is_count(column: pd.Series) -> bool:
+    """A column of perfect scores is whole too, but is not one."""
+    return column.max() > 1 and not (column % 1).any()
+
+
 def table(frame: pd.DataFrame, name: str, *, percent: tuple[str, ...] = (), rows: int = 500, **options: Any) -> None:
     """The first `rows` rows, rounded, with the `percent` columns as percentages, above a button for the whole table."""
     shown = inert(frame.head(rows))  # the grid's own export and copy do not guard against formulas
     shown = shown.assign(**{column: shown[column] * 100 for column in percent})
     formats = {
         column: st.column_config.NumberColumn(
-            format="%.1f%%" if column in percent else "%.3f" if (shown[column] % 1).any() else "%d"
+            format="%.1f%%" if column in percent else "%d" if _is_count(shown[column]) else "%.3f"
         )
         for column in shown.select_dtypes("float")
     }

@@ -87,6 +87,7 @@ def render(contents: Contents, image_format: str = "png") -> str:
         data_charts=data.overview_charts(bench, contents.overview),
         methods=[_method(contents, title) for title in board.table.index],
         strictness=STRICTNESS.text(bench.settings.values(PREDICT.name)["strictness"]),
+        typicality=predict.TYPICALITY,
         percent_of_calls=predict.PERCENT,
         settings=comparison.settings_table(bench.every_model),
         paragraph=methods_paragraph(cohort, bench.every_model.values()),

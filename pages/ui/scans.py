@@ -10,7 +10,7 @@ import streamlit as st
 
 from engine import InputError
 from engine.cache import Cache
-from engine.data.read_scan import UnknownColumnsError, file_role, read_scan
+from engine.data.read_scan import UnknownColumnsError, file_role, read_scan, scan_header
 from engine.data.readers.names import distinct
 from engine.data.readers.scan_targets import read_targets
 from engine.data.scan import Scan, ScanColumns
@@ -94,8 +94,8 @@ def open_scan() -> ScanBench:
     """Draw the uploader and the menu of scans, and return the chosen one."""
     own, menu = own_scans(), st.container()
     hint = (
-        "GenePix, Agilent, Spot or SMD files, or any table, with their GAL and targets files if you have them. "
-        "Only you can see an upload, and it is dropped when you leave."
+        "GenePix, Agilent, Spot or SMD files, or any table: choose all the scans at once, with any GAL and targets "
+        "files. Only you can see them, until you leave."
     )
     if files := fresh_files("Your own scans", "scan upload", hint):
         _take(files)
@@ -132,21 +132,15 @@ def _take(uploaded: Sequence[BinaryIO]) -> None:
     """New scans replace the old ones. A GAL or targets file alone is added to those already there."""
     try:
         roles = [(file_role(file), file) for file in uploaded]
+        # limma's spot types file often lies among the scans, and only assigns colours
+        scans = tuple(file for role, file in roles if role == "scan" and "SpotType" not in scan_header(file))
     except InputError as error:
         _refuse(error)
         st.rerun()
-    scans = tuple(file for role, file in roles if role == "scan")
     others: dict[str, Any] = {role: file for role, file in roles if role != "scan"}
     own = own_scans()
-    kept = own.waiting[0] if own.waiting else own.files
-    if scans and not {_upload_id(file) for file in scans} & {_upload_id(file) for file in kept.scans}:
-        kept = ScanFiles()
-    load(replace(kept, scans=scans or kept.scans, **others))
+    load(replace(ScanFiles(scans) if scans else own.waiting[0] if own.waiting else own.files, **others))
     st.rerun()
-
-
-def _upload_id(file: BinaryIO) -> str:
-    return getattr(file, "file_id", "")
 
 
 def load(files: ScanFiles) -> None:
@@ -163,7 +157,7 @@ def load(files: ScanFiles) -> None:
 
     try:
         if not files.scans:
-            raise InputError("A GAL or targets file describes scans, but none has been uploaded yet. Add the scans.")
+            raise InputError("There is no scan among these files. Upload them together with the scans, or after them.")
         scans, targets = jobs.watched("Reading", read), read_targets(files.targets) if files.targets else None
     except UnknownColumnsError as error:
         own.waiting = files, error

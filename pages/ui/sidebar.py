@@ -1,5 +1,6 @@
 """What all the pages share: the data set, its label column, and the validation."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -40,6 +41,7 @@ def draw(*, uses_data: bool) -> None:
         _data_menu()
         if me.cohort and me.cohort.design.label:
             _design_controls(me.cohort)
+            _samples_in_use(me.cohort)
 
 
 def _data_menu() -> None:
@@ -55,51 +57,50 @@ def _data_menu() -> None:
     )
 
 
+def _samples_in_use(cohort: Cohort) -> None:
+    with suppress(InputError):  # the page reports the error
+        if (used := len(cohort.rows)) < (total := len(cohort.data.samples)):
+            st.caption(
+                f"{used:,} of {total:,} samples, {cohort.labels.nunique()} classes",
+                help="These are analysed. The others have no class, are alone in theirs, or are left out on the Data page.",
+            )
+
+
 def _design_controls(cohort: Cohort) -> None:
     data, design = cohort.data, cohort.design
 
-    def edits(name: str, *cleared: str, shown: Any = None) -> dict[str, Any]:
+    def edits(name: str, value: Any, *cleared: str) -> dict[str, Any]:
         blanks = {other: type(getattr(design, other))() for other in cleared}
-        value = getattr(design, name) if shown is None else shown
         return bound(name, value, lambda settings, chosen: settings.with_design(**blanks, **{name: chosen}))
 
+    def menu(label: str, options: Sequence[str], name: str, *cleared: str, **more: Any) -> None:
+        value = getattr(design, name)
+        st.selectbox(label, options, options.index(value), **edits(name, value, *cleared), **more)
+
     if len(data.label_columns) > 1:
-        st.selectbox(
-            "Classes",
-            data.label_columns,
-            help="The sample annotation that the methods learn to predict.",
-            **edits("label", "without_classes", "column", "train", "test"),
-        )
-    st.selectbox(
-        "Validation",
-        possible_schemes(data, design.label),
-        format_func=SCHEMES.__getitem__,
-        filter_mode=None,
-        help="How samples are held out. Every method is judged on the same folds.",
-        **edits("scheme"),
-    )
+        hint = "The sample annotation that the methods learn to predict."
+        menu("Classes", data.label_columns, "label", "without_classes", "column", "train", "test", help=hint)
+    hint = "How samples are held out. Every method is judged on the same folds."
+    schemes = possible_schemes(data, design.label)
+    menu("Validation", schemes, "scheme", format_func=SCHEMES.__getitem__, filter_mode=None, help=hint)
     if design.column:
-        st.selectbox(
-            "Groups" if design.scheme == "grouped" else "Cohorts",
-            grouping_columns(data, design.label),
-            help="Samples that share a value, such as a patient or a batch, are never on both sides of a split.",
-            **edits("column", "train", "test"),
-        )
+        hint = "Samples that share a value, such as a patient or a batch, are never on both sides of a split."
+        label = "Groups" if design.scheme == "grouped" else "Cohorts"
+        menu(label, grouping_columns(data, design.label), "column", "train", "test", help=hint)
     if design.scheme == "cohort":
         cohorts = levels(data.samples[design.column])
-        st.selectbox("Test on", cohorts, help="The cohort that is held out.", **edits("test", "train"))
+        menu("Test on", cohorts, "test", "train", help="The cohort that is held out.")
         if len(cohorts) > 2:
-            st.selectbox(
-                "Train on",
-                ["", *(name for name in cohorts if name != design.test)],
-                format_func=lambda name: name or "All the others",
-                help="The cohort that the methods learn from.",
-                **edits("train"),
-            )
+            others, hint = ["", *(name for name in cohorts if name != design.test)], "The cohort to learn from."
+            menu("Train on", others, "train", format_func=lambda name: name or "All the others", help=hint)
     if design.scheme in ("kfold", "grouped"):
         with suppress(InputError), st.popover("Folds and repeats", width="stretch"):  # the page reports the error
-            if (most := min(cohort.most_folds, MOST_FOLDS)) > 2:
-                folds = edits("folds", shown=min(design.folds, most))
-                st.slider("Folds", 2, most, help="Each is held out in turn.", **folds)
-            st.slider("Repeats", 1, MOST_REPEATS, help="Fresh folds each time steady the figures.", **edits("repeats"))
-            st.number_input("Seed", 0, MOST_SEED, help="Decides which samples share a fold.", **edits("seed"))
+            most = min(cohort.most_folds, MOST_FOLDS)
+            folds, repeats, seed = min(design.folds, most), design.repeats, design.seed
+            if most > 2:
+                st.slider("Folds", 2, most, folds, help="Each is held out in turn.", **edits("folds", folds))
+            hint = "Fresh folds each time steady the figures."
+            st.slider("Repeats", 1, MOST_REPEATS, repeats, help=hint, **edits("repeats", repeats))
+            st.number_input(
+                "Seed", 0, MOST_SEED, seed, help="Decides which samples share a fold.", **edits("seed", seed)
+            )

@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO, TypeVar
@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 import streamlit as st
 from streamlit.runtime import get_instance
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine.analysis.cohort import Cohort
@@ -113,6 +114,13 @@ def show_notices() -> None:
     for notice in dict.fromkeys(visitor().notices):
         text.warning(notice)
     visitor().notices.clear()
+
+
+def release(file_ids: Iterable[str]) -> None:
+    """Make Streamlit let go of uploads, which it would keep for the whole session, however many followed them."""
+    if (context := get_script_run_ctx()) and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
+        for file_id in file_ids:
+            context.uploaded_file_mgr.remove_file(context.session_id, file_id)
 
 
 def _forget_soon(session_id: str) -> None:

@@ -15,7 +15,7 @@ from .charts.sweep import sweep_chart
 from .controls import pick
 from .state import change
 
-_MOST_STEPS = 16
+_MOST_STEPS = 20
 
 
 def sweep_tab(bench: Bench, model: Model, names: Sequence[str]) -> None:
@@ -40,7 +40,7 @@ def sweep_panel(
     if result is None:
         return
     axes = [model.declaration.setting(axis) for axis in grid]
-    st.markdown(_best_cell(result, axes))
+    st.markdown(_best_cell(result, axes, bench.evaluate(model)[0].balanced_accuracy))
     clickable_sweep(model.method, axes, result.cells, result.table[measure], model.settings, name=name, measure=measure)
     panels.download("Download as CSV", f"{model.method}-{name}", lambda: result.table)
 
@@ -67,10 +67,10 @@ def clickable_sweep(
     panels.chart(figure, key=key, on_select=move_sliders, selection_mode="points")
 
 
-def _best_cell(result: Sweep, axes: Sequence[Setting]) -> str:
+def _best_cell(result: Sweep, axes: Sequence[Setting], present: float) -> str:
+    best = result.evaluations[result.best].balanced_accuracy
     where = ", ".join(f"{axis.label.lower()} {axis.text(result.cells[result.best][axis.name])}" for axis in axes)
     return (
-        f"Best: **{text.percent(result.evaluations[result.best].balanced_accuracy)}** at {where}. "
-        f"Corrected for picking among {len(result.cells)}: "
-        f"**{text.percent(result.corrected)}**."
+        f"Best accuracy: **{text.percent(best)}**{f' at {where}' if best > present else ', no better than now'}. "
+        f"Corrected for picking among {len(result.cells)}: **{text.percent(result.corrected)}**."
     )

@@ -2,18 +2,20 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 import streamlit as st
 
 from engine import InputError
+from engine.analysis.labelling import add_labels
 from engine.data import geo
 from engine.data.expression import ExpressionData
 from engine.data.read import Reading, ReadOptions, read_files
 
 from . import sources, text
-from .state import Upload, visitor
+from .state import PRIVATE, Upload, release, visitor
 
 _one_at_a_time = threading.Lock()  # reading a large file takes several times its size in memory
 
@@ -23,7 +25,7 @@ def _read(files: Sequence[BinaryIO], options: ReadOptions) -> tuple[ExpressionDa
         return read_files(files, options=options)
 
 
-def _load(files: Sequence[BinaryIO], options: ReadOptions) -> None:
+def _load(files: Sequence[BinaryIO], options: ReadOptions) -> NoReturn:
     me = visitor()
     try:
         data, reading = _read(files, options)
@@ -34,21 +36,54 @@ def _load(files: Sequence[BinaryIO], options: ReadOptions) -> None:
 
 
 def fresh_files(label: str, key: str, help: str, *, several: bool = True) -> list[BinaryIO]:
-    """An uploader. Its files are returned once, in the run after they change."""
-    files = st.file_uploader(label, accept_multiple_files=several, key=key, help=help)
+    """An uploader that hands its files over once. The next run empties it, so they never get mixed with later ones."""
+    turn = st.session_state.get(f"{key}.turn", 0)
+    files = st.file_uploader(label, accept_multiple_files=several, key=f"{key}.{turn}", help=help)
     uploaded = files if isinstance(files, list) else [files] if files else []
-    ids = [file.file_id for file in uploaded]
-    changed, st.session_state[f"{key}.seen"] = ids != st.session_state.get(f"{key}.seen"), ids
-    return list(uploaded) if changed else []
+    st.session_state[f"{key}.turn"] = turn + bool(uploaded)
+    release(file.file_id for file in uploaded)
+    return list(uploaded)
+
+
+def _awaiting_labels() -> Upload | None:
+    me = visitor()
+    return me.upload if me.settings.dataset == PRIVATE and me.own_data and not me.own_data.label_columns else None
 
 
 def expression_files() -> None:
+    """New files replace the data, unless they turn out to be the labels that the last upload lacked."""
     hint = (
-        "A matrix in any common format, with its CLS file or sample sheet if the labels are separate. Training and "
-        "test files together make a split. Only you can see an upload, and it is dropped when you leave."
+        "A matrix of up to 1.5 GB in any common format, with its CLS file or sample sheet if the labels are separate. "
+        "Training and test files chosen together make a split. Only you can see them, until you leave."
     )
-    if files := fresh_files("Your own files", "upload", hint):
-        _load(files, ReadOptions())
+    if not (files := fresh_files("Your own files", "upload", hint)):
+        return
+    if (last := _awaiting_labels()) and (unlabelled := visitor().own_data):
+        with suppress(InputError):
+            data, reading = _read([*last.files, *files], last.options)
+            if data.values.shape == unlabelled.values.shape:
+                visitor().use_own_data(data, Upload((*last.files, *files), last.options, reading))
+                st.rerun()
+    _load(files, ReadOptions())
+
+
+def labels(data: ExpressionData) -> None:
+    """An uploader for the labels of the data in use, which makes that data the visitor's own."""
+    me = visitor()
+    hint = (
+        "A CLS file, or a sheet with a row for each sample. To merge or rename classes, download and edit this table."
+    )
+    if not (files := fresh_files("Add labels", "labels", hint, several=False)):
+        return
+    if last := _awaiting_labels():  # read afresh, since the labels may settle the orientation
+        _load([*last.files, *files], last.options)
+    try:
+        scale = me.settings.scale
+        me.use_own_data(add_labels(data, files[0]))
+        me.settings = replace(me.settings, scale=scale)
+    except InputError as error:
+        me.notices.append(f"{error} The labels stay as they were.")
+    st.rerun()
 
 
 def corrections(upload: Upload) -> None:
@@ -84,10 +119,6 @@ def corrections(upload: Upload) -> None:
         kept = ReadOptions(sheet=upload.options.sheet) if afresh else upload.options
         _load(upload.files, replace(kept, **changes))
     st.session_state["corrections tried"] = changes
-    if labels := fresh_files(
-        "Add labels", "labels", "A CLS file, or a sheet with a row for each sample.", several=False
-    ):
-        _load([*upload.files, *labels], upload.options)
 
 
 def geo_accession() -> None:
@@ -120,7 +151,8 @@ def new_samples() -> None:
         try:
             me.new_samples = _read(files, ReadOptions())[0]
         except InputError as error:
-            text.warning(str(error))
+            me.notices.append(f"{error} The calls are still for the previous samples.")
+        st.rerun()
     if me.new_samples and st.button(
         "Put them aside", icon=":material/close:", help="Go back to the data's own samples."
     ):

@@ -69,6 +69,16 @@ def test_a_lecturer_sees_each_result_without_scrolling_and_sweeps(visit):
     ).to_have_text("5")
 
 
+def test_a_tablet_hides_no_figure_or_switch_and_squeezes_no_chart(visit):
+    user = visit()
+    user.page.set_viewport_size({"width": 820, "height": 1180})
+    user.open("spectral_vq")
+    for part in (user.metric("Chance"), user.page.get_by_test_id("stMain").get_by_text("Paper", exact=True)):
+        expect(part).to_be_in_viewport(ratio=1)
+    expect(user.charts).to_have_count(2)
+    assert all(chart.bounding_box()["width"] > 350 for chart in user.charts.all())
+
+
 def test_a_long_job_shows_progress_and_stops(visit):
     user = visit().open("comparison?data=tumours-14").click("tab", "Permutation test").choose("Shuffles", "1000")
     user.page.get_by_role("button", name="Run the permutation test").click()

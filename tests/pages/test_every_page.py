@@ -48,7 +48,7 @@ def test_the_kalman_views_come_in_pairs(app, view):
     page = app("kalman")
     page.at.session_state["view.view"] = view
     page.tab("Views").check_charts()
-    assert [chart["layout"]["title"]["text"] for chart in page.charts] == ["Unfiltered", "Kalman"]
+    assert [chart["layout"]["title"]["text"].split()[0] for chart in page.charts] == ["Unfiltered", "Kalman"]
 
 
 @pytest.mark.parametrize("title", ["kalman", "spectral_vq", "wavelet_ann"])

@@ -26,11 +26,37 @@ def test_a_bad_file_leaves_the_previous_data(app, matrix, content):
 def test_labels_can_be_added_afterwards_and_flipped(app, matrix):
     page = app().upload("Your own files", mine=matrix(labelled=False))
     assert "no class labels" in page.go("kalman").warnings
-    page.go("data").tab("How it was read").widget("Add labels").upload("mine.cls", b"6 2 1\n# sick well\n1 1 1 2 2 2\n")
-    assert page.tab("How it was read").metrics["Classes"] == "2"
+    page.go("data").tab("Samples").widget("Add labels").upload("mine.cls", b"6 2 1\n# sick well\n1 1 1 2 2 2\n")
+    assert page.tab("Samples").metrics["Classes"] == "2"
     assert page.at.session_state["visitor"].own_data.samples["class"].iloc[0] == "sick"
     page.tab("How it was read").widget("Class numbers").set_value("reversed")
     assert page.tab("How it was read").at.session_state["visitor"].own_data.samples["class"].iloc[0] == "well"
+
+
+def test_an_upload_is_not_mixed_with_earlier_ones(app, matrix):
+    page = app().upload("Your own files", bad=b"")
+    assert not page.widget("Your own files").value
+    page.upload("Your own files", first=matrix(labelled=False)).upload("Your own files", second=matrix([*"aabb"]))
+    assert page.metrics["Samples"] == "4" and not page.warnings
+
+
+def test_labels_can_follow_their_matrix_into_the_same_uploader(app, matrix):
+    page = app().upload("Your own files", mine=matrix(labelled=False))
+    assert page.upload("Your own files", labels=b"6 2 1\n# sick well\n0 0 0 1 1 1\n").metrics["Classes"] == "2"
+
+
+def test_any_data_can_be_relabelled_without_touching_the_shared_copy(app):
+    page = app(data="brain")
+
+    def add(content):
+        page.tab("Samples").widget("Add labels").upload("labels.txt", content)
+        return page.tab("Samples")
+
+    assert "labels stay as they were" in add(b"2 2 1\n# a b\n0 1\n").warnings
+    assert add(b"42 2 1\n# a b\n" + b"0 1 " * 21).metrics["Classes"] == "2"
+    samples = page.at.session_state["visitor"].own_data.samples.assign(group=[*"xyz"] * 14)
+    assert add(samples[["group"]].to_csv().encode()).metrics["Classes"] == "3"
+    assert "private" in page.at.query_params["data"] and app(data="brain").metrics["Classes"] == "5"
 
 
 def test_the_orientation_can_be_corrected(app, matrix):

@@ -84,6 +84,7 @@ def test_scans_and_their_targets_become_the_data_set(page):
     scans = {f"s{n}": scan_file(n) for n in range(6)}
     dyes = {"Cy3": ["pool", "ALL", "pool", "pool", "AML", "pool"], "Cy5": ["ALL", "pool", "ALL", "AML", "pool", "AML"]}
     targets = pd.DataFrame({"FileName": list(scans), **dyes}).to_csv(index=False).encode()
-    page.upload(UPLOADER, targets=targets, **scans).tab("Ratio matrix").set("Use as the data set", True)
+    page.upload(UPLOADER, targets=targets, types=b"SpotType\tID\tName\tColor\ngene\t*\t*\tblack\n", **scans)
+    page.tab("Ratio matrix").set("Use as the data set", True)
     assert [page.metrics[name] for name in ("Samples", "Genes", "Classes")] == ["6", "400", "2"]
     assert not page.go("kalman").warnings and len(page.charts) == 2

@@ -76,3 +76,17 @@ def test_a_link_carries_an_example_scan_and_announces_what_it_cannot_carry(app):
     assert app("reliability", **first.at.query_params).metrics == first.metrics != app("reliability").metrics
     assert "private scan" in app("reliability", scan="private").warnings
     assert "not shared" in app(new="private").warnings
+
+
+def test_a_widget_that_the_browser_draws_late_starts_at_the_setting(app):
+    query = {"data": "brain", "label": "tumour", "folds": "3", "seed": "7", "spectral-vq": "paper"}
+    page = app("spectral_vq", **query, **{"spectral-vq.standardise": "True"}).run()
+    defaults = {label: page.widget(label).proto.default for label in ("Settings", "Folds", "Log and standardise")}
+    assert defaults == {"Settings": [1], "Folds": [3], "Log and standardise": True}
+    assert page.widget("Classes").options[page.widget("Classes").proto.default] == "tumour"
+    assert page.at.number_input[0].proto.default == 7
+
+
+def test_the_sidebar_says_when_samples_are_not_analysed(app, matrix):
+    page = app().upload("Your own files", mine=matrix([*"aaabbb", "alone"]))
+    assert page.at.sidebar.caption[0].value == "6 of 7 samples, 2 classes"

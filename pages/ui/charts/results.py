@@ -71,7 +71,8 @@ def filter_curves(title: str, curves: pd.DataFrame, x: Mapping[str, object], y: 
 
 def filter_bars(table: pd.DataFrame, measure: str) -> Figure:
     """Classifiers in rows, filters in columns."""
-    places, numbers = list(range(len(table))), {"texttemplate": "%{y:.3~f}", "hovertemplate": "%{y:.4~f}"}
+    places = list(range(len(table)))
+    numbers = {"texttemplate": "%{y:.3~f}", "hovertemplate": "%{y:.4~f}", "insidetextfont": {"color": "black"}}
     traces = [
         {"type": "bar", "x": places, "y": table[name].tolist(), "name": name, "marker": {"color": colour}, **numbers}
         for name, colour in FILTER_COLOURS.items()
@@ -93,7 +94,7 @@ def typicality(calls: pd.DataFrame, strictness: float, palette: Palette) -> Figu
     calls = calls.sort_values(["nearest", "typicality"], ascending=[True, False])
     traces = [line([-0.7, len(calls) - 0.3], [100 * strictness] * 2, RED, "Strictness", dash="dash", width=1.5)]
     for label, own in calls.reset_index(names="name").groupby("nearest"):
-        symbols = np.where(own["call"].isna(), "x-thin-open", palette.symbol(label)).tolist()
+        symbols = [palette.symbol(label) + "-open" * rejected for rejected in own["call"].isna()]
         marker = {
             "color": palette.colour(label),
             "size": 11,
@@ -113,7 +114,6 @@ def typicality(calls: pd.DataFrame, strictness: float, palette: Palette) -> Figu
         }
         traces.append(line(own.index, 100 * own["typicality"], palette.colour(label), label, cliponaxis=False, **look))
     x = named_axis("New samples", calls.index if len(calls) <= 60 else [], most=12, tickfont={"size": 10})
+    x["autotickangles"] = [0, -90]
     y = axis("Typicality (%)", range=[-3, 103])
-    return figure(
-        "How typical each sample is of its nearest class; a cross is “none of these”", traces, x, y, height=350
-    )
+    return figure("How typical each sample is of its nearest class", traces, x, y, height=305)

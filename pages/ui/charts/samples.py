@@ -71,8 +71,9 @@ def principal_scatter(title: str, points: Array, shares: Array, samples: Samples
 
 
 def three_genes(title: str, points: Array, samples: Samples, genes: Sequence[str]) -> Figure:
+    grid = {"showticklabels": False, "gridcolor": GREY, "nticks": 4, "zeroline": False}
     scene = {
-        f"{name}axis": {"title": {"text": safe(gene, 12), "font": {"size": 11}}, "showticklabels": False}
+        f"{name}axis": {"title": {"text": safe(gene, 12), "font": {"size": 11}}, **grid}
         for name, gene in zip("xyz", genes, strict=True)
     }
     traces = samples.traces(points, sizes=(6, 3), type="scatter3d")
@@ -84,6 +85,9 @@ def three_genes(title: str, points: Array, samples: Samples, genes: Sequence[str
 
 
 def radviz_chart(title: str, points: Array, samples: Samples, genes: Sequence[str]) -> Figure:
+    """Many genes pull every sample to the middle, so that is enlarged to fill the circle."""
+    zoom = max(int(0.95 / max(np.hypot(*points.T).max(), 0.1)), 1)
+    title += f" (centre enlarged {zoom}×)" * (zoom > 1)
     anchors, turn = radviz_anchors(len(genes)), np.linspace(0, 2 * np.pi, 90)
     x, y = anchors.T
     across, up = (np.digitize(anchors, [-0.3, 0.3])).T
@@ -91,10 +95,10 @@ def radviz_chart(title: str, points: Array, samples: Samples, genes: Sequence[st
         f"{('bottom', 'middle', 'top')[y]} {('left', 'center', 'right')[x]}" for x, y in zip(across, up, strict=True)
     ]
     names = labels(1.03 * x, 1.03 * y, (safe(gene, 10) for gene in genes), size=10, textposition=sides)
-    rim = [line(np.cos(turn), np.sin(turn), GREY, width=1), line(x, y, GREY, mode="markers")]
-    frame = [*map(quiet, rim), names]
+    posts = line(x, y, GREY, mode="markers", text=list(map(safe, genes)), hovertemplate="%{text}<extra></extra>")
+    frame = [quiet(line(np.cos(turn), np.sin(turn), GREY, width=1)), posts, names]
     hidden = axis(visible=False, range=[-1.25, 1.25])
-    return figure(title, frame + samples.traces(points), hidden, hidden | {"scaleanchor": "x"}, height=310)
+    return figure(title, frame + samples.traces(zoom * points), hidden, hidden | {"scaleanchor": "x"}, height=310)
 
 
 def distributions(quantiles: Array, samples: Samples, *, log_axis: bool) -> Figure:
@@ -118,7 +122,7 @@ def distributions(quantiles: Array, samples: Samples, *, log_axis: bool) -> Figu
         for low, name in enumerate(("5th to 95th percentile", "Quartiles"))
     ]
     medians = samples.traces(np.column_stack([places, quantiles[:, 2]]), sizes=(6, 6), showlegend=False)
-    y = axis("Value as read", type="log" if log_axis else "linear")
+    y = axis("Value as read", type="log" if log_axis else "linear", minorloglabels="complete")
     return figure("Each sample's median and spread", bands + medians, "Samples, by class", y)
 
 

@@ -32,12 +32,12 @@ def sweep_chart(
         "<br>".join([*(f"{s.label}: {s.text(cell[s.name])}" for s in axes), f"{title}: {value:.3g}"])
         for cell, value in zip(cells, values, strict=True)
     ]
-    title_text = f"{title}: click to move the ring, and the settings with it"
+    title_text = f"{title}: click to move the settings"
     if not y:
         curve = quiet(line(places[0], values, BLUE))
         ring = _ring(here[0], np.interp(here[0], places[0], values))
         traces = [curve] * axes[0].is_numeric + [ring, _targets(places[0], values, hover, color=BLUE, size=10)]
-        return figure(title_text, traces, x, axis(title, fixedrange=True), height=260, hovermode="x")
+        return figure(title_text, traces, x, axis(title, fixedrange=True), height=260, hovermode="x", hoverdistance=-1)
     grid = np.full((len(steps[1]), len(steps[0])), np.nan)
     grid[places[1], places[0]] = values
     span = {"zmin": min(values.min(), values.max() - 10), "zmax": values.max()}  # so a trivial difference looks it
@@ -45,7 +45,7 @@ def sweep_chart(
     numbers = labels(places[0], places[1], (f"{value:.0f}" for value in values), size=11, **_UNFADED)
     traces = [cloth, numbers, _ring(*here), _targets(places[0], places[1], hover, opacity=0, size=22)]
     x["range"], y[0]["range"] = [-0.5, len(steps[0]) - 0.5], [-0.5, len(steps[1]) - 0.5]
-    return figure(title_text, traces, x, y[0], height=max(260, 85 + 17 * len(steps[1])))
+    return figure(title_text, traces, x, y[0], height=max(260, 80 + 14 * len(steps[1])), hoverdistance=-1)
 
 
 def _place(setting: Setting, steps: list[Any], value: Any) -> float:
@@ -57,7 +57,7 @@ def _place(setting: Setting, steps: list[Any], value: Any) -> float:
 
 
 def _ring(x: float, y: float) -> Trace:
-    marker = {"symbol": "circle-open", "size": 26, "color": ORANGE, "line": {"width": 3}}
+    marker = {"symbol": "circle-open", "size": 24, "color": ORANGE, "line": {"width": 3}}
     return quiet(line([x], [y], ORANGE, mode="markers", marker=marker, **_UNFADED))
 
 

@@ -69,7 +69,8 @@ def paired_tests(board: Leaderboard) -> None:
         f"The p-value for each two methods having the same balanced accuracy, with Holm's correction for the number "
         f"of pairs. Below {LEVEL}, the difference is unlikely to be luck. More repeats give the test more power."
     )
-    panels.table(board.p_values.mask(np.eye(len(board.table), dtype=bool)).rename_axis("Method"), "paired-tests")
+    p_values = board.p_values.mask(np.eye(len(board.table), dtype=bool)).rename_axis("Method")
+    panels.table(p_values, "paired-tests", row_height=28, column_order=["Method", *p_values.columns[:-1]])
 
 
 def permutations(bench: Bench, models: Mapping[str, Model]) -> None:

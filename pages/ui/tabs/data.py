@@ -41,9 +41,10 @@ def overview_charts(bench: Bench, picture: Overview) -> tuple[Figure, Figure]:
 
 def introduction(data: ExpressionData, label: str, findings: Sequence[Finding]) -> str:
     known = DATASETS.get(visitor().settings.dataset)
-    sentence = f"{known.title if known else data.name}{f', from {data.source}' if data.source else ''}."
+    source = "" if data.source in ("", data.name) else f", from {data.source}"
+    sentence = f"{known.title if known else data.name}{source}."
     if not label:
-        sentence += " It has no class labels yet: add a sample sheet or CLS file under “How it was read”."
+        sentence += " It has no class labels yet: add a sample sheet or CLS file under Samples."
     if warnings := dict.fromkeys(finding.title.lower() for finding in findings if finding.is_warning):
         sentence += f" See Checks for: {', '.join(warnings)}."
     return sentence
@@ -70,12 +71,14 @@ def samples(bench: Bench) -> None:
             column.multiselect(
                 label,
                 options,
+                getattr(design, name),
                 format_func=shown,
                 placeholder="None",
                 help="They are neither trained on nor tested, on any page.",
                 **controls.bound(name, list(getattr(design, name)), partial(_leave_out, name)),
             )
-        text.caption("Class sizes: " + ", ".join(f"{label} {size}" for label, size in sizes.head(30).items()) + ".")
+        text.caption("Class sizes: " + ", ".join(f"{label} ({size})" for label, size in sizes.head(30).items()) + ".")
+    uploads.labels(data)
     panels.table(data.samples.rename_axis("Sample"), "samples", rows=2000, height=260)
 
 
@@ -96,6 +99,7 @@ def reading(bench: Bench, picture: Overview) -> None:
         st.selectbox(
             SCALE.label,
             SCALE.options,
+            SCALE.options.index(bench.settings.scale),
             format_func=SCALE.text,
             help=SCALE.help,
             **controls.bound("scale", bench.settings.scale, lambda settings, scale: replace(settings, scale=scale)),

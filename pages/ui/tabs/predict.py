@@ -24,6 +24,10 @@ _HEADINGS = {
     "label": "Label in the data",
 }
 PERCENT = ("Confidence", "Typicality")
+TYPICALITY = (
+    "Typicality is the share of known samples that fit their class worse. Under the strictness, the call is “none of "
+    "these”. Confidence is the chance that the nearest class is right, if any class is."
+)
 
 
 @dataclass(frozen=True, eq=False)

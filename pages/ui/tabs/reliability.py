@@ -44,7 +44,7 @@ def result(bench: ScanBench) -> None:
     panels.charts(
         charts.call_scatter(_cloud(bench), calls, {method: _boundary(bench, method) for method in METHOD_NAMES}),
         charts.agreement_chart(tables.agreement(calls.fit, calls.cutoff)),
-        widths=(2.2, 1),
+        widths=(None, 200),
     )
 
 

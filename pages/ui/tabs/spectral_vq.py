@@ -71,6 +71,8 @@ def distortions(bench: Bench, result: Evaluation) -> None:
 def errors(bench: Bench, model: Model) -> None:
     grid = {name: SPECTRAL_VQ.setting(name).options for name in ("codebook_size", "distortion")}
     sweep_panel(bench, model, grid, name="errors", measure="errors")
+    if model.settings["codebooks"] == "sections":
+        text.caption("The smallest class limits these codebooks. The Paper settings pool the frames, for larger ones.")
     text.caption(
         "Of the paper's results, the Golub test set reproduces (choose golub, its split, and the paper's settings). "
         "Its error-free SRBCT and Hedenfalk results do not."

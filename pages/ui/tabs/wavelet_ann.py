@@ -40,6 +40,7 @@ def stages(bench: Bench, model: Model) -> None:
     st.multiselect(
         "Stages, first to last",
         offered,
+        columns,
         help="Each label column is one stage. Remove them and add them again to change their order.",
         **controls.bound("stages", columns, lambda settings, chosen: replace(settings, stages=tuple(chosen))),
     )
