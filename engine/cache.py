@@ -4,6 +4,7 @@ import pickle
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
@@ -16,35 +17,55 @@ def size_of(value: Any) -> int:
     return len(pickle.dumps(value, protocol=5, buffer_callback=buffers.append)) + sum(b.raw().nbytes for b in buffers)
 
 
+@dataclass
+class _Shelf:
+    """Results with their sizes, the least recently used first."""
+
+    entries: OrderedDict[Hashable, tuple[Any, int]] = field(default_factory=OrderedDict)
+    size: int = 0
+
+    def drop(self, key: Hashable) -> None:
+        self.size -= self.entries.pop(key, (None, 0))[1]
+
+
 class Cache:
     """Keeps results up to `limit` bytes, dropping the least recently used. The default keeps nothing.
 
-    A result above an eighth of the limit is not kept, since a few such would push out everything else.
+    A result above an eighth of the limit is not kept, since a few such would push out everything else. Small and large
+    results have a shelf each, and the fuller one gives way, so fitted steps never push out the figures made from them.
     """
 
     def __init__(self, limit: int = 0) -> None:
         self.limit = limit
-        self.size = 0
-        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._shelves = _Shelf(), _Shelf()
         self._lock = threading.Lock()
         self._underway: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
+
+    @property
+    def size(self) -> int:
+        return sum(shelf.size for shelf in self._shelves)
 
     def get(self, key: Hashable) -> Any:
         """The result kept under `key`, or None."""
         with self._lock:
-            if key not in self._entries:
-                return None
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
+            for shelf in self._shelves:
+                if key in shelf.entries:
+                    shelf.entries.move_to_end(key)
+                    return shelf.entries[key][0]
+        return None
 
     def put(self, key: Hashable, value: Any) -> None:
         if not self.limit or (size := size_of(value)) > self.limit // 8:
             return
         with self._lock:
-            self.size += size - self._entries.pop(key, (None, 0))[1]
-            self._entries[key] = value, size
+            for shelf in self._shelves:
+                shelf.drop(key)
+            shelf = self._shelves[size > self.limit // 256]
+            shelf.entries[key] = value, size
+            shelf.size += size
             while self.size > self.limit:
-                self.size -= self._entries.popitem(last=False)[1][1]
+                fuller = max(self._shelves, key=lambda shelf: shelf.size)
+                fuller.drop(next(iter(fuller.entries)))
 
     def compute(self, key: Hashable, function: Callable[[], T]) -> T:
         """The result kept under `key`, or else `function()`. Threads that want one result wait for the first."""

@@ -23,6 +23,17 @@ def test_a_huge_result_pushes_nothing_out():
     assert cache.get("huge") is None and cache.get("small") == 1
 
 
+def test_many_large_results_leave_the_small_ones_and_the_reverse():
+    cache = Cache(100_000)
+    cache.put("figure", 1)
+    for key in range(30):
+        cache.put(key, np.zeros(1000))
+    assert cache.get("figure") == 1
+    for key in range(100, 2000):
+        cache.put(key, np.zeros(10))
+    assert cache.get(29) is not None and cache.get("figure") is None and cache.size <= 100_000
+
+
 def test_threads_that_want_one_result_compute_it_once():
     cache, calls = Cache(10_000), []
 
