@@ -37,7 +37,7 @@ def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> Non
     row = st.container(horizontal=True, gap="xsmall")
     for label, figure in figures.items():
         value, explanation = (figure, None) if isinstance(figure, str) else figure
-        row.metric(label, text.plain(value), help=explanation, width=max(152, 14 * len(value)))
+        row.metric(label, text.plain(value), help=explanation, width=max(140, 14 * len(value)))
     st.markdown(text.plain(sentence))
 
 

@@ -62,7 +62,7 @@ def _samples_in_use(cohort: Cohort) -> None:
         if (used := len(cohort.rows)) < (total := len(cohort.data.samples)):
             st.caption(
                 f"{used:,} of {total:,} samples, {cohort.labels.nunique()} classes",
-                help="These are analysed. The others have no class, are alone in theirs, or are left out on the Data page.",
+                help="These are analysed. The others have no class, are alone in theirs, or were left out.",
             )
 
 

@@ -12,6 +12,7 @@ import streamlit as st
 from streamlit.runtime import get_instance
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.state import SessionState
 
 from engine.analysis.cohort import Cohort
 from engine.analysis.link import Query, from_query, to_query
@@ -127,8 +128,11 @@ def _forget_soon(session_id: str) -> None:
     """End the session of a visitor who has left. Streamlit alone would keep their uploads until another one leaves."""
 
     def forget() -> None:
-        if not get_instance().is_active_session(session_id):
-            get_instance().close_session(session_id)
+        runtime = get_instance()
+        if not runtime.is_active_session(session_id) and (left := runtime._session_mgr.get_session_info(session_id)):
+            runtime.close_session(session_id)
+            left.session._session_state = SessionState()  # Streamlit's main loop holds on to the last one it served
+            runtime.media_file_mgr.remove_orphaned_files()  # a download goes only at the second pass
             gc.collect()
 
     with suppress(RuntimeError):  # there is no event loop outside a server

@@ -122,9 +122,10 @@ def corrections(upload: Upload) -> None:
 
 
 def geo_accession() -> None:
-    typed = st.text_input("Or a GEO accession", placeholder="GSE4290", help="A series (GSE) or data set (GDS) at NCBI.")
+    """A box that empties once its accession has been tried, so that a failure is not retried at every click."""
+    turn, hint = st.session_state.get("accession.turn", 0), "A series (GSE) or data set (GDS) at NCBI."
+    typed = st.text_input("Or a GEO accession", key=f"accession.{turn}", placeholder="GSE4290", help=hint)
     if not typed.strip():
-        st.session_state.pop("accession tried", None)
         return
     try:
         with st.spinner("Asking GEO"):
@@ -134,12 +135,11 @@ def geo_accession() -> None:
             if not (platform := st.selectbox("Platform", platforms, None, help=hint)):
                 return
             name = f"{name}-{platform}"
-        if name != st.session_state.get("accession tried"):
-            sources.switch_to(name)
-            st.session_state["accession tried"] = name
-            st.rerun()
+        sources.switch_to(name)
     except InputError as error:
-        text.warning(f"{error} The previous data stays loaded.")
+        visitor().notices.append(f"{error} The previous data stays loaded.")
+    st.session_state["accession.turn"] = turn + 1
+    st.rerun()
 
 
 def new_samples() -> None:

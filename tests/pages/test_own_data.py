@@ -72,7 +72,7 @@ def test_an_accession_offers_its_platforms_and_then_loads(app, mirror):
     assert page.metrics["Genes"] == "150"
     assert app("kalman", **page.at.query_params).metrics["Errors"].endswith("of 12")
     assert "no public data" in page.set("Or a GEO accession", "GSE78").warnings
-    assert page.metrics["Genes"] == "150"
+    assert page.metrics["Genes"] == "150" and not page.run().warnings
 
 
 def test_a_download_that_fails_keeps_the_current_data(app):

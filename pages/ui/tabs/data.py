@@ -45,6 +45,8 @@ def introduction(data: ExpressionData, label: str, findings: Sequence[Finding]) 
     sentence = f"{known.title if known else data.name}{source}."
     if not label:
         sentence += " It has no class labels yet: add a sample sheet or CLS file under Samples."
+    elif not known:
+        sentence += f" The classes are its “{label}” annotation."
     if warnings := dict.fromkeys(finding.title.lower() for finding in findings if finding.is_warning):
         sentence += f" See Checks for: {', '.join(warnings)}."
     return sentence
