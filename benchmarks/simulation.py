@@ -65,22 +65,28 @@ def coverage(n: int, classes: str, signal: str, scheme: str, runs: int) -> tuple
 
 
 class HalfCentroid(ClassifierMixin, BaseEstimator):
-    """The nearest class mean on the even or the odd genes. The two are equally good, and they err independently."""
+    """The nearest class mean on the even or the odd genes. The two are equally good, and they err independently.
 
-    def __init__(self, first: int = 0) -> None:
+    Keeping only the best `markers` of those genes makes the method unstable, which is the harder case for a test.
+    """
+
+    def __init__(self, first: int = 0, markers: int = GENES) -> None:
         self.first = first
+        self.markers = markers
 
     def fit(self, X: Array, y: Array) -> Self:
         self.classes_ = np.unique(y)
-        self.means_ = np.array([X[y == label, self.first :: 2].mean(axis=0) for label in self.classes_])
+        means = np.array([X[y == label].mean(axis=0) for label in self.classes_])
+        self.genes_ = self.first + 2 * np.argsort(-np.ptp(means, axis=0)[self.first :: 2])[: self.markers]
+        self.means_ = means[:, self.genes_]
         return self
 
     def predict(self, X: Array) -> Array:
-        return self.classes_[np.square(X[:, None, self.first :: 2] - self.means_).sum(axis=2).argmin(axis=1)]
+        return self.classes_[np.square(X[:, None, self.genes_] - self.means_).sum(axis=2).argmin(axis=1)]
 
 
-def paired_rejections(n: int, classes: str, signal: str, scheme: str, runs: int) -> float:
-    rng, models = np.random.default_rng(0), [HalfCentroid(0), HalfCentroid(1)]
+def paired_rejections(n: int, classes: str, signal: str, scheme: str, markers: int, runs: int = 500) -> float:
+    rng, models = np.random.default_rng(0), [HalfCentroid(0, markers), HalfCentroid(1, markers)]
     studies = (study_of(rng, *draw(rng, n, CLASSES[classes], SIGNALS[signal]), scheme) for _ in range(runs))
     return float(100 * np.mean([paired_test(*evaluate_all(models, study)) <= 0.05 for study in studies]))
 
@@ -111,21 +117,18 @@ def coverage_rows() -> Iterator[tuple[Any, ...]]:
 def rejection_rows() -> Iterator[tuple[Any, ...]]:
     for scheme, (n, classes) in product(SCHEMES, ((40, "1:1"), (100, "4:1"))):
         if scheme not in SLOW or n == 40:
-            paired = (paired_rejections(n, classes, signal, scheme, 500) for signal in SIGNALS)
-            yield (
-                scheme,
-                n,
-                classes,
-                *paired,
-                permutation_rejections(n, classes, scheme, 400) if scheme not in SLOW else "",
+            paired = (
+                " / ".join(f"{paired_rejections(n, classes, signal, scheme, markers):.1f}" for markers in (GENES, 2))
+                for signal in SIGNALS
             )
+            yield scheme, n, classes, *paired, "" if scheme in SLOW else permutation_rejections(n, classes, scheme, 400)
 
 
 def main() -> None:
     headings = "Validation", "Samples", "Classes"
     print("Coverage of the 95% interval, % (mean true balanced accuracy, mean width), by signal\n")
     print_table((*headings, *SIGNALS), coverage_rows())
-    print("True nulls rejected at p ≤ 0.05, %\n")
+    print("True nulls rejected at p ≤ 0.05, % (stable / unstable methods)\n")
     print_table((*headings, *(f"Paired, {signal}" for signal in SIGNALS), "Permutation"), rejection_rows())
     print_table(("Best of 18 cells on noise, %", "Corrected, %"), [sweep_on_noise()])
 

@@ -36,9 +36,7 @@ evaluations = bench.evaluate_named(models)
 board = bench.remember(("leaderboard", *models.values()), lambda _: leaderboard(evaluations))
 figures = panels.accuracy_figures(evaluations[board.best])
 del figures["Errors"]
-could_repeat = bench.cohort.design.scheme in ("kfold", "grouped") and bench.cohort.design.repeats == 1
-hint = " One round of folds gives the test little power: add repeats in the sidebar." * could_repeat
-panels.headline({"Highest score": board.best, **figures}, board.verdict + hint)
+panels.headline({"Highest score": board.best, **figures}, board.verdict)
 panels.tabs(
     "comparison",
     {

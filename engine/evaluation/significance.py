@@ -42,8 +42,9 @@ def paired_test(a: Evaluation, b: Evaluation) -> float:
     """The two-sided p-value for equal balanced accuracy of two methods on the same folds.
 
     Several folds get the corrected resampled t-test (Nadeau and Bengio, Mach. Learn. 52:239, 2003), on each fold's part
-    of the pooled difference, which is defined even for a fold of one sample. A single split gets McNemar's exact test,
-    weighted by class and with a group's samples taken together.
+    of the pooled difference, which is defined even for a fold of one sample. A few folds give a poor variance, so it has
+    a floor that rests on the many samples. Only the excess over that floor has the folds' few degrees of freedom
+    (Satterthwaite). A single split gets McNemar's exact test, weighted by class and with a group's samples together.
     """
     if not all(np.array_equal(getattr(a, name), getattr(b, name)) for name in ("samples", "folds", "truth")):
         raise InputError("A paired test needs two evaluations on the same samples and folds.")
@@ -53,13 +54,15 @@ def paired_test(a: Evaluation, b: Evaluation) -> float:
     by_group = np.bincount(a.groups, gains)
     if not a.folds.any():
         return _sign_flip_test(by_group)
-    count = a.folds.max() + 1
+    count, tested = a.folds.max() + 1, len(np.unique(a.samples))
     # Repeats bring no new samples, so where the paper has 1 / count, this has the share that one fold tests.
-    correction = len(gains) / count * (1 / len(np.unique(a.samples)) + 1 / a.train_size)
-    variance = (count * np.bincount(a.folds, gains)).var(ddof=1) * correction
-    # A few folds can agree by luck, so the variance is at least what independent groups would give.
-    t = gains.sum() / np.sqrt(max(variance, by_group @ by_group))
-    return float(2 * special.stdtr(count - 1, -abs(t)))
+    share = len(gains) / count / tested
+    from_folds = (count * np.bincount(a.folds, gains)).var(ddof=1) * share * (1 + tested / a.train_size)
+    # McNemar's variance, doubled as in `interval`. With many folds, an unstable method's errors correlate more still.
+    floor = by_group @ by_group * max(2, -np.log(share))
+    excess = max(from_folds - floor, 0)
+    freedom = (floor + excess) ** 2 / (floor**2 / max(len(np.unique(a.groups)) - 1, 1) + excess**2 / (count - 1))
+    return float(2 * special.stdtr(freedom, -abs(gains.sum()) / np.sqrt(floor + excess)))
 
 
 def _sign_flip_test(gains: Array) -> float:

@@ -59,13 +59,18 @@ def test_a_small_class_widens_the_interval():
     assert interval(outcome(np.repeat([0, 1], [36, 4]), right))[0] < interval(outcome(TRUTH, right))[0] - 0.1
 
 
-def test_folds_get_the_corrected_resampled_t_test():
-    wrong = [0, 5, 10, 20, 1, 6, 2]
-    gains = np.array([4, 2, 1, 0, 0]) / 8
+def test_folds_that_disagree_get_the_corrected_resampled_t_test():
+    truth, folds = np.repeat([0, 1], 2000), np.arange(4000) % 5
+    gains = np.array([1, 1, 1, 0, 0])
     t = gains.mean() / np.sqrt(gains.var(ddof=1) * (1 / 5 + 1 / 4))
-    a, b = outcome(TRUTH, np.ones(40, bool)), outcome(TRUTH, ~np.isin(np.arange(40), wrong))
-    assert paired_test(a, b) == paired_test(b, a) == pytest.approx(2 * stats.t.sf(t, 4))
+    a, b = outcome(truth, folds >= 0), outcome(truth, folds >= 3)
+    assert paired_test(a, b) == paired_test(b, a) == pytest.approx(2 * stats.t.sf(t, 4), rel=0.01)
     assert paired_test(a, a) == 1
+
+
+def test_folds_that_agree_get_mcnemars_statistic_on_half_the_count():
+    a, b = outcome(TRUTH, np.ones(40, bool)), outcome(TRUTH, np.arange(40) >= 20)
+    assert paired_test(a, b) == pytest.approx(2 * stats.t.sf(np.sqrt(20 / 2), 39))
 
 
 def test_repeats_do_not_shrink_the_variance():
@@ -87,7 +92,7 @@ def test_one_split_gets_mcnemars_exact_test_with_groups_counted_once():
 
 def test_leave_one_out_tells_large_differences_from_small():
     best, close, poor = (outcome(TRUTH, np.arange(40) >= errors, folds=40) for errors in (0, 2, 18))
-    assert paired_test(best, poor) < 0.01 < 0.2 < paired_test(best, close)
+    assert paired_test(best, poor) < 0.05 < 0.2 < paired_test(best, close)
 
 
 def test_other_folds_are_refused():
