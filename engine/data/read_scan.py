@@ -84,8 +84,8 @@ def scan_header(path: Source) -> tuple[str, ...]:
     return tuple(filter(None, _open(path).header))
 
 
-def file_role(path: Source) -> Literal["scan", "layout", "targets"]:
-    """What a file that came with a set of scans is: a GAL file, a targets file, or else another scan."""
+def file_role(path: Source) -> Literal["scan", "layout", "targets", "spot types"]:
+    """What a file that came with a set of scans is. limma's spot types file only assigns colours, and is not needed."""
     table = _open(path)
     scan_format = recognise(table.header)
     if scan_format is None and _is_layout(table):
@@ -96,6 +96,8 @@ def file_role(path: Source) -> Literal["scan", "layout", "targets"]:
             map(is_number, table.read([column]).text[column])
         ):
             return "targets"
+    if scan_format is None and table.find("SpotType"):
+        return "spot types"
     return "scan"
 
 

@@ -10,7 +10,7 @@ import streamlit as st
 
 from engine import InputError
 from engine.cache import Cache
-from engine.data.read_scan import UnknownColumnsError, file_role, read_scan, scan_header
+from engine.data.read_scan import UnknownColumnsError, file_role, read_scan
 from engine.data.readers.names import distinct
 from engine.data.readers.scan_targets import read_targets
 from engine.data.scan import Scan, ScanColumns
@@ -132,12 +132,11 @@ def _take(uploaded: Sequence[BinaryIO]) -> None:
     """New scans replace the old ones. A GAL or targets file alone is added to those already there."""
     try:
         roles = [(file_role(file), file) for file in uploaded]
-        # limma's spot types file often lies among the scans, and only assigns colours
-        scans = tuple(file for role, file in roles if role == "scan" and "SpotType" not in scan_header(file))
     except InputError as error:
         _refuse(error)
         st.rerun()
-    others: dict[str, Any] = {role: file for role, file in roles if role != "scan"}
+    scans = tuple(file for role, file in roles if role == "scan")
+    others: dict[str, Any] = {role: file for role, file in roles if role in ("layout", "targets")}
     own = own_scans()
     load(replace(ScanFiles(scans) if scans else own.waiting[0] if own.waiting else own.files, **others))
     st.rerun()

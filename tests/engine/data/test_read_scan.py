@@ -207,6 +207,7 @@ def test_bad_input_names_its_cause_and_place(text, options, message):
 def test_files_are_told_apart_by_content():
     texts = GENEPIX, PLAIN, OTHER, GAL, "Array|Cy3|Cy5\na|ref|tumour", "FileName|Class\na.gpr|1"
     assert [file_role(file(text)) for text in texts] == ["scan"] * 3 + ["layout"] + ["targets"] * 2
+    assert file_role(file("SpotType|ID|Name|Color\ngene|*|*|black")) == "spot types"
 
 
 def test_a_first_target_without_numbers_is_not_a_row_of_units():
