@@ -31,8 +31,8 @@ class _Shelf:
 class Cache:
     """Keeps results up to `limit` bytes, dropping the least recently used. The default keeps nothing.
 
-    A result above an eighth of the limit is not kept, since a few such would push out everything else. Small and large
-    results have a shelf each, and the fuller one gives way, so fitted steps never push out the figures made from them.
+    A result above an eighth of the limit is not kept, since a few such would push out everything else. Those marked
+    `interim` have a shelf of their own, and the fuller shelf gives way, so they cannot push out what is made of them.
     """
 
     def __init__(self, limit: int = 0) -> None:
@@ -54,25 +54,24 @@ class Cache:
                     return shelf.entries[key][0]
         return None
 
-    def put(self, key: Hashable, value: Any) -> None:
+    def put(self, key: Hashable, value: Any, *, interim: bool = False) -> None:
         if not self.limit or (size := size_of(value)) > self.limit // 8:
             return
         with self._lock:
-            for shelf in self._shelves:
-                shelf.drop(key)
-            shelf = self._shelves[size > self.limit // 256]
+            shelf = self._shelves[interim]
+            shelf.drop(key)
             shelf.entries[key] = value, size
             shelf.size += size
             while self.size > self.limit:
                 fuller = max(self._shelves, key=lambda shelf: shelf.size)
                 fuller.drop(next(iter(fuller.entries)))
 
-    def compute(self, key: Hashable, function: Callable[[], T]) -> T:
+    def compute(self, key: Hashable, function: Callable[[], T], *, interim: bool = False) -> T:
         """The result kept under `key`, or else `function()`. Threads that want one result wait for the first."""
         with self._lock:
             turn = self._underway.setdefault(key, threading.RLock())
         with turn:
             if (value := self.get(key)) is None:
                 value = function()
-                self.put(key, value)
+                self.put(key, value, interim=interim)
             return value

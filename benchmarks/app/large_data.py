@@ -41,6 +41,11 @@ def _choose(window: Page, name: str) -> None:
     window.get_by_role("option", name=name).click()
 
 
+def _upload(window: Page, path: Path) -> None:
+    window.locator("input[type=file]").first.set_input_files(path)
+    window.wait_for_url("**data=private*", timeout=120_000)
+
+
 def walk(window: Page) -> Iterator[tuple[str, Timing]]:
     for title in PAGES:
         if title != "Data":
@@ -63,12 +68,8 @@ def measure(source: str | Path) -> dict[str, str]:
         window = browser.new_page(viewport={"width": 1280, "height": 720})
         window.goto(server.url)
         settle(window)
-        if isinstance(source, Path):
-            upload = window.locator("input[type=file]")
-            timings = {"Loading, then Data": timed(window, partial(upload.set_input_files, source))}
-        else:
-            timings = {"Loading, then Data": timed(window, partial(_choose, window, source))}
-        timings |= dict(walk(window))
+        bring = partial(_upload, window, source) if isinstance(source, Path) else partial(_choose, window, source)
+        timings = {"Loading, then Data": timed(window, bring), **dict(walk(window))}
         finished.set()
     cells = {where: f"{timing.seconds:.1f}{'*' * timing.showed_progress}" for where, timing in timings.items()}
     return cells | {"Peak memory, MB": f"{peak[0] / 1e6:,.0f}"}

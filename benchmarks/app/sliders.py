@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from playwright.sync_api import Locator, Page
@@ -27,14 +28,14 @@ class Place:
     """Where a slider is: its page, what must be clicked to show it, and its label."""
 
     page: str
-    clicks: tuple[tuple[str, str], ...]
+    clicks: tuple[tuple[Any, str], ...]
     label: str
 
     def show(self, window: Page, url: str) -> None:
         window.goto(f"{url}/{self.page}")
         settle(window)
         for role, name in self.clicks:
-            window.get_by_role(role).filter(has_text=name).first.click()  # type: ignore[arg-type]
+            window.get_by_role(role).filter(has_text=name).or_(window.get_by_role(role, name=name)).first.click()
             settle(window)
         window.wait_for_timeout(500)
 
@@ -54,6 +55,7 @@ def places(window: Page, url: str) -> Iterator[Place]:
         ]
         ways += [(("group", "More settings"),)] * window.get_by_text("More settings", exact=True).count()
         ways += [(("button", "Folds and repeats"),)] * (page == "comparison")
+        ways += [(("tab", "Views"), ("combobox", "View"), ("option", "RadViz"))] * (page == "kalman")
         always = _labels(window)
         for clicks in ways:
             Place(page, clicks, "").show(window, url)

@@ -136,17 +136,19 @@ def _run_fold(
     train, test = study.folds[fold]
     seen = np.unique(study.codes[train])
     fitter, outcomes = FoldFitter(study, fold, cache or Cache()), []
-    for done, steps in enumerate(plans):
-        progress((fold + done / len(plans)) / len(study.folds))
+
+    def outcome(steps: Plan) -> _Outcome:
         scores = np.full((len(test), len(study.classes)), -np.inf)
         if len(seen) == 1:  # there is nothing to learn, and one possible call
             scores[:, seen] = 0
-            outcomes.append(_Outcome(np.repeat(seen, len(test)), scores, 0.0, 0.0))
-            continue
+            return _Outcome(np.repeat(seen, len(test)), scores, 0.0, 0.0)
         fitted = fitter.fit(steps)
         scores[:, seen] = fitted.scores
-        predicted = np.searchsorted(study.classes, fitted.calls)
-        outcomes.append(_Outcome(predicted, scores, fitted.train_seconds, fitted.test_seconds))
+        return _Outcome(np.searchsorted(study.classes, fitted.calls), scores, fitted.train_seconds, fitted.test_seconds)
+
+    for done, steps in enumerate(plans):
+        progress((fold + done / len(plans)) / len(study.folds))
+        outcomes.append(fitter.cache.compute(("outcome", fitter.key(steps)), partial(outcome, steps)))
     return outcomes
 
 

@@ -1,5 +1,6 @@
 """Fitting a model's steps on one fold, reusing every step ahead of the one whose settings changed."""
 
+from collections.abc import Hashable
 from copy import copy
 from dataclasses import dataclass, field
 from time import thread_time
@@ -77,6 +78,9 @@ class FoldFitter:
         self.study, self.fold, self.cache = study, fold, cache
         self._latest: dict[int, tuple[Plan, Fitted]] = {}
 
+    def key(self, steps: Plan) -> Hashable:
+        return self.cache.limit and self.study.fold_digests[self.fold], steps[-1].key
+
     def fit(self, steps: Plan) -> Fitted:
         if not steps:
             train, test = self.study.folds[self.fold]
@@ -84,8 +88,7 @@ class FoldFitter:
         latest = self._latest.get(len(steps))
         if latest and latest[0][-1].key == steps[-1].key:
             return latest[1]
-        key = self.cache.limit and self.study.digest, self.fold, steps[-1].key
-        fitted = self.cache.compute(key, lambda: self._fit_last(steps))
+        fitted = self.cache.compute(self.key(steps), lambda: self._fit_last(steps), interim=True)
         self._latest[len(steps)] = steps, fitted
         return fitted
 

@@ -42,8 +42,8 @@ def paired_test(a: Evaluation, b: Evaluation) -> float:
     """The two-sided p-value for equal balanced accuracy of two methods on the same folds.
 
     Several folds get the corrected resampled t-test (Nadeau and Bengio, Mach. Learn. 52:239, 2003), on each fold's part
-    of the pooled difference, which is defined even for a fold of one sample. A few folds give a poor variance, so it has
-    a floor that rests on the many samples. Only the excess over that floor has the folds' few degrees of freedom
+    of the pooled difference, which is defined even for a fold of one sample. A few folds give a poor variance, so it
+    has a floor that rests on the many samples. Only the excess over that floor has the folds' few degrees of freedom
     (Satterthwaite). A single split gets McNemar's exact test, weighted by class and with a group's samples together.
     """
     if not all(np.array_equal(getattr(a, name), getattr(b, name)) for name in ("samples", "folds", "truth")):

@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -39,16 +39,20 @@ class KFolds:
         if self.folds > (most := most_folds(y, groups)):
             raise InputError(f"These samples allow at most {most} folds, not {self.folds}.")
         grouped = groups is not None and len(np.unique(groups)) < len(y)
-        splitter = StratifiedGroupKFold if grouped else StratifiedKFold
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of classes smaller than the fold count
-            return [
-                fold
-                for seed in range(self.seed, self.seed + self.repeats)
-                for fold in splitter(self.folds, shuffle=True, random_state=seed).split(
-                    y, y, groups if grouped else None
-                )
-                if len(fold[1])
-            ]
+        classes, members = _numbered(y), _numbered(groups) if grouped else None
+        seeds = range(self.seed, self.seed + self.repeats)
+        return [(a.copy(), b.copy()) for seed in seeds for a, b in _draw_folds(classes, members, self.folds, seed)]
+
+
+def _numbered(labels: Any) -> tuple[int, ...]:
+    return tuple(np.unique(labels, return_inverse=True)[1].tolist())
+
+
+@lru_cache(64)  # drawing grouped folds takes as long as validating a method on them
+def _draw_folds(classes: tuple[int, ...], groups: tuple[int, ...] | None, count: int, seed: int) -> list[Fold]:
+    splitter = (StratifiedGroupKFold if groups else StratifiedKFold)(count, shuffle=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of classes smaller than the fold count
+        return [fold for fold in splitter.split(classes, classes, groups) if len(fold[1])]
 
 
 def most_folds(y: Array, groups: Array | None) -> int:
@@ -88,17 +92,15 @@ class Study:
         return folds
 
     @cached_property
+    def fold_digests(self) -> list[str]:
+        """For keying caches: a hash of the values, the labels and each fold, so that studies can share a fold."""
+        samples = _digest(repr((self.X.shape, self.classes.tolist())), self.X, self.codes)
+        return [_digest(f"{samples} {len(train)}", train, test) for train, test in self.folds]
+
+    @cached_property
     def digest(self) -> str:
-        """A hash of the values, labels, groups and folds, for keying caches."""
-        digest = hashlib.sha256(repr((self.X.shape, self.classes.tolist())).encode())
-        for part in (
-            self.X,
-            self.codes,
-            self.group_codes,
-            *(np.append(rows, -1) for fold in self.folds for rows in fold),
-        ):
-            digest.update(np.ascontiguousarray(part).data)
-        return digest.hexdigest()
+        """The same for the whole study, with its groups."""
+        return _digest(repr(self.fold_digests), self.group_codes)
 
     @cached_property
     def shape(self) -> Shape:
@@ -117,6 +119,13 @@ class Study:
         if isinstance(splitter, KFolds):
             splitter = replace(splitter, folds=min(splitter.folds, most_folds(y, self.groups)))
         return replace(self, y=y, splitter=splitter)
+
+
+def _digest(text: str, *arrays: Array) -> str:
+    digest = hashlib.sha256(text.encode())
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
 
 
 def make_study(X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None) -> Study:

@@ -59,7 +59,8 @@ def watched(label: str, work: Callable[[Progress], T]) -> T:
     try:
         return work(progress)
     finally:
-        bar.empty()
+        if time.monotonic() > started + _SHOW_AFTER:
+            bar.empty()
 
 
 def on_request(label: str, cache: Cache, key: Hashable, work: Callable[[Progress], T], *, seconds: float) -> T | None:

@@ -23,11 +23,11 @@ def test_a_huge_result_pushes_nothing_out():
     assert cache.get("huge") is None and cache.get("small") == 1
 
 
-def test_many_large_results_leave_the_small_ones_and_the_reverse():
+def test_interim_and_final_results_do_not_crowd_each_other_out():
     cache = Cache(100_000)
     cache.put("figure", 1)
     for key in range(30):
-        cache.put(key, np.zeros(1000))
+        cache.put(key, np.zeros(1000), interim=True)
     assert cache.get("figure") == 1
     for key in range(100, 2000):
         cache.put(key, np.zeros(10))

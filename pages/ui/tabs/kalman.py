@@ -52,8 +52,11 @@ def filters(bench: Bench, model: Model) -> None:
     )
     if result is None:
         return
-    table = pd.DataFrame(map(summary, result.evaluations))
-    table = _in_words(result).rename(columns=str.capitalize).join(table)
+    summaries = [
+        bench.cache.compute(bench.key("summary", model.but(**cell)), partial(summary, evaluation))
+        for cell, evaluation in zip(result.cells, result.evaluations, strict=True)
+    ]
+    table = _in_words(result).rename(columns=str.capitalize).join(pd.DataFrame(summaries))
     left, right = st.columns(2)
     with left:
         measure = controls.pick("Measure", table.columns[2:], key="measure", help="The mean over the classes.")

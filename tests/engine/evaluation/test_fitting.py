@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from engine import METHODS, Cache, evaluate_all, make_model, make_study
+from engine import METHODS, Cache, KFolds, evaluate_all, make_model, make_study
 from engine.evaluation.fitting import fit_fold, plan
 
 
@@ -44,6 +44,15 @@ def test_other_labels_or_folds_share_nothing(study):
     other = make_study(study.X, study.y[::-1], study.folds)
     fits = [fit_fold(model, *where, cache=cache) for where in [(study, 0), (study, 1), (other, 0)]]
     assert len({id(fitted.steps["preprocess"]) for fitted in fits}) == 3
+
+
+def test_another_repeat_fits_only_the_new_folds(study):
+    model, cache = make_model("svm"), Cache(2**28)
+    once, twice = (make_study(study.X, study.y, KFolds(3, repeats)) for repeats in (1, 2))
+    assert fit_fold(model, once, 2, cache=cache) is fit_fold(model, twice, 2, cache=cache)
+    evaluate_all([model], once, cache=cache)
+    reused, fresh = evaluate_all([model], twice, cache=cache)[0], evaluate_all([model], twice)[0]
+    np.testing.assert_array_equal(reused.scores, fresh.scores)
 
 
 def test_a_wrapped_classifier_is_part_of_the_key():
