@@ -68,6 +68,7 @@ def measure(source: str | Path) -> dict[str, str]:
         window = browser.new_page(viewport={"width": 1280, "height": 720})
         window.goto(server.url)
         settle(window)
+        window.wait_for_timeout(3000)  # the browser is still loading Plotly
         bring = partial(_upload, window, source) if isinstance(source, Path) else partial(_choose, window, source)
         timings = {"Loading, then Data": timed(window, bring), **dict(walk(window))}
         finished.set()

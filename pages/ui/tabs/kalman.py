@@ -132,7 +132,9 @@ def views(bench: Bench, model: Model) -> None:
         kind = controls.pick("View", list(drawings), key="view", help="Genes are each side's best by SVM-RFE.")
     if kind == "RadViz":
         right.slider("Genes", 3, 20, 10, key="view.anchors", help="How many genes pull on the samples.")
-    panels.charts(*(drawings[kind](bench, name, own) for name, own in _before_and_after(model).items()))
+    with st.spinner("Working"):
+        figures = [drawings[kind](bench, name, own) for name, own in _before_and_after(model).items()]
+    panels.charts(*figures)
     text.caption("Only the held-out samples of one split are shown." if kind == "Clustered heat map" else HELD_OUT)
 
 
