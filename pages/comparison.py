@@ -16,9 +16,10 @@ def leaderboard_tab() -> None:
     with st.container(horizontal=True):
         panels.chart(results.leaderboard_chart(board))
         with st.container(width=480):
-            percent = tuple(board.table.columns[:4])
-            shown = ["Method", "Balanced accuracy", "Accuracy", "ROC area", "Seconds"]
-            panels.table(board.table, "leaderboard", percent=percent, column_order=shown, row_height=30)
+            formats = {"Balanced accuracy": "{:.1%}", "Accuracy": "{:.1%}", "ROC area": "{:.3f}", "Seconds": "{:.2f}"}
+            # A static table draws much faster than the grid, and this one holds no text from a file.
+            st.table(board.table[list(formats)].reset_index().style.format(formats, na_rep="–"), hide_index=True)
+            panels.download("Download as CSV", "leaderboard", lambda: board.table)
 
 
 def settings_tab() -> None:

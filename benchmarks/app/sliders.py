@@ -111,6 +111,7 @@ def measure(window: Page, place: Place, url: str, floor_url: str, folder: Path) 
 
 
 def rows() -> Iterator[tuple[str, ...]]:
+    figures = []
     with TemporaryDirectory() as scratch, chromium() as browser:
         floor_page = shutil.copy(Path(__file__).with_name("floor.py"), scratch)
         shutil.copytree(ROOT / ".streamlit", Path(scratch, ".streamlit"))
@@ -121,8 +122,13 @@ def rows() -> Iterator[tuple[str, ...]]:
             for place in found:
                 new, visited, least = measure(window, place, app.url, floor.url, Path(scratch))
                 where = ", ".join([place.page, *(name for _, name in place.clicks)])
-                times = (f"{1000 * seconds:.0f}" for seconds in (least, new, visited))
-                yield where, place.label, *times, f"{new / least:.2f}×", f"{visited / least:.2f}×"
+                figures.append((least, new, visited, new / least, visited / least))
+                yield where, place.label, *_cells(*figures[-1])
+    yield "**Median**", "", *_cells(*np.median(figures, axis=0))
+
+
+def _cells(*figures: float) -> list[str]:
+    return [f"{1000 * seconds:.0f}" for seconds in figures[:3]] + [f"{ratio:.1f}×" for ratio in figures[3:]]
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ class Leaderboard:
         level = (self.table["Balanced accuracy"] == self.table["Balanced accuracy"].iloc[0]).sum() > 1
         lead = f"{self.best} {'shares the top score' if level else 'scores highest'}"
         if not beaten:
-            return f"{lead}, but a paired test cannot tell any other method apart from it."
+            return f"{lead}; a paired test cannot tell any other method apart from it."
         if not tied:
             return f"{lead}, and a paired test sets it apart from every other method."
         return f"{lead}; a paired test cannot tell {_listed(tied)} apart from it, but puts {_listed(beaten)} behind."

@@ -66,6 +66,11 @@ class App:
         return {metric.label: metric.value for metric in self.at.metric}
 
     @property
+    def leaderboard(self):
+        """Without its times."""
+        return self.at.table[0].value.set_index("Method").drop(columns="Seconds")
+
+    @property
     def warnings(self):
         return " ".join(warning.value for warning in self.at.warning)
 

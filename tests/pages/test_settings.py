@@ -15,7 +15,7 @@ def test_settings_survive_a_change_of_page_and_reach_the_comparison(app):
     usual = page.metrics["Balanced accuracy"]
     tuned = page.set("Poles", 2).metrics["Balanced accuracy"]
     assert tuned != usual
-    assert percent(page.go("comparison").at.dataframe[0].value["Balanced accuracy"]["Spectral VQ"] / 100) == tuned
+    assert percent(page.go("comparison").leaderboard["Balanced accuracy"]["Spectral VQ"]) == tuned
     assert page.go("spectral_vq").widget("Poles").value == 2
 
 
@@ -36,9 +36,8 @@ def test_the_address_reproduces_the_numbers_for_another_visitor(app):
     first = app("kalman", data="brain").set("Classifier", "1nn").set("Noise allowance r", 30.0).set("Folds", 3)
     first.go("wavelet_ann").set("Settings", "paper").go("comparison")
     second = app("comparison", **first.at.query_params)
-    tables = [page.at.dataframe[0].value.drop(columns="Seconds") for page in (first, second)]
-    assert tables[0].equals(tables[1])
-    assert not tables[0].equals(app("comparison", data="brain").at.dataframe[0].value.drop(columns="Seconds"))
+    assert first.leaderboard.equals(second.leaderboard)
+    assert not first.leaderboard.equals(app("comparison", data="brain").leaderboard)
 
 
 def test_bad_values_in_a_link_fall_back_with_a_notice(app):

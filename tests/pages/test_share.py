@@ -27,7 +27,7 @@ def download(monkeypatch):
 
 def tables(visit):
     """The leaderboard without its times, and the calls."""
-    board = visit.go("comparison").at.dataframe[0].value.drop(columns="Seconds")
+    board = visit.go("comparison").leaderboard
     return board.to_csv(), visit.go("predict").tab("Table").at.dataframe[0].value.to_csv()
 
 

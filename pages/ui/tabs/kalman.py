@@ -64,7 +64,9 @@ def filters(bench: Bench, model: Model) -> None:
         controls.setting_controls(KALMAN.name, ["variance"], filter="pca")
     bars = table.pivot_table(measure, "Classifier", "Filter", sort=False, dropna=False)
     panels.chart(results.filter_bars(bars, measure))
-    panels.table(table, "filters-and-classifiers")
+    if (folded := st.expander("Every measure, as a table", key="view.filters", on_change="rerun")).open:
+        with folded:  # the grid takes longer to draw than the rest of the page
+            panels.table(table, "filters-and-classifiers")
 
 
 def measures(bench: Bench, model: Model) -> None:
