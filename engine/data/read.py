@@ -24,6 +24,7 @@ __all__ = [
     "MAX_VALUES",
     "ReadOptions",
     "Reading",
+    "add_labels",
     "join_split",
     "read_expression",
     "read_files",
@@ -51,6 +52,12 @@ def understand(path: Source, labels: Source | None = None, *, options: ReadOptio
     """Like `read_expression`, and also tell how the file was understood."""
     file = open_file(path)
     return _combine([(file, read_matrix(file, options))], [] if labels is None else [open_file(labels)], options)
+
+
+def add_labels(data: ExpressionData, labels: Source) -> ExpressionData:
+    """Loaded data with the annotations of a CLS file or a sample sheet, which replace any of the same name."""
+    labelled, _ = _join((data, Reading(format="", orientation="samples in rows")), open_file(labels))
+    return with_one_spelling(labelled)
 
 
 def read_files(files: Sequence[Source], *, options: ReadOptions = DEFAULTS) -> _Read:
@@ -162,20 +169,22 @@ def _label(
     """Join the labels. If they fit a plain table only the other way round, that settles its orientation."""
     if labels is None:
         return read
-
-    def join(data: ExpressionData, reading: Reading) -> _Read:
-        if _is_cls(labels):
-            return join_classes(data, reading, read_cls(labels.text()), options.cls_mapping)
-        return join_sheet(data, labels.text(), elsewhere=everyone), reading
-
     try:
-        return join(*read)
+        return _join(read, labels, options, everyone)
     except InputError:
         reading = read[1]
         for other in () if options.orientation else set(reading.orientations) - {reading.orientation}:
             with suppress(InputError):
-                return join(*read_matrix(matrix, replace(options, orientation=other, sheet=reading.sheet)))
+                turned = read_matrix(matrix, replace(options, orientation=other, sheet=reading.sheet))
+                return _join(turned, labels, options, everyone)
         raise
+
+
+def _join(read: _Read, labels: File, options: ReadOptions = DEFAULTS, everyone: Collection[str] = ()) -> _Read:
+    data, reading = read
+    if _is_cls(labels):
+        return join_classes(data, reading, read_cls(labels.text()), options.cls_mapping)
+    return join_sheet(data, labels.text(), elsewhere=everyone), reading
 
 
 def _check_classes(data: ExpressionData) -> None:

@@ -9,10 +9,9 @@ from typing import Any, BinaryIO, NoReturn
 import streamlit as st
 
 from engine import InputError
-from engine.analysis.labelling import add_labels
 from engine.data import geo
 from engine.data.expression import ExpressionData
-from engine.data.read import Reading, ReadOptions, read_files
+from engine.data.read import Reading, ReadOptions, add_labels, read_files
 
 from . import sources, text
 from .state import PRIVATE, Upload, release, visitor

@@ -56,6 +56,8 @@ def test_any_data_can_be_relabelled_without_touching_the_shared_copy(app):
     assert add(b"42 2 1\n# a b\n" + b"0 1 " * 21).metrics["Classes"] == "2"
     samples = page.at.session_state["visitor"].own_data.samples.assign(group=[*"xyz"] * 14)
     assert add(samples[["group"]].to_csv().encode()).metrics["Classes"] == "3"
+    slips = samples.assign(group=["Tumor", "tumor", "Normal"] * 14)
+    assert add(slips[["group"]].to_csv().encode()).metrics["Classes"] == "2"
     assert "private" in page.at.query_params["data"] and app(data="brain").metrics["Classes"] == "5"
 
 
