@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from engine import METHODS, evaluate_all, make_model
 from engine.data.scale import looks_linear
-from engine.kalman.filter import eigengenes
+from engine.steps.pca import eigengenes
 from engine.types import Array
 
 from .suite import published_split, score

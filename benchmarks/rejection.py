@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from engine import KFolds, load_dataset, make_model, make_study
-from engine.evaluation.prediction import DEFAULT_STRICTNESS, STRICTNESS, fit_predictor
+from engine.prediction.predictor import DEFAULT_STRICTNESS, STRICTNESS, fit_predictor
 from engine.types import Array
 
 from .suite import SUITE, load

@@ -9,8 +9,8 @@ import skfuzzy
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from engine.data.read_scan import read_scan
 from engine.data.scan import Scan
+from engine.reading.scans.read import read_scan
 from engine.reliability.calls import assess_scan
 from engine.reliability.cmeans import FuzzyCMeans
 from engine.reliability.examples import simulate_scan

@@ -1,26 +1,29 @@
 """ArrayLab's engine: microarray readers, four published methods, and honest evaluation."""
 
 from .analysis.cohort import make_cohort
-from .analysis.saved import Analysis, open_analysis, save_analysis
-from .analysis.settings import Design, Settings
+from .analysis.design import Design
+from .analysis.door import Analysis
+from .analysis.saved import open_analysis, save_analysis
+from .analysis.settings import Settings
 from .cache import Cache
 from .data.checks import check_data
 from .data.datasets import load_dataset
 from .data.expression import ExpressionData
 from .data.geo import fetch_geo, geo_platforms
 from .data.read import ReadOptions, read_expression, read_files
-from .data.read_scan import read_scan
-from .data.readers.scan_targets import read_targets
 from .data.scan import Scan
 from .errors import InputError
 from .evaluation.evaluate import evaluate, evaluate_all
 from .evaluation.leaderboard import leaderboard
-from .evaluation.prediction import fit_predictor, predict_samples
 from .evaluation.significance import interval, paired_test, permutation_test
 from .evaluation.study import KFolds, make_study
 from .evaluation.sweep import sweep
 from .kalman.filter import KalmanFilter
-from .methods.table import METHODS, make_model
+from .methods.model import make_model
+from .methods.table import METHODS
+from .prediction.predictor import fit_predictor, predict_samples
+from .reading.scans.read import read_scan
+from .reading.scans.targets import read_targets
 from .reliability.calls import assess_scan, assess_spots
 from .reliability.cmeans import FuzzyCMeans
 from .reliability.matrix import ratio_matrix

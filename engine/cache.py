@@ -1,11 +1,11 @@
-"""A cache bounded in bytes, which threads can share."""
+"""Keeping results, in ways that threads can share."""
 
 import pickle
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
 T = TypeVar("T")
@@ -75,3 +75,28 @@ class Cache:
                 value = function()
                 self.put(key, value, interim=interim)
             return value
+
+
+_in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+_turns = Cache()
+
+
+def shared(key: Hashable, make: Callable[[], T]) -> T:
+    """One copy of a large object for all who use it, which is freed when the last of them lets go."""
+    return _turns.compute(key, lambda: _in_use.get(key) or _in_use.setdefault(key, make()))
+
+
+class _UnlockedProperty:
+    """`functools.cached_property` without Python 3.11's lock, on which all the instances of a class take turns."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else vars(instance).setdefault(self.compute.__name__, self.compute(instance))
+
+
+if TYPE_CHECKING:
+    from functools import cached_property as cached_property
+else:
+    cached_property = _UnlockedProperty

@@ -7,10 +7,13 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 SOURCES = [path.relative_to(ROOT) for folder in ("engine", "pages") for path in (ROOT / folder).rglob("*.py")]
 LAYERS = [
-    {"data"},
-    {"reliability", "kalman", "spectral", "wavelet", "models"},
+    {"data", "reading"},
+    {"reliability", "kalman", "spectral", "wavelet", "steps"},
     {"methods"},
     {"evaluation"},
+    {"prediction", "genes"},
+    {"figures"},
+    {"report"},
     {"analysis"},
 ]
 
@@ -20,7 +23,7 @@ def imports(path):
     for node in ast.walk(ast.parse((ROOT / path).read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(path.parent.parts):  # else, the installed name
             module = resolve_name("." * node.level + (node.module or ""), package)
             yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
 
@@ -32,13 +35,12 @@ def test_imports_form_no_cycle():
     assert set(TopologicalSorter(GRAPH).static_order()) >= GRAPH.keys()
 
 
-def test_the_engine_and_the_charts_know_nothing_of_what_is_above_them():
+def test_the_engine_knows_nothing_of_what_is_above_them():
     for module, imported in GRAPH.items():
         tops = {name.partition(".")[0] for name in imported}
         if module.startswith("engine"):
-            assert not tops & {"streamlit", "plotly", "pages", "app"}, module
-        if module.startswith("pages.ui.charts"):
-            assert "streamlit" not in tops, module
+            assert not tops & {"streamlit", "pages", "app"}, module
+            assert "plotly" not in tops or module.startswith(("engine.figures", "engine.report")), module
 
 
 def test_the_engines_layers_import_only_downwards():

@@ -11,8 +11,8 @@ from engine import Cache, make_model, sweep
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.filtering import panel_separation
 from engine.evaluation.measures import Ranking
-from engine.kalman.rfe import rfe_schedule
 from engine.methods.kalman import KALMAN
+from engine.steps.rfe import rfe_schedule
 from engine.types import Array
 
 from ..suite import Labelled
@@ -84,7 +84,7 @@ def measure(data: Labelled) -> Iterator[dict[str, Any]]:
     """A row for each filter and classifier on all genes (panel 0), and on the SVM-RFE panels."""
     study, known, cache = split_or_folds(data), split_or_folds(without_outsiders(data)), Cache(2**29)
     for name in FILTERS:
-        model = MODEL.but(filter=name)
+        model = MODEL.with_settings(filter=name)
         grid: dict[str, Any] = {"panel": (0,) if name == "pca" else (0, *PANELS), "classifier": tuple(CLASSIFIERS)}
         fisher = panel_separation(model, known, cache=cache)
         result = sweep(model, study, grid, cache=cache)

@@ -43,7 +43,7 @@ class Experiment:
 
     def errors(self, study: Study, **settings: Any) -> Errors:
         grid: dict[str, Any] = {"distortion": DISTORTIONS, "codebook_size": self.sizes}
-        cells = sweep(MODEL.but(poles=self.poles, **settings), study, grid).table
+        cells = sweep(MODEL.with_settings(poles=self.poles, **settings), study, grid).table
         return [cells.loc[cells["distortion"] == name, "errors"].tolist() for name in DISTORTIONS]
 
     def claim(self, errors: Errors | None, tested: int = 0) -> Claim:

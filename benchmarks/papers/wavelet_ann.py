@@ -43,7 +43,7 @@ INTERPRETATIONS = {
 
 
 def _accuracies(data: Labelled, grid: Mapping[str, Any], **settings: Any) -> pd.DataFrame:
-    return sweep(MODEL.but(**settings), split_or_folds(data), grid).table
+    return sweep(MODEL.with_settings(**settings), split_or_folds(data), grid).table
 
 
 def _commonest(labels: Array) -> str:

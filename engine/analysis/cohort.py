@@ -1,60 +1,19 @@
 """From data and a design to the labelled samples and folds that are analysed."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import LeaveOneGroupOut
 
+from ..cache import cached_property
+from ..data.annotations import as_text
 from ..data.expression import ExpressionData
 from ..errors import InputError
 from ..evaluation.study import KFolds, Study, inseparable, make_study, most_folds
 from ..types import Array
-from .settings import SCHEMES, Design
-
-
-def grouping_columns(data: ExpressionData, label: str) -> list[str]:
-    """The annotations that could hold groups or cohorts."""
-    return [column for column in data.label_columns if column != label]
-
-
-def possible_schemes(data: ExpressionData, label: str) -> list[str]:
-    has_split = "split" in data.samples and {"train", "test"} <= set(data.samples["split"].dropna())
-    has_groups = bool(grouping_columns(data, label))
-    possible = {"split": has_split, "grouped": has_groups, "cohort": has_groups}
-    return [scheme for scheme in SCHEMES if possible.get(scheme, True)]
-
-
-def levels(column: pd.Series) -> list[str]:
-    return sorted(column.dropna().unique())
-
-
-def settle(design: Design, data: ExpressionData) -> tuple[Design, list[str]]:
-    """The design with its blanks filled in from the data, and a notice for each choice that the data cannot meet."""
-    notices = []
-
-    def among(wanted: str, options: list[str], what: str) -> str:
-        chosen = wanted if wanted in options else next(iter(options), "")
-        if wanted and wanted != chosen:
-            notices.append(f"This data has no {what} “{wanted[:40]}”, so the default is used.")
-        return chosen
-
-    def known(wanted: tuple[str, ...], options: list[str], what: str) -> tuple[str, ...]:
-        return tuple(name for name in wanted if among(name, options, what) == name)
-
-    label = among(design.label, sorted(data.label_columns, key=lambda name: name != data.label), "label column")
-    scheme = among(design.scheme, possible_schemes(data, label), "validation scheme")
-    column = train = test = ""
-    if scheme in ("grouped", "cohort"):
-        column = among(design.column, grouping_columns(data, label), "annotation")
-    if scheme == "cohort":
-        test = among(design.test, levels(data.samples[column])[::-1], "cohort")
-        train = among(design.train, ["", *(name for name in levels(data.samples[column]) if name != test)], "cohort")
-    classes = known(design.without_classes, levels(data.samples[label]) if label else [], "class")
-    samples = known(design.without_samples, list(data.samples.index) if design.without_samples else [], "sample")
-    settled = Design(label, classes, samples, scheme, design.folds, design.repeats, design.seed, column, train, test)
-    return settled, notices
+from .design import Design, resolve_design
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +28,7 @@ class Cohort:
         """The place in `data` of each selected sample."""
         if not self.design.label:
             raise InputError("This data has no class labels. Add a sample sheet or CLS file that gives them.")
-        labels = self.data.samples[self.design.label]
+        labels = as_text(self.data.samples[self.design.label])
         unwanted = labels.isin((*self.data.outsiders, *self.design.without_classes))
         labels = labels.mask(unwanted | labels.index.isin(self.design.without_samples))
         chosen = labels.map(labels.value_counts()) >= 2
@@ -91,7 +50,21 @@ class Cohort:
 
     @property
     def labels(self) -> pd.Series:
-        return self.samples[self.design.label]
+        return as_text(self.samples[self.design.label])
+
+    def role(self, role: Literal["subject", "batch"]) -> pd.Series | None:
+        """Each selected sample's subject or batch, as text; None if the design has none."""
+        column = getattr(self.design, role)
+        return as_text(self.samples[column]) if column else None
+
+    @property
+    def covariates(self) -> pd.DataFrame:
+        return self.samples[list(self.design.covariates or ())]
+
+    @cached_property
+    def training_rows(self) -> Array:
+        """The selected samples that may be learned from, which are all but a held-out test set."""
+        return np.unique(np.concatenate([train for train, _ in self.study.folds]))
 
     @cached_property
     def groups(self) -> Array:
@@ -150,7 +123,7 @@ class Cohort:
 
 def make_cohort(data: ExpressionData, design: Design = Design()) -> Cohort:  # noqa: B008
     """The samples and folds that the pages use for this data and design."""
-    settled, notices = settle(design, data)
+    resolved, notices = resolve_design(design, data)
     if notices:
         raise InputError(notices[0].replace(", so the default is used", ""))
-    return Cohort(data, settled)
+    return Cohort(data, resolved)

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..data.expression import ExpressionData
 from ..data.scale import is_linear
-from ..kalman.views import principal_coordinates
-from ..models.preprocess import Preprocessor
+from ..steps.pca import principal_coordinates
+from ..steps.preprocess import Preprocessor
 from ..types import Array
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)

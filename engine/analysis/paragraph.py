@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..methods.table import Model
+from ..methods.model import Model
 from .cohort import Cohort
 from .versions import software
 

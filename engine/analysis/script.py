@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 
 from ..data.datasets import DATASETS
-from ..methods.table import Model
+from ..methods.model import Model
 from .cohort import Cohort
-from .saved import file_name
+from .design import Design
+from .file_names import file_name
 from .versions import software
 
 _WIDTH = 110
@@ -51,7 +52,7 @@ def write_script(dataset: str, cohort: Cohort, models: Mapping[str, Model]) -> s
         loader, data = "fetch_geo", f"fetch_geo({', '.join(map(repr, dataset.split('-')))})"
     else:
         loader, data = "open_analysis", f"open_analysis({file_name(cohort.data)!r}).data"
-    design = {key: value for key, value in asdict(cohort.design).items() if value not in ("", ())}
+    design = {key: value for key, value in asdict(cohort.design).items() if value != getattr(Design, key)}
     names = sorted(["Design", "evaluate_all", "leaderboard", "make_cohort", "make_model", loader])
     return _SCRIPT.format(
         software=software(),

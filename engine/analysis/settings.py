@@ -1,65 +1,29 @@
-"""Everything that a user chooses, in one object. Links, scripts, reports and saved analyses are written from it."""
+"""Every choice that changes a result, in one object. Links, scripts, reports and saved analyses are written from it.
+
+The types of its fields say what a link or a saved file may hold.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..data.datasets import DEFAULT_DATASET
-from ..declaration import Method, Setting, Shape, Value
-from ..evaluation.prediction import STRICTNESS
-from ..methods.table import METHODS, Model, make_model
+from ..data.scale import Scale
+from ..declaration import Method, Shape, Value
+from ..genes.choices import GeneChoices
+from ..methods.common import PREPARATION
+from ..methods.model import Model, make_model
+from ..methods.table import METHODS
+from ..prediction.choices import PREDICT, PredictionChoices
+from ..reading.options import ReadOptions
 from ..reliability.method import RELIABILITY
+from .design import Design
 
-SCHEMES = {
-    "kfold": "Stratified k-fold",
-    "loo": "Leave one out",
-    "split": "Training and test split",
-    "grouped": "Grouped k-fold",
-    "cohort": "One cohort against another",
-}
-MOST_FOLDS, MOST_REPEATS, MOST_SEED = 10, 10, 9999
-
-PREDICT = Method(
-    name="predict",
-    title="Predict",
-    summary="Trains a method on the labelled samples and calls new ones, or says that they fit no class.",
-    citation="",
-    settings=(
-        Setting(
-            "method",
-            "Method",
-            "It is trained at the settings chosen on its own page.",
-            tuple(METHODS),
-            "panel-ridge",
-            names={name: method.title for name, method in METHODS.items()},
-        ),
-        STRICTNESS,
-    ),
-)
 DECLARED: dict[str, Method] = {RELIABILITY.name: RELIABILITY, **METHODS, PREDICT.name: PREDICT}
+SHARED = tuple(setting.name for setting in PREPARATION)
+"""The settings that every classifier takes from the field of the same name in `Settings`."""
 
-
-@dataclass(frozen=True)
-class Design:
-    """Which samples are analysed, and how they are split for validation.
-
-    Attributes:
-        label: the annotation that holds the classes; empty for the data's own choice.
-        scheme: one of `SCHEMES`.
-        column: the annotation that holds the groups or the cohorts.
-        train, test: the cohorts. An empty `train` means all but `test`.
-    """
-
-    label: str = ""
-    without_classes: tuple[str, ...] = ()
-    without_samples: tuple[str, ...] = ()
-    scheme: str = "kfold"
-    folds: int = 5
-    repeats: int = 1
-    seed: int = 0
-    column: str = ""
-    train: str = ""
-    test: str = ""
+Changes = Mapping[str, Mapping[str, Value]]
 
 
 @dataclass(frozen=True)
@@ -67,20 +31,29 @@ class Settings:
     """A user's choices.
 
     Attributes:
-        scale: whether the values are linear; "auto" lets each training fold decide.
-        stages: the annotations of a staged classification, in order.
+        scale: the kind of the values; "auto" lets each training fold decide.
+        stages: the annotations of a staged classification, in order; None for the two coarsest.
         scan: the scan whose spots are assessed; empty for the first example.
         presets: by method, where it is not "recommended".
         changes: by method, the settings that differ from its preset.
+        set_aside: the same for its other preset, which come back when that is chosen again.
+        reference_rna: the denominator of a ratio matrix; empty to let the targets file decide.
+        reading: the corrections with which the data's files were read.
     """
 
     dataset: str = DEFAULT_DATASET
-    design: Design = Design()
-    scale: str = "auto"
-    stages: tuple[str, ...] = ()
+    design: Design = field(default_factory=Design)
+    scale: Scale = "auto"
+    stages: tuple[str, ...] | None = None
     scan: str = ""
     presets: Mapping[str, str] = field(default_factory=dict)
-    changes: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
+    changes: Changes = field(default_factory=dict)
+    set_aside: Changes = field(default_factory=dict)
+    correct_batches: bool = False
+    reference_rna: str = ""
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    genes: GeneChoices = field(default_factory=GeneChoices)
+    prediction: PredictionChoices = field(default_factory=PredictionChoices)
 
     def preset(self, name: str) -> str:
         return self.presets.get(name, "recommended")
@@ -89,31 +62,47 @@ class Settings:
         """Every setting of a method, moved where it must be to work on data of this shape."""
         method = DECLARED[name]
         values = method.values(self.preset(name), self.changes.get(name))
-        if "scale" in values:
-            values["scale"] = self.scale
+        values |= {key: getattr(self, key) for key in SHARED if key in values}
         return method.workable(values, shape) if shape else values
 
     def model(self, name: str, shape: Shape | None = None) -> Model:
         return make_model(name, preset=self.preset(name), **self._departures(name, self.values(name, shape)))
 
+    def is_tuned(self, name: str) -> bool:
+        return name in self.changes
+
     def tuned(self, name: str, /, **changes: Value) -> "Settings":
         departures = self._departures(name, {**self.changes.get(name, {}), **changes})
-        return replace(self, changes={key: own for key, own in {**self.changes, name: departures}.items() if own})
+        return replace(self, changes=_with_entry(self.changes, name, departures))
+
+    def untuned(self, name: str) -> "Settings":
+        """With one method set back to its preset."""
+        return replace(self, changes=_with_entry(self.changes, name, {}))
 
     def with_preset(self, name: str, preset: str) -> "Settings":
-        """With one method set back to a preset."""
-        presets = {key: own for key, own in {**self.presets, name: preset}.items() if own != "recommended"}
-        return replace(self, presets=presets, changes={key: own for key, own in self.changes.items() if key != name})
+        """With one method at a preset, as it was last tuned under that preset."""
+        if preset == self.preset(name):
+            return self
+        return replace(
+            self,
+            presets=_with_entry(self.presets, name, "" if preset == "recommended" else preset),
+            changes=_with_entry(self.changes, name, self.set_aside.get(name)),
+            set_aside=_with_entry(self.set_aside, name, self.changes.get(name)),
+        )
 
     def with_design(self, **changes: Any) -> "Settings":
         return replace(self, design=replace(self.design, **changes))
 
     def for_data(self, dataset: str) -> "Settings":
         """For other data: without the choices that name something in the present data."""
-        scheme = self.design.scheme if self.design.scheme == "loo" else "kfold"
-        design = Design(scheme=scheme, folds=self.design.folds, repeats=self.design.repeats, seed=self.design.seed)
-        return replace(self, dataset=dataset, design=design, scale="auto", stages=())
+        tuning: dict[str, Any] = {"presets": self.presets, "changes": self.changes, "set_aside": self.set_aside}
+        return Settings(dataset, self.design.for_other_data(), scan=self.scan, **tuning)
 
     def _departures(self, name: str, values: Mapping[str, Value]) -> dict[str, Value]:
         preset = DECLARED[name].values(self.preset(name))
         return {key: value for key, value in values.items() if value != preset[key]}
+
+
+def _with_entry(entries: Mapping[str, Any], name: str, value: Any) -> dict[str, Any]:
+    """An empty value leaves no entry, so that equal choices make equal settings."""
+    return {key: own for key, own in {**entries, name: value}.items() if own}

@@ -4,7 +4,7 @@ import platform
 from functools import cache
 from importlib.metadata import version
 
-VERSION = "1.0.0"
+VERSION = "2.0.0"
 
 
 @cache

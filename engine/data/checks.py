@@ -1,14 +1,16 @@
 """Look for what would make an accuracy figure misleading, and say it in plain words."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_mutual_info_score
 
 from ..types import Array
+from ..wording import listing
 from .duplicates import MIN_GENES, MIN_SAMPLES, correlations, duplicate_groups, spaced_genes
 from .expression import ExpressionData
 
@@ -27,6 +29,8 @@ _CIRCUMSTANCE = re.compile(
     r"|(?<![a-z])(source(?!.?name)|site|cent(er|re)|lab|(scan|run)?date|day|year|scan|run|plate|chip|slide|lot|study|sex)"
     r"(?![a-z])"
 )
+
+_listed = partial(listing, most=8, quoted=False)
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def _duplicates(values: Array, samples: pd.DataFrame, label: str | None) -> Iter
     if not copies:
         return
     text = (
-        f"These samples are nearly identical: {_listed((' ≈ '.join(copy.index[:5]) for copy in copies), '; ')}. "
+        f"These samples are nearly identical: {_listed(' ≈ '.join(copy.index[:5]) for copy in copies)}. "
         "By default, cross-validation keeps each group in one fold, so no model is tested on what it has seen."
     )
     for column, remark in (
@@ -175,8 +179,3 @@ def _is_extreme(scores: Array, *, at_least: float) -> Array:
     """Far from the median both in robust standard deviations and by an amount that matters."""
     gaps = np.abs(scores - np.median(scores))
     return gaps > max(OUTLIER_DEVIATIONS * 1.4826 * np.median(gaps), at_least)
-
-
-def _listed(names: Iterable[str], separator: str = ", ", most: int = 8) -> str:
-    items = list(names)
-    return separator.join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

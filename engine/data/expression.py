@@ -1,11 +1,14 @@
 """An expression matrix with what is known about its samples and genes."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+
+from ..cache import cached_property
+from .annotations import Role, is_numeric
 
 _SYMBOL_HEADINGS = (
     "symbol",
@@ -27,13 +30,14 @@ class ExpressionData:
 
     Attributes:
         values: samples × genes, float64, NaN where missing. Both indexes hold distinct text.
-        samples: a text column for each annotation, on the index of `values`. A column named `split` holds
-            "train" or "test".
+        samples: a column of text or of numbers (float64) for each annotation, on the index of `values`. A column
+            named `split` holds "train" or "test".
         genes: a text column for each annotation, indexed by the columns of `values`.
         name: what to call the data.
         source: the study and where the values came from.
         notes: what the reader decided or noticed, in plain words.
         label: the annotation most likely to hold the classes.
+        roles: the part that annotations are known to play in the study's design. The others' are proposed.
         outsiders: labels that mark a sample as belonging to no class. Nothing is trained or validated on them.
     """
 
@@ -45,11 +49,12 @@ class ExpressionData:
     notes: tuple[str, ...] = ()
     label: str | None = None
     outsiders: tuple[str, ...] = ()
+    roles: Mapping[str, Role] = field(default_factory=dict)
 
     @cached_property
     def digest(self) -> str:
         """A hash of the values, names and annotations, for keying caches."""
-        digest = hashlib.sha256(repr((self.name, self.label, self.outsiders)).encode())
+        digest = hashlib.sha256(repr((self.name, self.label, self.outsiders, sorted(self.roles.items()))).encode())
         for row in self.values.to_numpy():
             digest.update(np.ascontiguousarray(row).data)
         for table in (self.samples, self.genes):
@@ -76,7 +81,9 @@ class ExpressionData:
         return tuple(
             str(name)
             for name, column in self.samples.items()
-            if name != "split" and 2 <= column.nunique() < column.count()
+            if name != "split"
+            and (name == self.label or not is_numeric(column))
+            and 2 <= column.nunique() < column.count()
         )
 
 

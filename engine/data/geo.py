@@ -11,11 +11,11 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError
+from ..reading.source import read_bytes
 from ..types import Progress, no_progress
 from .download import T, read_remote
 from .expression import ExpressionData
 from .read import read_expression
-from .readers.source import read_bytes
 
 GEO_URL = "https://ftp.ncbi.nlm.nih.gov/geo"
 

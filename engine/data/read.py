@@ -6,16 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..errors import InputError
+from ..reading.block import MAX_GENES, MAX_SAMPLES, MAX_VALUES
+from ..reading.cls import is_cls, read_cls
+from ..reading.formats import File, first_lines, open_file, read_matrix
+from ..reading.labels import join_classes, join_sheet
+from ..reading.options import DEFAULTS, Reading, ReadOptions
+from ..reading.source import MAX_BYTES, Source
+from ..reading.spelling import with_one_spelling
+from ..reading.split import join_split
+from ..wording import listing
+from . import names
+from .annotations import with_types
 from .expression import ExpressionData
-from .readers import names
-from .readers.block import MAX_GENES, MAX_SAMPLES, MAX_VALUES
-from .readers.cls import is_cls, read_cls
-from .readers.formats import File, first_lines, open_file, read_matrix
-from .readers.labels import join_classes, join_sheet
-from .readers.options import DEFAULTS, Reading, ReadOptions
-from .readers.source import MAX_BYTES, Source
-from .readers.spelling import with_one_spelling
-from .readers.split import join_split
 
 __all__ = [
     "MAX_BYTES",
@@ -57,7 +59,7 @@ def understand(path: Source, labels: Source | None = None, *, options: ReadOptio
 def add_labels(data: ExpressionData, labels: Source) -> ExpressionData:
     """Loaded data with the annotations of a CLS file or a sample sheet, which replace any of the same name."""
     labelled, _ = _join((data, Reading(format="", orientation="samples in rows")), open_file(labels))
-    return with_one_spelling(labelled)
+    return _typed(with_one_spelling(labelled))
 
 
 def read_files(files: Sequence[Source], *, options: ReadOptions = DEFAULTS) -> _Read:
@@ -120,7 +122,7 @@ def _combine(matrices: list[tuple[File, _Read]], labels: list[File], options: Re
         matrices = [*matrices, (file, read_matrix(file, replace(options, sheet=options.test_sheet)))]
     if len(matrices) > 2 or len(labels) > len(matrices):
         raise InputError(
-            f"Too many files: {names.listing([file.name for file, _ in matrices])} hold values and "
+            f"Too many files: {listing([file.name for file, _ in matrices])} hold values and "
             f"{len(labels)} more hold labels. Give one or two matrices, with at most one file of labels for each."
         )
     if len(matrices) == 1:
@@ -129,7 +131,7 @@ def _combine(matrices: list[tuple[File, _Read]], labels: list[File], options: Re
         data, reading = _label_split(matrices, labels, options)
     data = with_one_spelling(data)
     _check_classes(data)
-    return data, replace(reading, test_sheet=options.test_sheet if matrices[-1][0] is file else None)
+    return _typed(data), replace(reading, test_sheet=options.test_sheet if matrices[-1][0] is file else None)
 
 
 def _label_split(matrices: list[tuple[File, _Read]], labels: list[File], options: ReadOptions) -> _Read:
@@ -197,3 +199,7 @@ def _check_classes(data: ExpressionData) -> None:
                 f"{data.name} has only one class: “{title}” is “{classes[0]}” for every labelled sample. "
                 "Classification needs at least two."
             )
+
+
+def _typed(data: ExpressionData) -> ExpressionData:
+    return replace(data, samples=with_types(data.samples, data.label))

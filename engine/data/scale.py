@@ -1,14 +1,17 @@
 """Whether expression values are on a linear scale, and so need a log."""
 
+from typing import Literal, get_args
+
 import numpy as np
 
 from ..errors import InputError
 from ..types import Array
 
-SCALES = ("auto", "linear", "log")
+Scale = Literal["auto", "linear", "log"]
+SCALES = get_args(Scale)
 
 
-def spread_sample(values: Array, size: int = 20_000) -> Array:
+def sorted_subsample(values: Array, size: int = 20_000) -> Array:
     """About `size` of a matrix's values, sorted, from evenly spaced rows and genes, without the missing ones."""
     rows = values[:: max(1, len(values) // 40)]
     picked = np.sort(rows[:, :: max(1, rows.size // size)], axis=None)
@@ -21,7 +24,7 @@ def looks_linear(values: Array) -> bool:
     Linear values have a long upper tail. Intensities reach far above any log; ratios sit near 1 and reach
     down towards 0.
     """
-    sample = spread_sample(values)
+    sample = sorted_subsample(values)
     if not sample.size:
         return False
     low, median, high = sample[(np.array([0.01, 0.5, 0.99]) * sample.size).astype(int)]

@@ -2,10 +2,10 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import pandas as pd
 
+from ..cache import cached_property
 from ..types import Array
 
 

@@ -1,1 +1,1 @@
-"""Folds, measures, sweeps, significance and prediction."""
+"""Folds, measures, sweeps and significance."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
-from ..cache import Cache
+from ..cache import Cache, cached_property
 from ..types import Array, Progress, no_progress
 from .fitting import FoldFitter, Plan, plan
 from .study import Study, make_study
@@ -114,7 +114,7 @@ def evaluate_all(
     return [results[steps[-1].key] for steps in plans]
 
 
-def spread(function: Callable[[Any], Any], tasks: Sequence[Any], n_jobs: int, progress: Progress) -> list[Any]:
+def run_in_parallel(function: Callable[[Any], Any], tasks: Sequence[Any], n_jobs: int, progress: Progress) -> list[Any]:
     """`function` of each task, in order, through joblib's current backend."""
     results = []
     for result in Parallel(n_jobs, return_as="generator")(delayed(function)(task) for task in tasks):
@@ -126,7 +126,7 @@ def spread(function: Callable[[Any], Any], tasks: Sequence[Any], n_jobs: int, pr
 def _run_folds(plans: list[Plan], study: Study, cache: Cache, n_jobs: int, progress: Progress) -> Iterable[Any]:
     folds = range(len(study.folds))
     if n_jobs != 1:
-        return spread(partial(_run_fold, plans, study), folds, n_jobs, progress)
+        return run_in_parallel(partial(_run_fold, plans, study), folds, n_jobs, progress)
     return (_run_fold(plans, study, fold, cache, progress) for fold in folds)
 
 

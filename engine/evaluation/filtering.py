@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..cache import Cache
 from ..kalman.views import fisher_ratio
-from ..methods.table import Model
+from ..methods.model import Model
 from ..types import Array, Progress, no_progress
 from .fitting import Fitted, fit_fold
 from .study import Study
@@ -13,7 +13,7 @@ from .study import Study
 
 def ranked_genes(model: Model, study: Study, fold: int = 0, *, cache: Cache | None = None) -> Fitted:
     """A fold of a Kalman model's output, with the genes in their SVM-RFE order, best first."""
-    return fit_fold(model.but(panel=1), study, fold, before="panel", cache=cache)
+    return fit_fold(model.with_settings(panel=1), study, fold, before="panel", cache=cache)
 
 
 def panel_separation(
@@ -32,7 +32,7 @@ def filtered_matrix(model: Model, study: Study) -> Array:
     filtered, todo = np.full(study.X.shape, np.nan, np.float32), np.ones(len(study.X), bool)
     for fold, (_, test) in enumerate(study.folds):
         if (fresh := todo[test]).any():
-            fitted = fit_fold(model.but(markers=0, panel=0), study, fold, before="classifier")
+            fitted = fit_fold(model.with_settings(markers=0, panel=0), study, fold, before="classifier")
             filtered[np.ix_(test[fresh], fitted.genes)] = fitted.test[fresh]
             todo[test] = False
     return filtered

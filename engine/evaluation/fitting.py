@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from ..cache import Cache
 from ..estimator import Classifier, Estimator, class_scores
-from ..methods.table import Model
+from ..methods.model import Model
 from ..types import Array
 from .study import Study
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..wording import listing
 from .evaluate import Evaluation
 from .measures import roc_area, sample_means
 from .significance import interval, pairwise_p
@@ -48,11 +49,8 @@ class Leaderboard:
             return f"{lead}; a paired test cannot tell any other method apart from it."
         if not tied:
             return f"{lead}, and a paired test sets it apart from every other method."
-        return f"{lead}; a paired test cannot tell {_listed(tied)} apart from it, but puts {_listed(beaten)} behind."
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+        alike, behind = (listing(names, len(names), quoted=False) for names in (tied, beaten))
+        return f"{lead}; a paired test cannot tell {alike} apart from it, but puts {behind} behind."
 
 
 def leaderboard(evaluations: Mapping[str, Evaluation]) -> Leaderboard:

@@ -6,8 +6,8 @@ import pandas as pd
 from ..cache import Cache
 from ..errors import InputError
 from ..estimator import check_count
-from ..methods.table import Model
-from ..models.markers import marker_scores
+from ..methods.model import Model
+from ..steps.markers import marker_scores
 from ..types import Progress, no_progress
 from .fitting import fit_fold
 from .study import Study

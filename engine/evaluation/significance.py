@@ -13,7 +13,7 @@ from scipy import special
 from ..errors import InputError
 from ..estimator import check_count
 from ..types import Array, Progress, no_progress
-from .evaluate import Evaluation, evaluate_all, spread
+from .evaluate import Evaluation, evaluate_all, run_in_parallel
 from .study import Study
 
 _Z = float(special.ndtri(0.975))
@@ -110,7 +110,7 @@ def permutation_test(
     """
     check_count("permutations", permutations)
     labellings = [study.y, *shuffled_labels(study, permutations, seed)]
-    observed, *others = spread(partial(_balanced_accuracy, model, study), labellings, n_jobs, progress)
+    observed, *others = run_in_parallel(partial(_balanced_accuracy, model, study), labellings, n_jobs, progress)
     null = np.array(others)
     return PermutationTest(observed, null, float((1 + (null > observed - _TIE).sum()) / (1 + permutations)))
 

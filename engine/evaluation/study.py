@@ -2,8 +2,9 @@
 
 import hashlib
 import warnings
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
+from ..cache import cached_property
 from ..data.duplicates import duplicate_groups
 from ..declaration import Shape
 from ..errors import InputError
@@ -62,12 +64,16 @@ def most_folds(y: Array, groups: Array | None) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Values (samples × genes), labels, and a scikit-learn splitter with the groups that it is given."""
+    """Values (samples × genes), labels, and a scikit-learn splitter with the groups that it is given.
+
+    `roles` has each sample's value in a role such as "batch", for the steps that ask for it.
+    """
 
     X: Array
     y: Array
     splitter: Any
     groups: Array | None = None
+    roles: Mapping[str, Array] = field(default_factory=dict)
 
     @cached_property
     def classes(self) -> Array:

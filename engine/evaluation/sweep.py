@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..cache import Cache
+from ..cache import Cache, cached_property
 from ..errors import InputError
-from ..methods.table import Model
+from ..methods.model import Model
 from ..types import Progress, no_progress
 from .evaluate import Evaluation, evaluate_all
 from .study import Study
@@ -73,8 +72,8 @@ def sweep(
     method = model.declaration
     axes = sorted(grid, key=lambda name: method.settings.index(method.setting(name)))
     cells = [dict(zip(axes, values, strict=True)) for values in product(*(grid[name] for name in axes))]
-    cells = [cell for cell in cells if method.works(model.but(**cell).settings, study.shape)]
+    cells = [cell for cell in cells if method.works(model.with_settings(**cell).settings, study.shape)]
     if not cells:
         raise InputError("No combination of these settings can work on this data.")
-    models = [model.but(**cell) for cell in cells]
+    models = [model.with_settings(**cell) for cell in cells]
     return Sweep(cells, evaluate_all(models, study, cache=cache, n_jobs=n_jobs, progress=progress))

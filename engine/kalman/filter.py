@@ -9,19 +9,8 @@ from scipy.linalg import eigh
 from ..data.scale import looks_linear
 from ..errors import InputError
 from ..estimator import Transformer, balancing_weights, check_positive, class_means
+from ..steps.pca import eigengenes
 from ..types import Array
-
-
-def eigengenes(Z: Array) -> tuple[Array, Array]:
-    """The left singular vectors and singular values of Z (samples × genes), largest first, without null directions.
-
-    They come from the Gram matrix, so the cost in genes is one matrix product.
-    """
-    squares, V = np.linalg.eigh(Z @ Z.T)
-    kept = np.flatnonzero(squares > squares[-1] * len(Z) * np.finfo(Z.dtype).eps * 10)[::-1]
-    if not kept.size:
-        raise InputError("The training values do not vary.")
-    return V[:, kept], np.sqrt(squares[kept])
 
 
 def steady_state_gain(Q: Array, R: Array) -> Array:

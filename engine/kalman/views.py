@@ -4,23 +4,11 @@ Each embedding is learned from training samples and then applied to held-out one
 """
 
 import numpy as np
-from scipy.cluster.hierarchy import leaves_list, linkage
 from sklearn.manifold import LocallyLinearEmbedding
 
 from ..estimator import class_means
+from ..steps.pca import principal_coordinates
 from ..types import Array
-from .filter import eigengenes
-
-
-def principal_coordinates(train: Array, test: Array) -> tuple[Array, Array, Array]:
-    """Coordinates on all the principal components of `train` (at least two), and each component's share of variance."""
-    centre = train.mean(axis=0)
-    train = train - centre
-    V, singular = eigengenes(train)
-    V = V * np.sign(np.sum(V**3, axis=0) + 1e-12)  # a steady sign, so that pictures do not flip as a slider moves
-    results = V * singular, (test - centre) @ train.T @ (V / singular), singular[None] ** 2 / np.sum(singular**2)
-    fitted, held_out, shares = (np.pad(part, ((0, 0), (0, int(len(singular) < 2)))) for part in results)
-    return fitted, held_out, shares[0]
 
 
 def locally_linear(train: Array, test: Array) -> tuple[Array, Array]:
@@ -43,11 +31,6 @@ def radviz(train: Array, test: Array) -> tuple[Array, Array]:
     pulls = np.clip((np.vstack([train, test]) - least) / span, 1e-9, 1)
     points = pulls / pulls.sum(axis=1, keepdims=True) @ radviz_anchors(train.shape[1])
     return points[: len(train)], points[len(train) :]
-
-
-def cluster_order(rows: Array) -> Array:
-    """The order of the leaves of an average-linkage tree."""
-    return leaves_list(linkage(rows, "average")) if len(rows) > 1 else np.zeros(len(rows), int)
 
 
 def fisher_ratio(X: Array, labels: Array) -> float:

@@ -5,12 +5,12 @@ from functools import partial
 
 from ..declaration import Setting, Values
 from ..estimator import Classifier
-from ..kalman.svm import HARD_MARGIN, LinearSVM
-from ..models.against_rest import OneAgainstRest
-from ..models.forest import Forest
-from ..models.neighbours import NearestNeighbour, ShrunkenCentroid
+from ..steps.against_rest import OneAgainstRest
+from ..steps.forest import Forest
+from ..steps.neighbours import NearestNeighbour, ShrunkenCentroid
+from ..steps.svm import HARD_MARGIN, LinearSVM
 from ..wavelet.network import RpropNetwork
-from .common import SCALE, STANDARDISE, ClassifierMethod, Steps, markers_setting, opening_steps
+from .common import PREPARATION, STANDARDISE, ClassifierMethod, Steps, markers_setting, opening_steps
 
 COST = Setting(
     "cost",
@@ -77,7 +77,12 @@ ALONE = tuple(
         title=title,
         summary=f"{title} on the preprocessed values, with no filter.",
         citation=citation,
-        settings=(SCALE, STANDARDISE, MARKERS, *(s for s in CLASSIFIER_SETTINGS if s.applies({"classifier": name}))),
+        settings=(
+            *PREPARATION,
+            STANDARDISE,
+            MARKERS,
+            *(s for s in CLASSIFIER_SETTINGS if s.applies({"classifier": name})),
+        ),
         build=partial(_build, name),
         baseline=True,
     )
@@ -90,7 +95,7 @@ CENTROID = ClassifierMethod(
     summary="Calls the nearest class mean, after shrinking away the genes that barely differ between classes.",
     citation="Tibshirani et al., PNAS 99:6567 (2002)",
     settings=(
-        SCALE,
+        *PREPARATION,
         STANDARDISE,
         Setting(
             "shrinkage",

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator
 from ..data.scale import SCALES
 from ..declaration import Method, Setting, Shape, Values
 from ..kalman.filter import KalmanFilter
-from ..models.emphasis import Emphasis
-from ..models.markers import MarkerSelector
-from ..models.preprocess import Preprocessor
+from ..steps.emphasis import Emphasis
+from ..steps.markers import MarkerSelector
+from ..steps.preprocess import Preprocessor
 
 Steps = dict[str, BaseEstimator]
 
@@ -31,6 +31,8 @@ SCALE = Setting(
     "auto",
     names={"auto": "Decide from the values", "linear": "Linear: take logs", "log": "Already logged"},
 )
+PREPARATION = (SCALE,)
+"""The settings that describe the data, and so open every classifier's list."""
 STANDARDISE = Setting(
     "standardise",
     "Log and standardise",

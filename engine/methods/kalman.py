@@ -2,10 +2,10 @@
 
 from ..declaration import Setting, Values
 from ..kalman.filter import KalmanFilter
-from ..kalman.pca import PCAFilter
-from ..kalman.rfe import LeadingGenes, RFERanking
+from ..steps.pca import PCAFilter
+from ..steps.rfe import LeadingGenes, RFERanking
 from .baselines import CLASSIFIER_SETTINGS, CLASSIFIERS, MARKERS, classifier_step
-from .common import SCALE, STANDARDISE, ClassifierMethod, Steps, genes_in_use, opening_steps, tuning_rule
+from .common import PREPARATION, STANDARDISE, ClassifierMethod, Steps, genes_in_use, opening_steps, tuning_rule
 
 _FACTORS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0)
 
@@ -32,7 +32,7 @@ KALMAN = ClassifierMethod(
     summary="Keeps the variation that separates the classes and damps the rest, before a classifier sees the data.",
     citation="Kelemen et al., Bioinformatics 22:3047 (2006)",
     settings=(
-        SCALE,
+        *PREPARATION,
         STANDARDISE,
         MARKERS,
         Setting(

@@ -7,7 +7,7 @@ from ..spectral.lpc import frame_count
 from .common import (
     EMPHASIS,
     PREFILTER,
-    SCALE,
+    PREPARATION,
     STANDARDISE,
     ClassifierMethod,
     Steps,
@@ -35,7 +35,7 @@ SPECTRAL_VQ = ClassifierMethod(
     summary="Reads a sample's genes as a signal, and calls the class whose codebook of spectra fits its frames best.",
     citation="Pham, Beck and Yan, IEEE Trans. Circuits Syst. I 53:2425 (2006)",
     settings=(
-        SCALE,
+        *PREPARATION,
         STANDARDISE,
         markers_setting(256, (64, 128, 256, 512, 1024, 2048), shared=True),
         PREFILTER,

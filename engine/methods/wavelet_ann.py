@@ -6,7 +6,7 @@ from ..wavelet.network import RpropNetwork
 from .common import (
     EMPHASIS,
     PREFILTER,
-    SCALE,
+    PREPARATION,
     STANDARDISE,
     ClassifierMethod,
     Steps,
@@ -37,7 +37,7 @@ WAVELET_ANN = ClassifierMethod(
     summary="Smooths each sample's genes into a few wavelet coefficients, and trains a small neural network on them.",
     citation="Patil, Naik and Pai, IJETAE 5(5):410 (2015)",
     settings=(
-        SCALE,
+        *PREPARATION,
         STANDARDISE,
         markers_setting(1024, (16, 32, 64, 128, 256, 512, 1024, 2048), shared=True),
         PREFILTER,

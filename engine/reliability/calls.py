@@ -1,12 +1,12 @@
 """Which spots to trust. `fit_spots` does the work once; a cut-off is then only a comparison."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..cache import cached_property
 from ..data.scan import Scan
 from ..errors import InputError
 from ..types import Array

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .. import data
-from ..data.readers.scan_formats import FULL_SCALE
 from ..data.scan import Scan
+from ..reading.scans.formats import FULL_SCALE
 from ..types import Array
 
 

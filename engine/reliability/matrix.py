@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.expression import ExpressionData
-from ..data.readers.names import distinct
-from ..data.readers.scan_targets import dye_columns, match_targets
+from ..data.names import distinct
 from ..data.scan import Scan
 from ..errors import InputError
+from ..reading.scans.targets import dye_columns, match_targets
 from ..types import Progress, no_progress
 from .calls import assess_scan
 from .ratios import log_ratios

@@ -84,7 +84,7 @@ def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: 
             icon=":material/undo:",
             type="tertiary",
             help="Go back to the preset's values.",
-            on_click=lambda: change(lambda now: now.with_preset(name, now.preset(name))),
+            on_click=lambda: change(lambda now: now.untuned(name)),
         )
 
 

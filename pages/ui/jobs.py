@@ -2,14 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 import streamlit as st
 
-from engine.cache import Cache
-from engine.types import Progress
+from ..engine import Job, Progress
 
 T = TypeVar("T")
 
@@ -63,10 +62,10 @@ def watched(label: str, work: Callable[[Progress], T]) -> T:
             bar.empty()
 
 
-def on_request(label: str, cache: Cache, key: Hashable, work: Callable[[Progress], T], *, seconds: float) -> T | None:
-    """The result of a job expected to take `seconds`. A long one waits for its button, and is None until then."""
-    if seconds <= _UNASKED or cache.get(key) is not None:
-        return watched("Working", lambda progress: cache.compute(key, lambda: work(progress)))
+def on_request(label: str, job: Job[T]) -> T | None:
+    """The result of a job. A long one waits for its button, and is None until then."""
+    if job.seconds <= _UNASKED or job.is_done:
+        return watched("Working", job.run)
     button = st.empty()
     if not button.button(label, type="primary", icon=":material/play_arrow:", help="It can be stopped at any time."):
         return None
@@ -76,7 +75,7 @@ def on_request(label: str, cache: Cache, key: Hashable, work: Callable[[Progress
         while not _slots.acquire(timeout=0.2):
             progress(0)
         try:
-            return cache.compute(key, lambda: work(progress))
+            return job.run(progress)
         finally:
             _slots.release()
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects
 import streamlit as st
-from plotly.graph_objects import Figure
 from streamlit.delta_generator import DeltaGenerator
 
-from engine import InputError
 from engine.analysis.spreadsheet import inert, to_csv
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.significance import interval
 
+from ..engine import Figure, InputError, wording
 from . import text
 from .state import visitor
 
@@ -44,10 +44,13 @@ def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> Non
 def accuracy_figures(result: Evaluation) -> dict[str, str | tuple[str, str]]:
     low, high = interval(result)
     return {
-        "Balanced accuracy": (text.percent(result.balanced_accuracy), "The mean of each class's share of right calls."),
+        "Balanced accuracy": (
+            wording.percent(result.balanced_accuracy),
+            "The mean of each class's share of right calls.",
+        ),
         "95% interval": (f"{100 * low:.0f}–{high:.0%}", "Where the accuracy on many new samples probably lies."),
         "Errors": (f"{result.errors} of {len(result.truth)}", "Wrong calls on held-out samples, over all repeats."),
-        "Chance": (text.percent(result.chance), "The balanced accuracy of guessing."),
+        "Chance": (wording.percent(result.chance), "The balanced accuracy of guessing."),
     }
 
 
@@ -80,8 +83,19 @@ def chart_config(image_format: str) -> dict[str, Any]:
     }
 
 
+class _Finished(plotly.graph_objects.Figure):
+    """Hands Streamlit a figure as it is. Given a dictionary, Plotly checks every entry, which the tests do once."""
+
+    def __init__(self, figure: Figure) -> None:
+        self._figure = figure
+
+    def to_dict(self) -> Figure:
+        return self._figure
+
+
 def chart(figure: Figure, **options: Any) -> None:
-    st.plotly_chart(figure, config=chart_config(visitor().image_format), alt=figure.layout.title.text, **options)
+    layout, config = figure["layout"], chart_config(visitor().image_format)
+    st.plotly_chart(_Finished(figure), config=config, alt=layout["title"]["text"], height=layout["height"], **options)
 
 
 def charts(*figures: Figure, widths: Sequence[int | None] = ()) -> None:

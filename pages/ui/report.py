@@ -12,23 +12,21 @@ from typing import Any
 import jinja2
 import pandas as pd
 import plotly.io
-from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
 
-from engine import InputError
 from engine.analysis.overview import Overview
 from engine.analysis.paragraph import methods_paragraph
-from engine.analysis.settings import PREDICT
 from engine.data.checks import Finding
 from engine.data.expression import ExpressionData
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.leaderboard import leaderboard
 from engine.evaluation.measures import class_measures
-from engine.evaluation.prediction import STRICTNESS
+from engine.figures import results
+from engine.prediction.choices import PREDICT
+from engine.prediction.predictor import STRICTNESS
 
-from . import panels, text
-from .bench import Bench
-from .charts import results
+from ..engine import Analysis, Figure, InputError, wording
+from . import panels
 from .tabs import comparison, data, predict
 
 _MARKER_ROWS = 40
@@ -46,7 +44,7 @@ _templates = jinja2.Environment(
 class Contents:
     """The results that a report shows. `calls` is the reason where none could be made."""
 
-    bench: Bench
+    analysis: Analysis
     overview: Overview
     findings: tuple[Finding, ...]
     evaluations: dict[str, Evaluation]
@@ -55,26 +53,26 @@ class Contents:
     calls: predict.Calls | str
 
 
-def gather(bench: Bench, new: ExpressionData | None) -> Contents:
+def gather(analysis: Analysis, new: ExpressionData | None) -> Contents:
     """What the Data, Comparison and Predict pages show, from their cache where they have been visited."""
-    markers = comparison.marker_list(bench)
+    markers = comparison.marker_list(analysis)
     try:
-        calls: predict.Calls | str = predict.make_calls(bench, new)
+        calls: predict.Calls | str = predict.make_calls(analysis, new)
     except InputError as error:
         calls = str(error)
     return Contents(
-        bench,
-        *data.first_look(bench),
-        evaluations=bench.evaluate_named(bench.every_model),
+        analysis,
+        *data.first_look(analysis),
+        evaluations=analysis.evaluate_all(analysis.models),
         markers=markers.head(_MARKER_ROWS),
-        marker_heatmap=comparison.marker_heatmap(bench, markers),
+        marker_heatmap=comparison.marker_heatmap(analysis, markers),
         calls=calls,
     )
 
 
 def render(contents: Contents, image_format: str = "png") -> str:
-    bench, board = contents.bench, leaderboard(contents.evaluations)
-    cohort = bench.cohort
+    analysis, board = contents.analysis, leaderboard(contents.evaluations)
+    cohort = analysis.cohort
     return _templates.get_template("report.html").render(
         **vars(contents),
         cohort=cohort,
@@ -84,14 +82,14 @@ def render(contents: Contents, image_format: str = "png") -> str:
         headline=panels.accuracy_figures(contents.evaluations[board.best]),
         board_chart=results.leaderboard_chart(board),
         suspects=cohort.labels.iloc[board.always_wrong],
-        data_charts=data.overview_charts(bench, contents.overview),
+        data_charts=data.overview_charts(analysis, contents.overview),
         methods=[_method(contents, title) for title in board.table.index],
-        strictness=STRICTNESS.text(bench.settings.values(PREDICT.name)["strictness"]),
+        strictness=STRICTNESS.text(analysis.settings.values(PREDICT.name)["strictness"]),
         typicality=predict.TYPICALITY,
         percent_of_calls=predict.PERCENT,
-        settings=comparison.settings_table(bench.every_model),
-        paragraph=methods_paragraph(cohort, bench.every_model.values()),
-        percent=text.percent,
+        settings=comparison.settings_table(analysis.models),
+        paragraph=methods_paragraph(cohort, analysis.models.values()),
+        percent=wording.percent,
         missing=pd.isna,
         figure_json=_figure_json,
         plotly_js=get_plotlyjs(),
@@ -101,18 +99,15 @@ def render(contents: Contents, image_format: str = "png") -> str:
 
 
 def _method(contents: Contents, title: str) -> dict[str, Any]:
-    result, bench = contents.evaluations[title], contents.bench
+    result, analysis = contents.evaluations[title], contents.analysis
     return {
         "title": title,
-        "summary": bench.every_model[title].declaration.summary,
-        "sentence": panels.accuracy_sentence(title, result, bench.cohort.description),
-        "charts": comparison.method_charts(bench, result),
+        "summary": analysis.models[title].declaration.summary,
+        "sentence": panels.accuracy_sentence(title, result, analysis.cohort.description),
+        "charts": comparison.method_charts(analysis, result),
         "measures": class_measures(result)[_CLASS_MEASURES],
     }
 
 
 def _figure_json(figure: Figure) -> dict[str, Any]:
-    """Without Streamlit's template, whose colours are placeholders that only its own pages fill in."""
-    spec = json.loads(figure.to_json(validate=False))
-    spec["layout"].pop("template", None)
-    return spec
+    return json.loads(plotly.io.to_json(figure, validate=False))

@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from typing import Any, BinaryIO, TypeVar
 
 import pandas as pd
 import streamlit as st
 
-from engine import InputError
-from engine.cache import Cache
-from engine.data.read_scan import UnknownColumnsError, file_role, read_scan
-from engine.data.readers.names import distinct
-from engine.data.readers.scan_targets import read_targets
+from engine.cache import Cache, cached_property
+from engine.data.names import distinct
 from engine.data.scan import Scan, ScanColumns
+from engine.reading.scans.read import UnknownColumnsError, file_role, read_scan
+from engine.reading.scans.targets import read_targets
 from engine.reliability.calls import SpotCalls, SpotFit, assess_scan
 from engine.reliability.examples import example_scans, simulate_scan
 from engine.reliability.method import RELIABILITY
 from engine.types import Progress
 
+from ..engine import InputError
 from . import jobs, text
 from .state import PRIVATE, SHARED_CACHE, change, visitor
 from .uploads import fresh_files

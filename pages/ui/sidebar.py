@@ -1,19 +1,19 @@
 """What all the pages share: the data set, its label column, and the validation."""
 
-from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
-from engine import InputError
-from engine.analysis.cohort import Cohort, grouping_columns, levels, possible_schemes, settle
-from engine.analysis.settings import MOST_FOLDS, MOST_REPEATS, MOST_SEED, SCHEMES
+from engine.analysis.cohort import Cohort
+from engine.analysis.design import (
+    resolve_design,
+)
+from engine.cache import shared
 
+from ..engine import InputError
 from . import sources
-from .controls import bound
-from .state import shared, visitor
+from .design_controls import design_controls, samples_in_use
+from .state import visitor
 
 
 def draw(*, uses_data: bool) -> None:
@@ -30,18 +30,18 @@ def draw(*, uses_data: bool) -> None:
     if data is None:
         me.cohort = None
     else:
-        design, notices = settle(me.settings.design, data)
+        design, notices = resolve_design(me.settings.design, data)
         me.notices += notices
         if notices:
             me.settings = replace(me.settings, design=design)
-        me.cohort = shared((data.digest, design), lambda: Cohort(data, design))
+        me.cohort = shared((data.digest, me.settings.design), lambda: Cohort(data, design))
     if not uses_data:
         return
     with controls:
         _data_menu()
         if me.cohort and me.cohort.design.label:
-            _design_controls(me.cohort)
-            _samples_in_use(me.cohort)
+            design_controls(me.cohort)
+            samples_in_use(me.cohort)
 
 
 def _data_menu() -> None:
@@ -55,52 +55,3 @@ def _data_menu() -> None:
         help="Bundled sets load at once; the papers' full sets download once. Add your own on the Data page.",
         on_change=lambda: st.session_state.update({"wanted data": st.session_state["data"]}),
     )
-
-
-def _samples_in_use(cohort: Cohort) -> None:
-    with suppress(InputError):  # the page reports the error
-        if (used := len(cohort.rows)) < (total := len(cohort.data.samples)):
-            st.caption(
-                f"{used:,} of {total:,} samples, {cohort.labels.nunique()} classes",
-                help="These are analysed. The others have no class, are alone in theirs, or were left out.",
-            )
-
-
-def _design_controls(cohort: Cohort) -> None:
-    data, design = cohort.data, cohort.design
-
-    def edits(name: str, value: Any, *cleared: str) -> dict[str, Any]:
-        blanks = {other: type(getattr(design, other))() for other in cleared}
-        return bound(name, value, lambda settings, chosen: settings.with_design(**blanks, **{name: chosen}))
-
-    def menu(label: str, options: Sequence[str], name: str, *cleared: str, **more: Any) -> None:
-        value = getattr(design, name)
-        st.selectbox(label, options, options.index(value), **edits(name, value, *cleared), **more)
-
-    if len(data.label_columns) > 1:
-        hint = "The sample annotation that the methods learn to predict."
-        menu("Classes", data.label_columns, "label", "without_classes", "column", "train", "test", help=hint)
-    hint = "How samples are held out. Every method is judged on the same folds."
-    schemes = possible_schemes(data, design.label)
-    menu("Validation", schemes, "scheme", format_func=SCHEMES.__getitem__, filter_mode=None, help=hint)
-    if design.column:
-        hint = "Samples that share a value, such as a patient or a batch, are never on both sides of a split."
-        label = "Groups" if design.scheme == "grouped" else "Cohorts"
-        menu(label, grouping_columns(data, design.label), "column", "train", "test", help=hint)
-    if design.scheme == "cohort":
-        cohorts = levels(data.samples[design.column])
-        menu("Test on", cohorts, "test", "train", help="The cohort that is held out.")
-        if len(cohorts) > 2:
-            others, hint = ["", *(name for name in cohorts if name != design.test)], "The cohort to learn from."
-            menu("Train on", others, "train", format_func=lambda name: name or "All the others", help=hint)
-    if design.scheme in ("kfold", "grouped"):
-        with suppress(InputError), st.popover("Folds and repeats", width="stretch"):  # the page reports the error
-            most = min(cohort.most_folds, MOST_FOLDS)
-            folds, repeats, seed = min(design.folds, most), design.repeats, design.seed
-            if most > 2:
-                st.slider("Folds", 2, most, folds, help="Each is held out in turn.", **edits("folds", folds))
-            hint = "Fresh folds each time steady the figures."
-            st.slider("Repeats", 1, MOST_REPEATS, repeats, help=hint, **edits("repeats", repeats))
-            st.number_input(
-                "Seed", 0, MOST_SEED, seed, help="Decides which samples share a fold.", **edits("seed", seed)
-            )

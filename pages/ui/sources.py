@@ -9,7 +9,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from engine import InputError
+from engine.cache import shared
 from engine.data.datasets import DATASETS, DEFAULT_DATASET, load_dataset
 from engine.data.expression import ExpressionData
 from engine.data.folder import folder_datasets
@@ -17,8 +17,9 @@ from engine.data.geo import fetch_geo
 from engine.data.read import read_files
 from engine.types import Progress
 
+from ..engine import InputError
 from . import jobs
-from .state import PRIVATE, shared, visitor
+from .state import PRIVATE, visitor
 
 _FOLDER = "lab/"
 _GEO = re.compile(r"((?:GSE|GDS)\d+)(?:-(GPL\d+))?")

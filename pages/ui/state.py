@@ -2,11 +2,10 @@
 
 import asyncio
 import gc
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, TypeVar
-from weakref import WeakValueDictionary
+from typing import BinaryIO
 
 import streamlit as st
 from streamlit.runtime import get_instance
@@ -23,8 +22,6 @@ from engine.data.read import Reading, ReadOptions
 
 from . import text
 
-T = TypeVar("T")
-
 PRIVATE = "private"
 """The data set's name in the settings and the address while the visitor's own data is in use."""
 
@@ -33,8 +30,6 @@ SHARED_CACHE = Cache(CACHE_BYTES)
 """Results on data that every visitor can load."""
 
 _GRACE = 90  # seconds for which a dropped connection can be picked up again
-_in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
-_turns = Cache()
 
 
 @dataclass(frozen=True)
@@ -90,11 +85,6 @@ def visitor() -> Visitor:
 
 def change(edit: Callable[[Settings], Settings]) -> None:
     visitor().settings = edit(visitor().settings)
-
-
-def shared(key: Hashable, make: Callable[[], T]) -> T:
-    """One copy of a large object for all the visitors who use it, which is freed when the last of them lets go."""
-    return _turns.compute(key, lambda: _in_use.get(key) or _in_use.setdefault(key, make()))
 
 
 def address() -> Query:

@@ -25,11 +25,3 @@ def info(text: str) -> None:
 
 def caption(text: str) -> None:
     st.caption(plain(text))
-
-
-def percent(share: float) -> str:
-    return f"{share:.1%}".replace(".0%", "%")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -8,11 +8,11 @@ from typing import Any, BinaryIO, NoReturn
 
 import streamlit as st
 
-from engine import InputError
 from engine.data import geo
 from engine.data.expression import ExpressionData
 from engine.data.read import Reading, ReadOptions, add_labels, read_files
 
+from ..engine import InputError
 from . import sources, text
 from .state import PRIVATE, Upload, release, visitor
 

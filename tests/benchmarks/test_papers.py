@@ -72,7 +72,9 @@ def test_each_learner_accepts_or_rejects_on_its_own():
     data = SETS["srbct"]
     study = split_or_folds(data)
     ((train, test),) = study.folds
-    svm, nearest = evaluate_all([kalman.MODEL.but(filter="none", classifier=c) for c in ("svm", "1nn")], study)
+    svm, nearest = evaluate_all(
+        [kalman.MODEL.with_settings(filter="none", classifier=c) for c in ("svm", "1nn")], study
+    )
     learners = {name: SVC(kernel="linear").fit(data.X[train], data.y[train] == name) for name in "abc"}
     expected = np.mean([learner.score(data.X[test], data.y[test] == name) for name, learner in learners.items()])
     assert kalman.accuracy(svm, "svm") == pytest.approx(expected)

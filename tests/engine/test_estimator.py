@@ -7,15 +7,15 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from engine import InputError, KalmanFilter, make_model
 from engine.estimator import class_scores
-from engine.kalman.pca import PCAFilter
-from engine.kalman.rfe import LeadingGenes, RFERanking
-from engine.kalman.svm import LinearSVM
-from engine.models.against_rest import OneAgainstRest
-from engine.models.forest import Forest
-from engine.models.markers import MarkerSelector
-from engine.models.neighbours import NearestNeighbour, ShrunkenCentroid
-from engine.models.preprocess import Preprocessor
-from engine.models.ridge import PanelRidge
+from engine.steps.against_rest import OneAgainstRest
+from engine.steps.forest import Forest
+from engine.steps.markers import MarkerSelector
+from engine.steps.neighbours import NearestNeighbour, ShrunkenCentroid
+from engine.steps.pca import PCAFilter
+from engine.steps.preprocess import Preprocessor
+from engine.steps.rfe import LeadingGenes, RFERanking
+from engine.steps.ridge import PanelRidge
+from engine.steps.svm import LinearSVM
 
 STEPS = [
     *(Preprocessor(), MarkerSelector(2), KalmanFilter(), PCAFilter(), RFERanking(), LeadingGenes(1), LinearSVM()),

@@ -1,5 +1,5 @@
 from engine import evaluate, load_dataset, make_model
-from pages.ui.text import percent
+from engine.wording import percent
 
 
 def test_the_page_shows_what_the_engine_computes(app):

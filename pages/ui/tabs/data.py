@@ -5,33 +5,32 @@ from dataclasses import replace
 from functools import partial
 
 import streamlit as st
-from plotly.graph_objects import Figure
 
-from engine.analysis.cohort import levels
 from engine.analysis.overview import Overview, overview
 from engine.analysis.settings import Settings
+from engine.data.annotations import levels
 from engine.data.checks import Finding, check_data
 from engine.data.datasets import DATASETS
 from engine.data.expression import ExpressionData
+from engine.figures.samples import Samples, distributions, principal_scatter
 from engine.methods.common import SCALE
 
+from ...engine import Analysis, Figure
 from .. import controls, panels, text, uploads
-from ..bench import Bench
-from ..charts.samples import Samples, distributions, principal_scatter
 from ..state import PRIVATE, visitor
 
 
-def first_look(bench: Bench) -> tuple[Overview, tuple[Finding, ...]]:
-    data, label, scale = bench.cohort.data, bench.cohort.design.label, bench.settings.scale
+def first_look(analysis: Analysis) -> tuple[Overview, tuple[Finding, ...]]:
+    data, label, scale = analysis.data, analysis.cohort.design.label, analysis.settings.scale
     with st.spinner("Looking the data over"):
-        picture = bench.remember(("overview", scale), lambda _: overview(data, scale))
-        return picture, bench.remember(["checks"], lambda _: check_data(data, label or None))
+        picture = analysis.remember(("overview", scale), lambda _: overview(data, scale))
+        return picture, analysis.remember(["checks"], lambda _: check_data(data, label or None))
 
 
-def overview_charts(bench: Bench, picture: Overview) -> tuple[Figure, Figure]:
-    classes = bench.cohort.data.samples.reindex(columns=[bench.cohort.design.label]).iloc[:, 0]
+def overview_charts(analysis: Analysis, picture: Overview) -> tuple[Figure, Figure]:
+    classes = analysis.data.samples.reindex(columns=[analysis.cohort.design.label]).iloc[:, 0]
     everyone = Samples(
-        classes.index.to_numpy(str), classes.astype("str").fillna("No label").to_numpy(str), bench.palette
+        classes.index.to_numpy(str), classes.astype("str").fillna("No label").to_numpy(str), analysis.palette
     )
     return (
         principal_scatter("Principal components", picture.plane, picture.shares, everyone),
@@ -61,8 +60,8 @@ def checks(findings: Sequence[Finding]) -> None:
     )
 
 
-def samples(bench: Bench) -> None:
-    data, design = bench.cohort.data, bench.cohort.design
+def samples(analysis: Analysis) -> None:
+    data, design = analysis.data, analysis.cohort.design
     if design.label:
         sizes = data.samples[design.label].value_counts()
         choices = {
@@ -94,21 +93,21 @@ def genes(data: ExpressionData) -> None:
     panels.table(found.rename_axis("Gene"), "genes", height=260)
 
 
-def reading(bench: Bench, picture: Overview) -> None:
+def reading(analysis: Analysis, picture: Overview) -> None:
     """How the file was understood, with a control to correct each decision."""
     left, right = st.columns([1, 1.3])
     with left:
         st.selectbox(
             SCALE.label,
             SCALE.options,
-            SCALE.options.index(bench.settings.scale),
+            SCALE.options.index(analysis.settings.scale),
             format_func=SCALE.text,
             help=SCALE.help,
-            **controls.bound("scale", bench.settings.scale, lambda settings, scale: replace(settings, scale=scale)),
+            **controls.bound("scale", analysis.settings.scale, lambda settings, scale: replace(settings, scale=scale)),
         )
         text.caption(f"The values are taken as {'linear, and logged' if picture.linear else 'needing no log'}.")
-        if bench.settings.dataset == PRIVATE and (upload := visitor().upload):
+        if analysis.settings.dataset == PRIVATE and (upload := visitor().upload):
             uploads.corrections(upload)
     with right:
-        for note in bench.cohort.data.notes:
+        for note in analysis.data.notes:
             st.markdown(text.plain(note))

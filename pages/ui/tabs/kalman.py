@@ -6,22 +6,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import streamlit as st
-from plotly.graph_objects import Figure
 
-from engine import InputError
 from engine.evaluation.filtering import filtered_matrix, panel_separation, ranked_genes
 from engine.evaluation.fitting import Fitted
 from engine.evaluation.measures import Ranking, class_measures, curves, summary
 from engine.evaluation.sweep import Sweep
+from engine.figures import results, samples
+from engine.figures.base import named_axis
 from engine.kalman.views import locally_linear, radviz
 from engine.methods.kalman import KALMAN
-from engine.methods.table import Model
+from engine.methods.model import Model
 from engine.types import Array, Progress
 
-from .. import controls, panels, text
-from ..bench import Bench
-from ..charts import results, samples
-from ..charts.base import named_axis
+from ...engine import Analysis, Figure, InputError
+from .. import controls, jobs, panels, text
 
 HELD_OUT = (
     "Solid marks are the held-out samples of one split. Judge by those: the filter learns from labels, so the faint "
@@ -36,7 +34,7 @@ _CURVES = {
 
 
 def _before_and_after(model: Model) -> dict[str, Model]:
-    return {"Unfiltered": model.but(filter="none"), "Kalman": model.but(filter="kalman")}
+    return {"Unfiltered": model.with_settings(filter="none"), "Kalman": model.with_settings(filter="kalman")}
 
 
 def _in_words(result: Sweep) -> pd.DataFrame:
@@ -45,15 +43,15 @@ def _in_words(result: Sweep) -> pd.DataFrame:
     return cells.assign(filter=cells["filter"].map(FILTER.text), classifier=cells["classifier"].map(CLASSIFIER.text))
 
 
-def filters(bench: Bench, model: Model) -> None:
+def filters(analysis: Analysis, model: Model) -> None:
     """No filter, PCA and the Kalman filter, under all four classifiers."""
-    result = bench.sweep(
-        model, {"filter": FILTER.options, "classifier": CLASSIFIER.options}, label="Compare all twelve"
+    result = jobs.on_request(
+        "Compare all twelve", analysis.sweep(model, {"filter": FILTER.options, "classifier": CLASSIFIER.options})
     )
     if result is None:
         return
     summaries = [
-        bench.cache.compute(bench.key("summary", model.but(**cell)), partial(summary, evaluation))
+        analysis.job(("summary", model.with_settings(**cell)), lambda _, own=evaluation: summary(own)).run()  # type: ignore[misc]
         for cell, evaluation in zip(result.cells, result.evaluations, strict=True)
     ]
     table = _in_words(result).rename(columns=str.capitalize).join(pd.DataFrame(summaries))
@@ -69,27 +67,30 @@ def filters(bench: Bench, model: Model) -> None:
             panels.table(table, "filters-and-classifiers")
 
 
-def measures(bench: Bench, model: Model) -> None:
+def measures(analysis: Analysis, model: Model) -> None:
     kind = controls.pick("Curve", list(_CURVES), key="curve", help="Each class against the rest, averaged over folds.")
     curve, x, y = _CURVES[kind]
-    evaluations = bench.evaluate_named(_before_and_after(model))
+    evaluations = analysis.evaluate_all(_before_and_after(model))
     panels.charts(
-        *(results.class_curves(f"{kind}: {n}", curves(e, curve), bench.palette, x, y) for n, e in evaluations.items())
+        *(
+            results.class_curves(f"{kind}: {n}", curves(e, curve), analysis.palette, x, y)
+            for n, e in evaluations.items()
+        )
     )
     table = pd.concat({name: class_measures(result) for name, result in evaluations.items()}, names=["Filter"])
     panels.table(table.reset_index(), "measures-by-class")
 
 
-def _ranked(bench: Bench, model: Model) -> Fitted:
+def _ranked(analysis: Analysis, model: Model) -> Fitted:
     with st.spinner("Ranking the genes"):
-        return ranked_genes(model, bench.cohort.view_study, cache=bench.cache)
+        return ranked_genes(model, analysis.cohort.view_study, cache=analysis.cache)
 
 
-def markers(bench: Bench, model: Model) -> None:
+def markers(analysis: Analysis, model: Model) -> None:
     """SVM-RFE on unfiltered and filtered data."""
-    sizes = [size for size in PANEL.offered(model.settings, bench.study.shape) if size]
+    sizes = [size for size in PANEL.offered(model.settings, analysis.study.shape) if size]
     grid = {"filter": ("none", "kalman"), "panel": sizes, "classifier": CLASSIFIER.options}
-    result = bench.sweep(model, grid, label="Select and test the panels")
+    result = jobs.on_request("Select and test the panels", analysis.sweep(model, grid))
     if result is None:
         return
     table = _in_words(result).assign(accuracy=100 * result.table["balanced_accuracy"])
@@ -98,12 +99,12 @@ def markers(bench: Bench, model: Model) -> None:
     x, y = named_axis("Genes in the panel, chosen inside each fold", sizes), "Balanced accuracy (%)"
     panels.chart(results.filter_curves(f"{shown} on SVM-RFE markers", lines, x, y))
 
-    models, study = _before_and_after(model), bench.cohort.view_study
+    models, study = _before_and_after(model), analysis.cohort.view_study
 
     def separation(model: Model, progress: Progress) -> float:
-        return panel_separation(model, study, cache=bench.cache, progress=progress)
+        return panel_separation(model, study, cache=analysis.cache, progress=progress)
 
-    ratios = [bench.remember(("Fisher ratio", own), partial(separation, own)) for own in models.values()]
+    ratios = [analysis.remember(("Fisher ratio", own), partial(separation, own)) for own in models.values()]
     st.markdown(
         "Too few samples are held out at a time to give a Fisher separation ratio."
         if np.isnan(ratios).any()
@@ -113,7 +114,7 @@ def markers(bench: Bench, model: Model) -> None:
     wide = table.pivot_table("accuracy", ["classifier", "filter"], "panel", sort=False) / 100
     wide.columns = pd.Index([f"{size} genes" for size in wide.columns])
     panels.table(wide.rename_axis(["Classifier", "Filter"]).reset_index(), "panel-sizes", percent=tuple(wide.columns))
-    best = pd.DataFrame({name: bench.gene_names(_ranked(bench, own).genes[:100]) for name, own in models.items()})
+    best = pd.DataFrame({name: analysis.gene_names(_ranked(analysis, own).genes[:100]) for name, own in models.items()})
     text.caption(
         "The best markers of the first split. A filtered gene draws on all the genes that went into the filter, so a "
         "filtered panel cannot be measured on its own."
@@ -121,9 +122,9 @@ def markers(bench: Bench, model: Model) -> None:
     panels.table(best.set_axis(pd.RangeIndex(1, len(best) + 1, name="Rank")), "rfe-markers", height=250)
 
 
-def views(bench: Bench, model: Model) -> None:
+def views(analysis: Analysis, model: Model) -> None:
     """The paper's four pictures, before and after the filter."""
-    drawings: dict[str, Callable[[Bench, str, Model], Figure]] = {
+    drawings: dict[str, Callable[[Analysis, str, Model], Figure]] = {
         "Locally linear embedding": _embedding,
         "RadViz": _radviz,
         "Clustered heat map": _heat_map,
@@ -135,42 +136,44 @@ def views(bench: Bench, model: Model) -> None:
     if kind == "RadViz":
         right.slider("Genes", 3, 20, 10, key="view.anchors", help="How many genes pull on the samples.")
     with st.spinner("Working"):
-        figures = [drawings[kind](bench, name, own) for name, own in _before_and_after(model).items()]
+        figures = [drawings[kind](analysis, name, own) for name, own in _before_and_after(model).items()]
     panels.charts(*figures)
     text.caption("Only the held-out samples of one split are shown." if kind == "Clustered heat map" else HELD_OUT)
 
 
-def _best_genes(bench: Bench, model: Model, count: int) -> tuple[Array, Array, list[str]]:
-    fold = _ranked(bench, model)
+def _best_genes(analysis: Analysis, model: Model, count: int) -> tuple[Array, Array, list[str]]:
+    fold = _ranked(analysis, model)
     if len(fold.genes) < 3:
         raise InputError("This view needs at least three genes.")
-    return fold.train[:, :count], fold.test[:, :count], bench.gene_names(fold.genes[:count])
+    return fold.train[:, :count], fold.test[:, :count], analysis.gene_names(fold.genes[:count])
 
 
-def _embedding(bench: Bench, title: str, model: Model) -> Figure:
+def _embedding(analysis: Analysis, title: str, model: Model) -> Figure:
     def embed(_: Progress) -> Array:
-        fold = bench.first_fold(model, before="classifier")
+        fold = analysis.first_fold(model, before="classifier")
         return np.vstack(locally_linear(fold.train, fold.test))
 
-    return samples.scatter(title, bench.remember(("LLE", model), embed), bench.samples(pictured=True), "LLE 1", "LLE 2")
+    return samples.scatter(
+        title, analysis.remember(("LLE", model), embed), analysis.samples(pictured=True), "LLE 1", "LLE 2"
+    )
 
 
-def _radviz(bench: Bench, title: str, model: Model) -> Figure:
-    train, test, genes = _best_genes(bench, model, st.session_state["view.anchors"])
-    return samples.radviz_chart(title, np.vstack(radviz(train, test)), bench.samples(pictured=True), genes)
+def _radviz(analysis: Analysis, title: str, model: Model) -> Figure:
+    train, test, genes = _best_genes(analysis, model, st.session_state["view.anchors"])
+    return samples.radviz_chart(title, np.vstack(radviz(train, test)), analysis.samples(pictured=True), genes)
 
 
-def _heat_map(bench: Bench, title: str, model: Model) -> Figure:
-    _, test, genes = _best_genes(bench, model, 50)
-    return samples.expression_heatmap(title, test, bench.samples().take(bench.pictured[1]), genes, cluster=True)
+def _heat_map(analysis: Analysis, title: str, model: Model) -> Figure:
+    _, test, genes = _best_genes(analysis, model, 50)
+    return samples.expression_heatmap(title, test, analysis.samples().take(analysis.pictured[1]), genes, cluster=True)
 
 
-def _three_genes(bench: Bench, title: str, model: Model) -> Figure:
-    train, test, genes = _best_genes(bench, model, 3)
-    return samples.three_genes(title, np.vstack([train, test]), bench.samples(pictured=True), genes)
+def _three_genes(analysis: Analysis, title: str, model: Model) -> Figure:
+    train, test, genes = _best_genes(analysis, model, 3)
+    return samples.three_genes(title, np.vstack([train, test]), analysis.samples(pictured=True), genes)
 
 
-def matrix(bench: Bench, model: Model) -> None:
+def matrix(analysis: Analysis, model: Model) -> None:
     units = "logged where needed and standardised" if model.settings["standardise"] else "in their own units"
     st.markdown(
         f"Every gene of every labelled sample, {units}. Each sample is filtered by the fold that held it out, so its "
@@ -180,11 +183,11 @@ def matrix(bench: Bench, model: Model) -> None:
         "Use this matrix to look, not to score. The other samples' labels shaped each column, so a classifier must "
         "still be validated with the filter inside the folds, as it is on this page."
     )
-    values = bench.cohort.values
+    values = analysis.cohort.values
 
     def filtered() -> pd.DataFrame:
         return pd.DataFrame(
-            filtered_matrix(model, bench.cohort.kfold_study).T, values.columns.rename("gene"), values.index
+            filtered_matrix(model, analysis.cohort.kfold_study).T, values.columns.rename("gene"), values.index
         )
 
     panels.download("Download the filtered matrix", "filtered-matrix", filtered)

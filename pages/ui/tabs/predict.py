@@ -3,17 +3,16 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from plotly.graph_objects import Figure
 
 from engine.analysis.predicting import assignment
-from engine.analysis.settings import PREDICT
 from engine.data.expression import ExpressionData
-from engine.evaluation.prediction import Predictor, fit_predictor
+from engine.figures import results
+from engine.prediction.choices import PREDICT
+from engine.prediction.predictor import Predictor, fit_predictor
 from engine.types import Progress
 
+from ...engine import Analysis, Figure
 from .. import jobs
-from ..bench import Bench
-from ..charts import results
 
 _HEADINGS = {
     "call": "Call",
@@ -42,30 +41,30 @@ class Calls:
         shown = self.rows.fillna({"call": "None of these"})[list(_HEADINGS)].dropna(axis=1, how="all")
         return shown.rename(columns=_HEADINGS).rename_axis("Sample")
 
-    def chart(self, bench: Bench) -> Figure:
-        return results.typicality(self.rows, bench.settings.values(PREDICT.name)["strictness"], bench.palette)
+    def chart(self, analysis: Analysis) -> Figure:
+        return results.typicality(self.rows, analysis.settings.values(PREDICT.name)["strictness"], analysis.palette)
 
 
-def make_calls(bench: Bench, new: ExpressionData | None) -> Calls:
+def make_calls(analysis: Analysis, new: ExpressionData | None) -> Calls:
     """Call the uploaded samples, or else the data's own. Calls on an upload are kept out of the shared cache."""
-    choices = bench.settings.values(PREDICT.name)
-    model = bench.model(choices["method"])
+    choices = analysis.settings.values(PREDICT.name)
+    model = analysis.model(choices["method"])
 
     def call(progress: Progress) -> Calls:
-        task = assignment(bench.cohort, new)
+        task = assignment(analysis.cohort, new)
 
         def train() -> Predictor:
             X, y = task.training_values(), task.labels
-            return fit_predictor(model, X, y, groups=task.groups, cache=bench.cache, progress=progress)
+            return fit_predictor(model, X, y, groups=task.groups, cache=analysis.cache, progress=progress)
 
-        predictor = bench.cache.compute(bench.key("predictor", model, new is None), train)
+        predictor = analysis.job(("predictor", model, new is None), lambda _: train()).run()
         rows = predictor.predict(task.new_values, strictness=choices["strictness"]).assign(label=task.known_labels)
         opening = f"{model.declaration.title}, trained on {len(task.labels)} samples, calls {task.description}."
         return Calls(rows, opening + _scored(rows, task.labels))
 
     if new is not None:
         return jobs.watched("Working", call)
-    return bench.remember(("calls", model, choices["strictness"]), call)
+    return analysis.remember(("calls", model, choices["strictness"]), call)
 
 
 def _scored(rows: pd.DataFrame, training_labels: pd.Series) -> str:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from engine.data.read_scan import scan_header
-from engine.data.readers.names import listing
-from engine.data.readers.scan_targets import dye_columns
+from engine.figures import reliability as charts
+from engine.reading.scans.read import scan_header
+from engine.reading.scans.targets import dye_columns
 from engine.reliability import tables
 from engine.reliability.matrix import ratio_matrix
 from engine.reliability.method import METHOD_NAMES, RELIABILITY
@@ -18,9 +18,10 @@ from engine.reliability.outlines import boundary, ellipses
 from engine.reliability.ratios import log_ratios
 from engine.reliability.reference import Reference, control_groups, find_spots
 from engine.types import Array
+from engine.wording import listing
 
+from ...engine import Job, wording
 from .. import controls, jobs, panels, scans, text
-from ..charts import reliability as charts
 from ..scans import ScanBench
 from ..state import visitor
 from ..sweeps import clickable_sweep
@@ -131,8 +132,8 @@ def _scores(bench: ScanBench) -> None:
     panels.table(scores, "reference", percent=tuple(scores.columns[1:]))
     panels.chart(charts.reference_scatter(cloud, calls, chosen, _boundary(bench, calls.method)))
     text.caption(
-        f"Sensitivity is the share kept of {text.counted(chosen.positive.sum(), 'positive')}; "
-        f"specificity, the share rejected of {text.counted(chosen.negative.sum(), 'negative')}."
+        f"Sensitivity is the share kept of {wording.counted(chosen.positive.sum(), 'positive')}; "
+        f"specificity, the share rejected of {wording.counted(chosen.negative.sum(), 'negative')}."
     )
 
 
@@ -165,10 +166,12 @@ def matrix(bench: ScanBench) -> None:
     digests = tuple(scan.digest for scan in bench.batch)
     data = jobs.on_request(
         "Make the matrix",
-        bench.cache,
-        ("ratio matrix", digests, repr(bench.values), reference, None if targets is None else targets.to_csv()),
-        lambda progress: ratio_matrix(bench.batch, targets, reference=reference, progress=progress, **bench.values),
-        seconds=_SECONDS_A_SPOT * sum(map(len, bench.batch)),
+        Job(
+            bench.cache,
+            ("ratio matrix", digests, repr(bench.values), reference, None if targets is None else targets.to_csv()),
+            lambda progress: ratio_matrix(bench.batch, targets, reference=reference, progress=progress, **bench.values),
+            seconds=_SECONDS_A_SPOT * sum(map(len, bench.batch)),
+        ),
     )
     if data is None:
         return
@@ -187,7 +190,7 @@ def files(bench: ScanBench) -> None:
     for note in bench.scan.notes:
         text.caption(note)
     marked = {"flagged bad": bench.scan.bad.sum(), "saturated": bench.scan.saturated.sum()}
-    text.caption("; ".join(f"{text.counted(count, 'spot')} {mark}" for mark, count in marked.items()) + ".")
+    text.caption("; ".join(f"{wording.counted(count, 'spot')} {mark}" for mark, count in marked.items()) + ".")
     if not bench.is_own:
         return
     own = scans.own_scans().files

@@ -5,38 +5,40 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.evaluation.stages import Stages, evaluate_stages
-from engine.methods.table import Model
+from engine.figures import signals
+from engine.methods.model import Model
 from engine.types import Progress
 
+from ...engine import Analysis, wording
 from .. import controls, panels, text
-from ..bench import Bench
-from ..charts import signals
 from ..sweeps import sweep_panel
 
 _PAPER_WAVELETS = ("db2", "db4", "sym2", "sym4", "bior1.3", "bior2.4")
 
 
-def decomposition(bench: Bench, model: Model) -> None:
-    signal = controls.held_out_sample(bench.held_out_names, bench.first_fold(model, before="features").test)
-    panels.chart(signals.decomposition(bench.first_fold(model).steps["features"].approximations(signal)))
+def decomposition(analysis: Analysis, model: Model) -> None:
+    signal = controls.held_out_sample(analysis.held_out_names, analysis.first_fold(model, before="features").test)
+    panels.chart(signals.decomposition(analysis.first_fold(model).steps["features"].approximations(signal)))
 
 
-def by_level(bench: Bench, model: Model) -> None:
+def by_level(analysis: Analysis, model: Model) -> None:
     sweep_panel(
-        bench, model, {"level": (1, 2, 3, 5, 7, 9, 11, 13, 16), "wavelet": (*_PAPER_WAVELETS, "dct")}, name="levels"
+        analysis, model, {"level": (1, 2, 3, 5, 7, 9, 11, 13, 16), "wavelet": (*_PAPER_WAVELETS, "dct")}, name="levels"
     )
 
 
-def by_hidden_nodes(bench: Bench, model: Model) -> None:
-    sweep_panel(bench, model, {"hidden_nodes": (8, 10, 12, 16, 20, 25, 30), "wavelet": _PAPER_WAVELETS}, name="nodes")
+def by_hidden_nodes(analysis: Analysis, model: Model) -> None:
+    sweep_panel(
+        analysis, model, {"hidden_nodes": (8, 10, 12, 16, 20, 25, 30), "wavelet": _PAPER_WAVELETS}, name="nodes"
+    )
 
 
-def stages(bench: Bench, model: Model) -> None:
+def stages(analysis: Analysis, model: Model) -> None:
     """Classification down the label columns that the visitor orders, starting from the coarsest."""
-    cohort = bench.cohort
+    cohort = analysis.cohort
     offered, labels = cohort.data.label_columns, cohort.data.samples
     coarse_first = sorted(offered, key=lambda column: labels[column].nunique())[:2]
-    columns = [column for column in bench.settings.stages if column in offered] or coarse_first
+    columns = [column for column in analysis.settings.stages or () if column in offered] or coarse_first
     st.multiselect(
         "Stages, first to last",
         offered,
@@ -48,8 +50,8 @@ def stages(bench: Bench, model: Model) -> None:
         text.caption("This data has one label column, so there is one stage. The brain and glioma sets have more.")
 
     def work(progress: Progress) -> Stages:
-        return evaluate_stages(model, bench.study, cohort.samples[columns], cache=bench.cache, progress=progress)
+        return evaluate_stages(model, analysis.study, cohort.samples[columns], cache=analysis.cache, progress=progress)
 
-    result = bench.remember(("stages", model, *columns), work)
-    st.markdown(f"**{text.percent(result.path_accuracy)}** of held-out samples are right at every stage.")
+    result = analysis.remember(("stages", model, *columns), work)
+    st.markdown(f"**{wording.percent(result.path_accuracy)}** of held-out samples are right at every stage.")
     panels.chart(signals.stage_tree(result, columns))

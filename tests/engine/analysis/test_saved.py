@@ -17,6 +17,7 @@ from engine import (
     Design,
     InputError,
     Settings,
+    archive,
     evaluate_all,
     load_dataset,
     make_cohort,
@@ -24,10 +25,9 @@ from engine import (
     predict_samples,
     save_analysis,
 )
-from engine.analysis import saved
+from engine.analysis.file_names import file_name
 from engine.analysis.settings import DECLARED
 from engine.analysis.versions import VERSION
-from engine.data.readers import source
 
 VERSION_1 = Path(__file__).with_name("version-1.arraylab")
 """Written once and never again: every later ArrayLab must open it."""
@@ -39,8 +39,8 @@ def reopened(analysis):
 
 def altered(path=(), value=None, **arrays):
     """The version-1 file with one entry of its JSON, or some of its arrays, replaced."""
-    with zipfile.ZipFile(VERSION_1) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(VERSION_1) as file:
+        members = {name: file.read(name) for name in file.namelist()}
     if path:
         entry = manifest = json.loads(members["analysis.json"])
         for key in path[:-1]:
@@ -54,9 +54,9 @@ def altered(path=(), value=None, **arrays):
 
 
 def zipped(members, compression=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", compression) as archive:
+    with zipfile.ZipFile(content := io.BytesIO(), "w", compression) as file:
         for name, member in members.items():
-            archive.writestr(name, member)
+            file.writestr(name, member)
     return content
 
 
@@ -68,7 +68,9 @@ def test_the_version_1_file_opens_and_evaluates():
     assert data.values.loc["s0", "g0"] == 7.25 and np.isnan(data.values.loc["s2", "g79"])
     assert data.samples["class"].tolist() == ["normal", "tumour"] * 7
     assert data.descriptions.iloc[:2].tolist() == ["TP53", ""]
-    assert chosen.design == Design("class", without_samples=("s13",), folds=3, seed=7)
+    assert chosen.design == Design(
+        "class", without_samples=("s13",), scheme="kfold", folds=3, seed=7, subject="", batch="", covariates=()
+    )
     assert (chosen.scale, chosen.preset("svm"), chosen.values("spectral-vq")["poles"]) == ("log", "paper", 8)
 
     cohort = make_cohort(data, chosen.design)
@@ -85,7 +87,7 @@ def test_data_and_settings_come_back_exactly(name):
     chosen = Settings(name, Design("class", without_samples=(data.samples.index[3],), repeats=2, seed=5), "log")
     chosen = replace(chosen, stages=("class",)).with_preset("kalman", "paper").tuned("reliability", cutoff=0.7)
     back = reopened(Analysis(data, chosen))
-    assert back.settings == chosen
+    assert back.settings == replace(chosen, design=make_cohort(data, chosen.design).design)
     assert back.new_samples is None
     for table in ("values", "samples", "genes"):
         pd.testing.assert_frame_equal(
@@ -107,22 +109,22 @@ def test_new_defaults_do_not_change_a_saved_analysis(monkeypatch):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 2, "newer ArrayLab"),
-        (["version"], "1", "wrong type"),
+        (["version"], 3, "newer ArrayLab"),
+        (["version"], "1", "Expected `int`"),
         (["format"], "other", "not a saved ArrayLab analysis"),
-        (["settings", "design", "folds"], 10**9, "no folds of"),
+        (["settings", "design", "folds"], 10**9, "<= 10.*folds"),
         (["settings", "design", "label"], "grade", "that its data lacks"),
-        (["settings", "design", "without_samples"], "s13", "wrong type"),
+        (["settings", "design", "without_samples"], "s13", "Expected `array`"),
         (["settings", "methods", "svm", "preset"], "best", "no preset of “best”"),
         (["settings", "methods", "svm", "values", "cost"], -1, "no cost of “-1”"),
         (["settings", "methods", "svm", "values", "kernel"], "rbf", "no kernel of"),
-        (["settings", "methods", "oracle"], {}, "a method, “oracle”"),
+        (["settings", "methods", "oracle"], {"preset": "paper", "values": {}}, "a method, “oracle”"),
         (["data", "samples", "ids", 1], "s0", "repeated"),
-        (["data", "genes", "ids", 1], 5, "not a list of text"),
+        (["data", "genes", "ids", 1], 5, "Expected `str`"),
         (["data", "samples", "annotations", "class"], ["a"], "wrong length"),
-        (["data", "label"], "grade", "no label of"),
+        (["data", "label"], "grade", "an annotation that it lacks"),
         (["data", "samples", "ids"], ["s"] * 10_001, "past the limit"),
-        (["new_samples"], [], "wrong type"),
+        (["new_samples"], [], "Expected `object"),
     ],
 )
 def test_a_wrong_entry_is_named(path, value, message):
@@ -144,7 +146,7 @@ def test_wrong_values_are_refused(values):
         (io.BytesIO(b""), "not a saved"),
         (io.BytesIO(b"gene,a,b\nTP53,1,2\n"), "not a saved"),
         (zipped({"xl/workbook.xml": ""}), "not a saved"),
-        (zipped({"analysis.json": "[" * 100_000}), "damaged"),
+        (zipped({"analysis.json": '{"a":' + "[" * 100_000}), "damaged"),
         (zipped({"analysis.json": "{}"}, zipfile.ZIP_BZIP2), "unknown way"),
         (io.BytesIO(VERSION_1.read_bytes()[:-200]), "cut short"),
     ],
@@ -155,7 +157,7 @@ def test_other_files_are_refused(file, message):
 
 
 def test_size_is_counted_after_decompression(monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(archive, "MAX_MANIFEST_BYTES", 100_000)
     assert open_analysis(VERSION_1).data.name
     with pytest.raises(InputError, match="too large"):
         open_analysis(altered(["data", "notes"], [" " * 200_000]))
@@ -176,8 +178,8 @@ def test_a_changed_byte_is_refused_or_harmless(place, flip):
 
 def test_file_names_are_plain_and_tell_data_apart():
     data = replace(open_analysis(VERSION_1).data, name="my <b>/data'.txt.gz")
-    assert saved.file_name(data) == f"my-b-data-{data.digest[:6]}.arraylab"
-    assert saved.file_name(replace(data, values=data.values + 1)) != saved.file_name(data)
+    assert file_name(data) == f"my-b-data-{data.digest[:6]}.arraylab"
+    assert file_name(replace(data, values=data.values + 1)) != file_name(data)
 
 
 def test_the_version_is_the_packages():

@@ -19,8 +19,8 @@ from engine import (
     open_analysis,
     save_analysis,
 )
+from engine.analysis.file_names import file_name
 from engine.analysis.paragraph import methods_paragraph
-from engine.analysis.saved import file_name
 from engine.analysis.script import write_script
 
 AWKWARD = 'it\'s """ {names}\\\nraise SystemExit(1) # é'

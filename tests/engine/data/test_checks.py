@@ -34,12 +34,12 @@ def test_clean_data_has_no_findings(values):
 def test_srbct_has_a_copy_across_the_split():
     (finding,) = check_data(load_dataset("srbct"), "class")
     assert "EWS-T13 ≈ TEST-21" in finding.text
-    assert finding.text.endswith("flatters the test result: EWS-T13, TEST-21.")
+    assert finding.text.endswith("flatters the test result: EWS-T13 and TEST-21.")
 
 
 def test_copies_with_different_labels(values):
     values[20] = values[1]
-    assert "probably wrong: s1, s20" in findings(values)["Near-duplicate samples"].text
+    assert "probably wrong: s1 and s20" in findings(values)["Near-duplicate samples"].text
 
 
 @pytest.mark.parametrize("column", ["batch", "Scan_Date", "hybDate", "Hospital ID", "source", "sex"])
@@ -77,7 +77,7 @@ def test_real_confounders(shared, name, expected):
 def test_small_classes_and_unlabelled_samples_but_not_outsiders(values):
     found = findings(values, "kind", outsiders=("other",), kind=["a"] * 18 + ["b"] * 3 + ["other", None, None])
     assert "samples: b (3)." in found["Classes too small to validate"].text
-    assert "2 of 24 samples: s22, s23." in found["Unlabelled samples"].text
+    assert "2 of 24 samples: s22 and s23." in found["Unlabelled samples"].text
 
 
 def test_one_class_in_a_tiny_set(values):
@@ -87,14 +87,14 @@ def test_one_class_in_a_tiny_set(values):
 def test_missing_values(values):
     values[3, :200] = values[4] = np.nan
     (finding,) = findings(values).values()
-    assert "s4 (100%), s3 (50%)" in finding.text
+    assert "s4 (100%) and s3 (50%)" in finding.text
 
 
 def test_outlying_arrays(values):
     values[2], values[5], values[7] = values[2, ::-1], 2 ** values[5], values[7] + 6
     text = findings(values)["Outlying arrays"].text
     assert "every other array: s2" in text
-    assert "than the rest: s5, s7." in text
+    assert "than the rest: s5 and s7." in text
 
 
 def test_a_small_distinct_class_is_not_outlying(values):

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_predict
 
 from engine import Cache, evaluate, evaluate_all, make_model, make_study
-from engine.models.preprocess import Preprocessor
+from engine.steps.preprocess import Preprocessor
 
 Y = np.repeat(["a", "b", "c"], [15, 9, 6])
 X = np.random.default_rng(0).normal(size=(30, 60)) + np.outer(np.unique(Y, return_inverse=True)[1], np.arange(60) < 8)

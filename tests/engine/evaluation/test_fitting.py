@@ -35,7 +35,7 @@ def test_reuse_changes_no_score(study, name, preset):
 )
 def test_only_the_steps_from_the_changed_one_are_refitted(study, change, refitted):
     model, cache = make_model("kalman", panel=10), Cache(2**28)
-    before, after = (fit_fold(each, study, cache=cache).steps for each in (model, model.but(**change)))
+    before, after = (fit_fold(each, study, cache=cache).steps for each in (model, model.with_settings(**change)))
     assert [name for name in after if after[name] is not before[name]] == refitted
 
 

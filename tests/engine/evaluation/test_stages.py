@@ -15,8 +15,11 @@ def test_stages_equal_passing_each_sample_down_a_tree_of_models():
     study = make_study(X, data.samples["subtype"])
     right = []
     for train, test in study.folds:
-        calls = MODEL.but().fit(X[train], first[train]).predict(X[test])
-        below = {c: MODEL.but().fit(X[train][first[train] == c], second[train][first[train] == c]) for c in set(first)}
+        calls = MODEL.with_settings().fit(X[train], first[train]).predict(X[test])
+        below = {
+            c: MODEL.with_settings().fit(X[train][first[train] == c], second[train][first[train] == c])
+            for c in set(first)
+        }
         right += [
             c == first[row] and below[c].predict(X[[row]])[0] == second[row] for row, c in zip(test, calls, strict=True)
         ]

@@ -11,7 +11,7 @@ def test_each_cell_is_that_models_evaluation_and_impossible_cells_are_skipped():
     study, model = make_study(NOISE + np.outer(Y, np.arange(120) < 6), Y, 3), make_model("kalman")
     result = sweep(model, study, {"q": [0.1, 10.0], "markers": [5, 20, 500]})
     assert len(result.table) == 4 and set(result.table["markers"]) == {5, 20}
-    alone = [evaluate_all([model.but(**cell)], study)[0].balanced_accuracy for cell in result.cells]
+    alone = [evaluate_all([model.with_settings(**cell)], study)[0].balanced_accuracy for cell in result.cells]
     assert list(result.table["balanced_accuracy"]) == alone and alone[result.best] == max(alone)
 
 

@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from benchmarks.engine_speed import textbook_filter
 from engine import InputError, KalmanFilter
 from engine.kalman.filter import steady_state_gain
-from engine.kalman.pca import PCAFilter
+from engine.steps.pca import PCAFilter
 
 
 @given(st.integers(1, 12), st.floats(-3, 3), st.integers(0, 99))

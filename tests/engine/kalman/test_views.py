@@ -4,7 +4,9 @@ from sklearn.decomposition import PCA
 
 from engine import load_dataset, make_model, make_study
 from engine.evaluation.filtering import filtered_matrix, panel_separation
-from engine.kalman.views import cluster_order, fisher_ratio, locally_linear, principal_coordinates, radviz
+from engine.figures.samples import cluster_order
+from engine.kalman.views import fisher_ratio, locally_linear, radviz
+from engine.steps.pca import principal_coordinates
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def model(request):
 
 
 def workable(model, study, **changes):
-    return model.but(**model.declaration.workable(model.settings | changes, study.shape))
+    return model.with_settings(**model.declaration.workable(model.settings | changes, study.shape))
 
 
 def test_shuffled_labels_score_at_chance(make_classes, model):
@@ -69,7 +69,7 @@ def test_settings_that_cannot_work_are_refused(make_classes, model):
             wrong += [-1, np.nan, np.inf, True, *[2.5] * isinstance(setting.default, int)]
         for value in wrong:
             with pytest.raises(InputError, match=setting.name):
-                model.but(**{setting.name: value}).fit(X, y)
+                model.with_settings(**{setting.name: value}).fit(X, y)
 
 
 @pytest.mark.parametrize(

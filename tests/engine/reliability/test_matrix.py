@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.data.read_scan import read_scan
-from engine.data.readers.scan_targets import read_targets
 from engine.errors import InputError
+from engine.reading.scans.read import read_scan
+from engine.reading.scans.targets import read_targets
 from engine.reliability.calls import assess_scan
 from engine.reliability.examples import simulate_scan
 from engine.reliability.matrix import ratio_matrix

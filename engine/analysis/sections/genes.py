@@ -1,0 +1,7 @@
+"""Differential expression and enrichment."""
+
+from ..base import Section
+
+
+class GenesSection(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Calls for new samples."""
+
+from ..base import Section
+
+
+class PredictionSection(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Validation on other studies."""
+
+from ..base import Section
+
+
+class StudiesSection(Section):
+    pass

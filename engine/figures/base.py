@@ -1,0 +1,128 @@
+"""The look that all charts share. Figures are plain dictionaries, since Plotly's checked objects are slow to build."""
+
+import base64
+import html
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Trace = dict[str, Any]
+Figure = dict[str, Any]
+"""A figure in Plotly's JSON schema, which `plotly.graph_objects.Figure` also takes."""
+
+# Okabe and Ito's hues, then Paul Tol's, at lightnesses that show on white and on black. Shapes back the colours up.
+COLOURS = (
+    *("#2F86C9", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#8C6BB1"),
+    *("#999933", "#AA4499", "#44AA99", "#CC6677", "#A67C52", "#6677DD", "#C9B800"),
+)
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star", "hexagon")
+BLUE, ORANGE, GREEN, RED, GREY = COLOURS[0], COLOURS[1], COLOURS[2], COLOURS[4], "#8A94A0"
+SHADES = [[0, "rgba(47,134,201,0.06)"], [1, "rgba(47,134,201,0.7)"]]
+"""A scale that runs from the page's own background, whichever that is."""
+DIVERGING = [[0, BLUE], [0.5, "#E8E8E8"], [1, RED]]
+INK = "#000037"  # Streamlit swaps this for the theme's text colour; anywhere else it is near black
+HEIGHT = 330
+
+
+class Palette:
+    """A colour and a shape for each class. Any other label is grey."""
+
+    def __init__(self, classes: Iterable[str]) -> None:
+        self._places = {label: place for place, label in enumerate(classes)}
+
+    def colour(self, label: str) -> str:
+        return COLOURS[self._places[label] % len(COLOURS)] if label in self._places else GREY
+
+    def symbol(self, label: str) -> str:
+        return SYMBOLS[self._places.get(label, 0) % len(SYMBOLS)]
+
+
+def safe(text: object, most: int = 80) -> str:
+    """A name as Plotly must be given it, since it renders some HTML; shortened to `most` characters."""
+    text = str(text)
+    return html.escape(text if len(text) <= most else text[: most - 1] + "…", quote=False)
+
+
+def axis(title: str = "", **more: Any) -> dict[str, Any]:
+    return {"title": {"text": title, "standoff": 6}, "automargin": True, "zeroline": False, **more}
+
+
+def named_axis(title: str, names: Iterable[object], *, most: int = 18, **more: Any) -> dict[str, Any]:
+    """An axis with names at 0, 1, 2, … Plotly would take names such as "1" and "2" for numbers."""
+    ticks = [safe(name, most) for name in names]
+    return axis(title, tickvals=list(range(len(ticks))), ticktext=ticks, showgrid=False, **more)
+
+
+def figure(
+    title: str,
+    traces: Sequence[Trace],
+    x: str | Mapping[str, Any] = "",
+    y: str | Mapping[str, Any] = "",
+    *,
+    height: int = HEIGHT,
+    **layout: Any,
+) -> Figure:
+    """A chart with a title, and an axis title or a whole `axis` for each of x and y."""
+    entries = [trace["name"] for trace in traces if "name" in trace and trace.get("showlegend", True)]
+    legend_rows = -(-sum(len(name) + 8 for name in entries) // 58)
+    defaults = {
+        "title": {"text": title, "font": {"size": 14}, "x": 0, "y": 1, "yanchor": "top", "pad": {"t": 6}},
+        "xaxis": axis(x) if isinstance(x, str) else x,
+        "yaxis": axis(y) if isinstance(y, str) else y,
+        "height": height + 18 * max(legend_rows - 1, 0),
+        "margin": {"l": 4, "r": 8, "t": 32, "b": 4},
+        "showlegend": bool(entries),
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 0,
+            "yref": "container",
+            "yanchor": "bottom",
+            "font": {"size": 11},
+            "entrywidth": 0,
+            "tracegroupgap": 0,
+        },
+        "hovermode": "closest",
+    }
+    return {"data": [_packed(trace) for trace in traces], "layout": defaults | layout}
+
+
+def line(x: ArrayLike, y: ArrayLike, colour: str, name: str | None = None, *, width: float = 2, **more: Any) -> Trace:
+    style = {"color": colour, "width": width, "dash": more.pop("dash", "solid")}
+    legend = {"showlegend": False} if name is None else {"name": safe(name, 24)}
+    points = {"x": np.asarray(x, np.float32), "y": np.asarray(y, np.float32)}
+    hover = "%{x:.4~g}, %{y:.3~g}" + ("<extra></extra>" if name is None else "")
+    return {"type": "scatter", "mode": "lines", "line": style, "hovertemplate": hover, **points, **legend, **more}
+
+
+def quiet(trace: Trace) -> Trace:
+    """A trace that is only scenery: hovering and clicking pass it by."""
+    return trace | {"hoverinfo": "skip", "hovertemplate": None, "cliponaxis": False}
+
+
+def labels(x: ArrayLike, y: ArrayLike, texts: Iterable[str], *, size: int = 12, **more: Any) -> Trace:
+    """Text at points, in the theme's own colour."""
+    return quiet(line(x, y, GREY, mode="text", text=list(texts), textfont={"size": size, "color": INK}, **more))
+
+
+def heatmap(z: ArrayLike, hover: Sequence[Sequence[str]], **more: Any) -> Trace:
+    look = {"colorscale": SHADES, "showscale": False, "hoverongaps": False}
+    return {"type": "heatmap", "z": np.asarray(z, np.float32), "hovertext": hover, "hoverinfo": "text", **look, **more}
+
+
+def colour_bar(title: str) -> dict[str, Any]:
+    return {"showscale": True, "colorbar": {"title": {"text": title, "side": "right"}, "thickness": 10}}
+
+
+def _packed(value: Any) -> Any:
+    """With arrays of floats as Plotly's typed arrays, which are many times quicker to send than lists."""
+    if isinstance(value, dict):
+        return {key: _packed(own) for key, own in value.items()}
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.dtype.kind != "f" or not value.size:
+        return value.tolist()
+    shape = {"shape": ", ".join(map(str, value.shape))} if value.ndim > 1 else {}
+    return {"dtype": "f4", "bdata": base64.b64encode(value.astype("<f4").tobytes()).decode(), **shape}

@@ -1,0 +1,151 @@
+"""Charts with a mark for each spot. Where spots would hide each other, only some are drawn."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..data.scan import Scan
+from ..reliability.calls import SpotCalls
+from ..reliability.method import METHOD_NAMES
+from ..reliability.ratios import LogRatios
+from ..reliability.reference import Reference
+from ..reliability.tables import disputed
+from ..types import Array
+from .base import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    Figure,
+    Trace,
+    axis,
+    figure,
+    heatmap,
+    labels,
+    line,
+    named_axis,
+    quiet,
+    safe,
+)
+
+_METHOD_COLOURS = {"nmm": GREEN, "fcm": COLOURS[8]}
+_MOST_MARKS = 900
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """The spots that are drawn, out of `total`: their rows in the scan, their places and their names."""
+
+    rows: Array
+    points: Array
+    names: Array
+    total: int
+
+    def title(self, subject: str) -> str:
+        return subject + (f" ({len(self.rows):,} of {self.total:,} spots drawn)" if len(self.rows) < self.total else "")
+
+    def marks(self, chosen: Array, name: str, colour: str, **marker: Any) -> Trace:
+        """A trace of the drawn spots among `chosen`, which marks spots of the whole scan."""
+        shown = chosen[self.rows]
+        look = {"color": colour, "size": 5, "opacity": 0.65, **marker}
+        hover = {"hovertext": self.names[shown].tolist(), "hovertemplate": "%{hovertext}<br>%{x:,.3~r}, %{y:,.3~r}"}
+        x, y = self.points[shown].T
+        return line(x, y, colour, name, mode="markers", marker=look, **hover)
+
+
+def thin(scan: Scan, points: Array, *, among: Array | None = None, log: bool = False) -> Cloud:
+    """One spot from each cell of a grid, so that crowds are thinned and every outlier stays. `log` undoes logs."""
+    rows = np.flatnonzero(~np.isnan(points.sum(axis=1)) & (True if among is None else among))
+    total, places = len(rows), points[rows]
+    for cells in (160, 130, 110, 90, 75, 60, 50, 40, 30):
+        if len(rows) <= _MOST_MARKS:
+            break
+        grid = ((places - places.min(axis=0)) / (np.ptp(places, axis=0) + 1e-9) * cells).astype(int)
+        first = np.unique(grid @ [cells, 1], return_index=True)[1]
+        if len(first) <= _MOST_MARKS:
+            rows = rows[np.sort(first)]
+    pairs = scan.spots[["id", "name"]].iloc[rows].to_numpy()
+    names = np.array([safe(" ".join(dict.fromkeys(pair)), 50) for pair in pairs], dtype=str)
+    return Cloud(rows, np.exp(points[rows]) if log else points[rows], names, total)
+
+
+def _channel_figure(title: str, traces: list[Trace], *, height: int = 370) -> Figure:
+    x, y = (axis(f"{dye} intensity", type="log", dtick=1, tickformat=",~r") for dye in ("Cy3 (green)", "Cy5 (red)"))
+    return figure(title, traces, x, y, height=height)
+
+
+def _outline(points: Array, colour: str, name: str | None, **more: Any) -> Trace:
+    x, y = np.exp(points).T
+    return quiet(line(x, y, colour, name, **more))
+
+
+def _call_marks(cloud: Cloud, calls: SpotCalls, among: Array | bool = True) -> list[Trace]:
+    kept = calls.reliable
+    return [cloud.marks(kept & among, "Reliable", BLUE), cloud.marks(~kept & among, "Unreliable", GREY)]
+
+
+def call_scatter(cloud: Cloud, calls: SpotCalls, boundaries: Mapping[str, Array]) -> Figure:
+    """The calls, the spots that the methods dispute, and both boundaries, with the one in use drawn thicker."""
+    argued = disputed(calls.fit, calls.cutoff)
+    traces = [
+        *_call_marks(cloud, calls, ~argued),
+        cloud.marks(argued & calls.reliable, "Disputed, kept", ORANGE, opacity=0.9),
+        cloud.marks(argued & ~calls.reliable, "Disputed, rejected", RED, symbol="x", opacity=0.9),
+    ]
+    for method, points in boundaries.items():
+        width = 3 if method == calls.method else 1.5
+        traces.append(_outline(points, _METHOD_COLOURS[method], METHOD_NAMES[method], width=width))
+    return _channel_figure(cloud.title("Calls and boundaries"), traces, height=352)
+
+
+def agreement_chart(counts: pd.DataFrame) -> Figure:
+    hover = [[f"{row}<br>{column}" for column in counts.columns] for row in counts.index]
+    colours = ("rgba(47,134,201,0.45)", "rgba(230,159,0,0.45)", "rgba(138,148,160,0.35)")
+    scale = [[place / 2, colour] for place, colour in enumerate(colours)]
+    cells = heatmap([[0, 1], [1, 2]], hover, colorscale=scale, xgap=3, ygap=3)
+    numbers = labels([0, 1, 0, 1], [0, 0, 1, 1], (f"{n:,}" for n in counts.to_numpy().ravel()), size=15)
+    calls = ("Keeps", "Rejects")
+    x = named_axis(METHOD_NAMES["fcm"], calls, range=[-0.5, 1.5], fixedrange=True)
+    y = named_axis(METHOD_NAMES["nmm"], calls, range=[1.5, -0.5], fixedrange=True, tickangle=-90)
+    return figure("Agreement, in spots", [cells, numbers], x, y, height=250)
+
+
+def fitted_groups(cloud: Cloud, calls: SpotCalls, ellipses: tuple[Array, Array]) -> Figure:
+    traces = _call_marks(cloud, calls)
+    traces += [_outline(curve, GREEN, name) for curve, name in zip(ellipses, ("95% ellipses", None), strict=True)]
+    for (method, rule), symbol in zip(calls.fit.rules.items(), ("diamond", "square"), strict=True):
+        marker = {
+            "color": _METHOD_COLOURS[method],
+            "size": 11,
+            "symbol": symbol,
+            "line": {"width": 1, "color": "white"},
+        }
+        name = "Mixture means" if method == "nmm" else "C-means centres"
+        traces.append(_outline(rule.centres, GREY, name, mode="markers", marker=marker))
+    return _channel_figure(cloud.title("The dim and the bright group"), traces, height=340)
+
+
+def reference_scatter(cloud: Cloud, calls: SpotCalls, reference: Reference, boundary: Array) -> Figure:
+    kept = calls.reliable
+    traces = [
+        cloud.marks(reference.positive & kept, "Positive, kept", BLUE),
+        cloud.marks(reference.negative & ~kept, "Negative, rejected", GREY),
+        cloud.marks(reference.positive & ~kept, "Positive, rejected", RED, symbol="x", size=6, opacity=0.9),
+        cloud.marks(reference.negative & kept, "Negative, kept", ORANGE, symbol="diamond", size=6, opacity=0.9),
+        _outline(boundary, _METHOD_COLOURS[calls.method], METHOD_NAMES[calls.method]),
+    ]
+    return _channel_figure(cloud.title("The reference sets"), traces, height=320)
+
+
+def ma_plot(title: str, cloud: Cloud, calls: SpotCalls, ratios: LogRatios | None = None) -> Figure:
+    """Log ratio against log intensity, with the dye bias of `ratios` if given."""
+    traces = _call_marks(cloud, calls)
+    if ratios is not None:
+        traces.append(line(ratios.trend[:, 0], ratios.trend[:, 1], ORANGE, "Dye bias", width=3))
+    y = axis("M: log2 Cy5/Cy3", zeroline=True, zerolinecolor=GREY)
+    return figure(title, traces, "A: mean log2 intensity", y)

@@ -1,0 +1,117 @@
+"""Charts of how well classifiers did."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..evaluation.evaluate import Evaluation
+from ..evaluation.leaderboard import Leaderboard
+from ..evaluation.significance import PermutationTest
+from ..methods.table import BASELINES
+from .base import BLUE, GREY, ORANGE, RED, Figure, Palette, axis, figure, heatmap, labels, line, named_axis, safe
+
+ERROR_SHADES = [[0, "rgba(138,148,160,0.12)"], [1, RED]]
+
+
+def confusion(result: Evaluation) -> Figure:
+    """Counts, shaded by their share of the true class."""
+    counts, names = result.confusion, [safe(name) for name in result.classes]
+    hover = [[f"{true} called {call}: {counts[i, j]}" for j, call in enumerate(names)] for i, true in enumerate(names)]
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    signed = np.where(np.eye(len(counts), dtype=bool), shares, -np.sqrt(shares))  # a lone error must still show
+    scale = [[0, "rgba(213,94,0,0.85)"], [0.5, "rgba(138,148,160,0.08)"], [1, "rgba(47,134,201,0.75)"]]
+    cells = heatmap(signed, hover, colorscale=scale, zmin=-1, zmax=1, xgap=2, ygap=2)
+    rows, columns = np.nonzero(counts)
+    many = len(counts) > 8
+    numbers = labels(columns, rows, map(str, counts[rows, columns]), size=10 if many else 14)
+    ticks: dict[str, Any] = {"most": 14, "tickfont": {"size": 10 if many else 12}}
+    x = named_axis("Called", result.classes, range=[-0.5, len(counts) - 0.5], autotickangles=[0, -45, -90], **ticks)
+    y = named_axis("True class", result.classes, range=[len(counts) - 0.5, -0.5], **ticks)
+    return figure("Held-out calls", [cells, numbers], x, y)
+
+
+def leaderboard_chart(board: Leaderboard) -> Figure:
+    table = board.table[["Balanced accuracy", "95% low", "95% high"]].to_numpy() * 100
+    is_baseline = board.table.index.isin([method.title for method in BASELINES])
+    traces = [line([100 * board.chance] * 2, [-0.5, len(table) - 0.5], RED, "Chance", dash="dash", width=1.5)]
+    for name, colour, rows in (("Method", BLUE, ~is_baseline), ("Baseline", GREY, is_baseline)):
+        score, low, high = table[rows].T
+        bars = {"array": high - score, "arrayminus": score - low, "thickness": 2, "width": 0, "color": colour}
+        hover = [f"{s:.1f}% ({a:.0f}–{b:.0f}%)" for s, a, b in table[rows]]
+        look: dict[str, Any] = {
+            "mode": "markers",
+            "marker": {"size": 11, "color": colour},
+            "error_x": bars,
+            "cliponaxis": False,
+        }
+        traces.append(line(score, np.flatnonzero(rows), colour, name, text=hover, hovertemplate="%{text}", **look))
+    x = axis("Balanced accuracy (%)", range=[max(min(100 * board.chance, table.min()) - 4, 0), 101], showgrid=True)
+    y = named_axis("", board.table.index, range=[len(table) - 0.5, -0.5])
+    return figure("Held-out accuracy, with 95% intervals", traces, x, y)
+
+
+def class_curves(title: str, curves: pd.DataFrame, palette: Palette, x: str, y: str) -> Figure:
+    """A column of `curves` for each class, over its index."""
+    traces = [line(curves.index, curves[label], palette.colour(label), label) for label in curves]
+    return figure(title, traces, x, axis(y, rangemode="tozero"))
+
+
+FILTER_COLOURS = {"Unfiltered": GREY, "PCA": ORANGE, "Kalman": BLUE}
+
+
+def filter_curves(title: str, curves: pd.DataFrame, x: Mapping[str, object], y: str) -> Figure:
+    """A column of `curves` for each filter."""
+    traces = [line(curves.index, curves[name], FILTER_COLOURS[name], name, mode="lines+markers") for name in curves]
+    return figure(title, traces, x, y, height=290)
+
+
+def filter_bars(table: pd.DataFrame, measure: str) -> Figure:
+    """Classifiers in rows, filters in columns."""
+    places = list(range(len(table)))
+    numbers = {"texttemplate": "%{y:.3~f}", "hovertemplate": "%{y:.4~f}", "insidetextfont": {"color": "black"}}
+    traces = [
+        {"type": "bar", "x": places, "y": table[name].tolist(), "name": name, "marker": {"color": colour}, **numbers}
+        for name, colour in FILTER_COLOURS.items()
+    ]
+    return figure(f"{measure} under each filter", traces, named_axis("", table.index), measure, height=280)
+
+
+def null_distribution(test: PermutationTest) -> Figure:
+    counts, edges = np.histogram(100 * test.null, bins=np.linspace(0, 100, 51))
+    bars = {"type": "bar", "x": edges[:-1] + 1, "y": counts, "name": "Shuffled labels", "marker": {"color": GREY}}
+    observed = line([100 * test.observed] * 2, [0, counts.max()], BLUE, "True labels", width=3)
+    return figure(
+        "Accuracy when the labels mean nothing", [bars, observed], "Balanced accuracy (%)", "Shuffles", height=290
+    )
+
+
+def typicality(calls: pd.DataFrame, strictness: float, palette: Palette) -> Figure:
+    """Each new sample, coloured by its nearest class. Those under the line get no call."""
+    calls = calls.sort_values(["nearest", "typicality"], ascending=[True, False])
+    traces = [line([-0.7, len(calls) - 0.3], [100 * strictness] * 2, RED, "Strictness", dash="dash", width=1.5)]
+    for label, own in calls.reset_index(names="name").groupby("nearest"):
+        symbols = [palette.symbol(label) + "-open" * rejected for rejected in own["call"].isna()]
+        marker = {
+            "color": palette.colour(label),
+            "size": 11,
+            "symbol": symbols,
+            "line": {"width": 2, "color": palette.colour(label)},
+        }
+        hover = [
+            f"{safe(row.name)}: {safe(row.call) if pd.notna(row.call) else 'none of these'}<br>"
+            f"{safe(label)} {row.confidence:.0%}, {safe(row.runner_up)} {row.runner_up_confidence:.0%}"
+            for row in own.itertuples()
+        ]
+        look: dict[str, Any] = {
+            "mode": "markers",
+            "marker": marker,
+            "text": hover,
+            "hovertemplate": "%{text}<extra></extra>",
+        }
+        traces.append(line(own.index, 100 * own["typicality"], palette.colour(label), label, cliponaxis=False, **look))
+    x = named_axis("New samples", calls.index if len(calls) <= 60 else [], most=12, tickfont={"size": 10})
+    x["autotickangles"] = [0, -90]
+    y = axis("Typicality (%)", range=[-3, 103])
+    return figure("How typical each sample is of its nearest class", traces, x, y, height=305)

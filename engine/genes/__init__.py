@@ -1,0 +1,1 @@
+"""Differential expression, and enrichment of gene sets."""

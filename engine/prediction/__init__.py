@@ -1,0 +1,1 @@
+"""Calls for new samples: the predictor, typicality, aligning another study, and the model file."""

@@ -1,0 +1,1 @@
+"""The output of two-colour scanners, with its layout and targets files."""

@@ -1,0 +1,1 @@
+"""The estimators that belong to no one paper: preprocessing, markers, PCA, ridge and the baselines."""

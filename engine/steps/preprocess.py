@@ -1,0 +1,130 @@
+"""From values as read to values fit for a classifier."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betainc
+
+from ..data.scale import is_linear, sorted_subsample
+from ..errors import InputError
+from ..estimator import Transformer
+from ..types import Array
+
+_SMALL_PANEL = 50
+"""With fewer genes than this, a sample's mean and SD say more about its biology than about its array."""
+
+
+class Preprocessor(Transformer):
+    """Fill in missing values and, if `standardise`, log and scale.
+
+    Genes mostly missing in training are dropped, and other gaps take the gene's training median. Standardising then
+
+    1. logs linear values, after adding an offset that damps the noise of the dimmest;
+    2. evens out the samples' means and SDs, except for the share of each that the training labels clearly explain, so
+       that a class which differs in most genes keeps its difference;
+    3. centres each gene and divides it by its SD plus the median SD, which stops near-constant genes from being
+       blown up.
+
+    Attributes:
+        genes_: the input columns that are kept.
+        offset_: what is added before the log, or None where no log is taken.
+        removed_shares_: how much of the samples' differences in mean and in SD is removed, each from 0 to 1.
+    """
+
+    _dtype = np.float32
+    _allows_missing = True
+
+    def __init__(self, *, standardise: bool = True, scale: str = "auto") -> None:
+        self.standardise = standardise
+        self.scale = scale
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Array:
+        values = self._check_samples(X, fitting=True)
+        medians, present = _medians(values)
+        self.genes_ = np.flatnonzero(present >= len(values) / 2)
+        if not self.genes_.size:
+            raise InputError("Every gene is missing in most of the training samples.")
+        self.medians_ = medians[self.genes_]
+        self.offset_ = _offset(values) if self.standardise and is_linear(values, self.scale) else None
+        values = self._fill_and_log(values)
+        if not self.standardise:
+            return values
+        levels, log_sds = _centre_samples(values)
+        self.log_sd_ = np.median(log_sds)
+        small = len(self.genes_) < _SMALL_PANEL
+        self.removed_shares_ = (0.0, 0.0) if small else (_unexplained(levels, y), _unexplained(log_sds, y))
+        self._equalise_samples(values, levels, log_sds)
+        self.centres_ = values.mean(axis=0)
+        values -= self.centres_
+        deviations = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
+        self.spreads_ = deviations + max(np.median(deviations), deviations.mean() / 10, 1e-20)
+        values /= self.spreads_
+        return values
+
+    def transform(self, X: ArrayLike) -> Array:
+        values = self._fill_and_log(self._check_samples(X))
+        if self.standardise:
+            self._equalise_samples(values, *_centre_samples(values))
+            values -= self.centres_
+            values /= self.spreads_
+        return values
+
+    def _fill_and_log(self, values: Array) -> Array:
+        values = values.copy() if len(self.genes_) == values.shape[1] else values.take(self.genes_, axis=1)
+        np.copyto(values, self.medians_, where=np.isnan(values))
+        if self.offset_ is not None:
+            np.maximum(values, 0, out=values)
+            values += self.offset_
+            np.log2(values, out=values)
+        return values
+
+    def _equalise_samples(self, centred: Array, levels: Array, log_sds: Array) -> None:
+        centred *= np.exp(self.removed_shares_[1] * (self.log_sd_ - log_sds))[:, None]
+        centred += (1 - self.removed_shares_[0]) * levels[:, None]
+
+
+def _medians(values: Array) -> tuple[Array, Array]:
+    """Each gene's median and its count of values present. One sort is many times quicker than `nanmedian`."""
+    ordered = values.T.copy()
+    ordered.sort(axis=1)
+    present = np.full(len(ordered), len(values))
+    gaps = np.isnan(ordered[:, -1])
+    present[gaps] -= np.isnan(ordered[gaps]).sum(axis=1)
+    genes = np.arange(len(ordered))
+    return (ordered[genes, (present - 1) // 2] + ordered[genes, present // 2]) / 2, present
+
+
+def _offset(values: Array) -> float:
+    """The lower quartile of the positive values, not counting those that were clipped to a floor."""
+    sample = sorted_subsample(values)
+    if not sample.size or sample[-1] <= 0:
+        raise InputError("The values were declared linear, but none is above zero.")
+    above = sample[sample > max(sample[0], 0)]
+    return float(above[len(above) // 4] if above.size else sample[0])
+
+
+def _centre_samples(values: Array) -> tuple[Array, Array]:
+    """Subtract each sample's mean in place; return the means and the logs of the SDs."""
+    levels = values.mean(axis=1)
+    values -= levels[:, None]
+    return levels, np.log(np.maximum(np.vecdot(values, values) / values.shape[1], 1e-30)) / 2
+
+
+def _unexplained(measure: Array, y: ArrayLike | None) -> float:
+    """The share of a measure's variance that lies within classes; all of it unless they differ in an F-test at 1%."""
+    if y is None:
+        return 1.0
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    if len(codes) != len(measure):
+        raise InputError(f"There are {len(measure)} samples but {len(codes)} labels.")
+    if not 1 < len(counts) < len(codes) or not np.ptp(measure):
+        return 1.0
+    within = measure - (np.bincount(codes, measure) / counts)[codes]
+    share = min(float(within.var() / measure.var(dtype=float)), 1.0)
+    p_value = betainc((len(codes) - len(counts)) / 2, (len(counts) - 1) / 2, share)
+    return share if p_value < 0.01 else 1.0

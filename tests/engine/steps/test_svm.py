@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from sklearn.feature_selection import RFE
+from sklearn.svm import SVC
+from sklearn.utils.class_weight import compute_sample_weight
+
+from benchmarks.engine_speed import textbook_rfe
+from engine import InputError
+from engine.steps.rfe import LeadingGenes, RFERanking, rfe_schedule
+from engine.steps.svm import LinearSVM
+
+
+@pytest.mark.parametrize("cost", [0.3, 100.0])
+@pytest.mark.parametrize("sizes", [(20, 8), (12, 9, 7)])
+def test_svm_agrees_with_scikit_learn(make_classes, sizes, cost):
+    (X, y), (new, _) = make_classes(sizes), make_classes(sizes, seed=1)
+    weights = compute_sample_weight("balanced", y)
+    unit = np.square(X - np.average(X, axis=0, weights=weights)).sum(axis=1).mean()
+    svc = SVC(kernel="linear", C=cost / unit, tol=1e-6)
+    expected = [svc.fit(X, y == label, sample_weight=weights).decision_function(new) for label in np.unique(y)]
+    np.testing.assert_allclose(LinearSVM(cost=cost).fit(X, y).class_scores(new).T, expected, atol=5e-3)
+
+
+def test_svm_ignores_units_and_origin(make_classes):
+    X, y = make_classes()
+    moved = 1000 * X + 1e6
+    np.testing.assert_allclose(
+        LinearSVM().fit(moved, y).class_scores(moved), LinearSVM().fit(X, y).class_scores(X), atol=5e-3
+    )
+
+
+def test_svm_prints_nothing(make_classes, capfd):
+    LinearSVM().fit(*make_classes())
+    assert capfd.readouterr() == ("", "")
+
+
+def test_schedule_halves_and_then_slows():
+    assert rfe_schedule(4000)[:4] == [2000, 1000, 800, 640]
+    assert rfe_schedule(6) == [4, 3, 2, 1]
+
+
+def test_ranking_agrees_with_svc_on_the_same_schedule(make_classes):
+    X, y = make_classes((15, 10), 300)
+    np.testing.assert_array_equal(RFERanking().fit(X, y).genes_, textbook_rfe(X, y))
+
+
+def test_ranking_agrees_with_scikit_learns_rfe_where_one_gene_goes_at_a_time(make_classes):
+    X, y = make_classes((10, 10), 5, markers=2, effect=8)
+    expected = RFE(SVC(kernel="linear", C=1e4), n_features_to_select=1).fit(X, y).ranking_.argsort()
+    np.testing.assert_array_equal(RFERanking(cost=1e4).fit(X, y).genes_, expected)
+
+
+def test_a_panel_is_drawn_from_the_true_markers(make_classes):
+    X, y = make_classes(effect=4)
+    ranking = RFERanking().fit(X, y)
+    assert (ranking.genes_[:6] < 24).all()
+    np.testing.assert_array_equal(LeadingGenes(6).fit_transform(ranking.transform(X)), X[:, ranking.genes_[:6]])
+    with pytest.raises(InputError, match="120 genes"):
+        LeadingGenes(121).fit(X)
