@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakValueDictionary
 
+from .types import Progress, no_progress
+
 T = TypeVar("T")
 
 
@@ -28,6 +30,14 @@ class _Shelf:
         self.size -= self.entries.pop(key, (None, 0))[1]
 
 
+@dataclass
+class _Turn:
+    """Held by the thread that is working out a result, with the share that it has done."""
+
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    share: float = 0.0
+
+
 class Cache:
     """Keeps results up to `limit` bytes, dropping the least recently used. The default keeps nothing.
 
@@ -39,7 +49,7 @@ class Cache:
         self.limit = limit
         self._shelves = _Shelf(), _Shelf()
         self._lock = threading.Lock()
-        self._underway: WeakValueDictionary[Hashable, threading.RLock] = WeakValueDictionary()
+        self._underway: WeakValueDictionary[Hashable, _Turn] = WeakValueDictionary()
 
     @property
     def size(self) -> int:
@@ -68,13 +78,28 @@ class Cache:
 
     def compute(self, key: Hashable, function: Callable[[], T], *, interim: bool = False) -> T:
         """The result kept under `key`, or else `function()`. Threads that want one result wait for the first."""
+        return self.run(key, lambda _: function(), no_progress, interim=interim)
+
+    def run(self, key: Hashable, work: Callable[[Progress], T], progress: Progress, *, interim: bool = False) -> T:
+        """`compute` for long work. A thread that waits is told the first one's progress, and so can be stopped too."""
+        if (value := self.get(key)) is not None:
+            return value
         with self._lock:
-            turn = self._underway.setdefault(key, threading.RLock())
-        with turn:
+            turn = self._underway.setdefault(key, _Turn())
+
+        def shared_progress(share: float) -> None:
+            turn.share = share
+            progress(share)
+
+        while not turn.lock.acquire(timeout=0.2):
+            progress(turn.share)
+        try:
             if (value := self.get(key)) is None:
-                value = function()
+                value = work(shared_progress)
                 self.put(key, value, interim=interim)
             return value
+        finally:
+            turn.lock.release()
 
 
 _in_use: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()

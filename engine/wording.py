@@ -19,3 +19,10 @@ def listing(names: Iterable[object], most: int = 6, *, quoted: bool = True) -> s
     if len(items) > most:
         shown.append(f"{len(items) - most:,} more")
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def duration(seconds: float) -> str:
+    """A rough time, as in "40 seconds" or "3 minutes"."""
+    if seconds < 90:
+        return counted(max(round(seconds), 1) if seconds < 15 else 5 * round(seconds / 5), "second")
+    return counted(round(seconds / 60), "minute") if seconds < 5400 else counted(round(seconds / 3600), "hour")

@@ -50,7 +50,7 @@ class Job(Generic[T]):
         return self.cache.get(self.key) is not None
 
     def run(self, progress: Progress = no_progress) -> T:
-        return self.cache.compute(self.key, lambda: self.work(progress))
+        return self.cache.run(self.key, self.work, progress)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,81 +4,106 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.scriptrunner import StopException, add_script_run_ctx
 
-from ..engine import Job, Progress
+from ..engine import Job, Progress, wording
 
 T = TypeVar("T")
 
 _SHOW_AFTER = 0.4  # seconds before a bar appears
-_LONG_AFTER = 1.0  # seconds after which a job gives way
-_MOST_WAIT = 0.25  # seconds that it then waits at each step, so that it is never starved
+_LONG_AFTER = 0.5  # seconds after which a run of a page stops counting as quick
+_MOST_WAIT = 0.25  # seconds that a long run gives way at each step, so that it is never starved
 _UNASKED = 4.0  # expected seconds up to which a job starts without its button
 
-_quick_runs: set[int] = set()
-_quiet = threading.Condition()
-_slots = threading.Semaphore(2)
+_bar_place: ContextVar[DeltaGenerator] = ContextVar("where this run draws its bars")
+_run_starts: dict[int, float] = {}
+_run_ended = threading.Condition()
 
 
 @contextmanager
 def quick_run() -> Iterator[None]:
-    """Mark this run of a page as one that long jobs give way to."""
-    _quick_runs.add(threading.get_ident())
+    """Mark a run of a page, to which long work gives way for its first moments. Its bars appear here."""
+    _bar_place.set(st.empty())
+    _run_starts[threading.get_ident()] = time.monotonic()
     try:
         yield
     finally:
-        _stop_being_quick()
+        with _run_ended:
+            del _run_starts[threading.get_ident()]
+            _run_ended.notify_all()
 
 
-def _stop_being_quick() -> None:
-    with _quiet:
-        _quick_runs.discard(threading.get_ident())
-        _quiet.notify_all()
+def _nothing_is_quick() -> bool:
+    return max(_run_starts.copy().values(), default=0) < time.monotonic() - _LONG_AFTER
 
 
-def watched(label: str, work: Callable[[Progress], T]) -> T:
-    """Do `work`, with a progress bar once it has taken a moment."""
-    bar, started = st.empty(), time.monotonic()
-    drawn = started + _SHOW_AFTER
+class _Bar:
+    """A `Progress` that draws itself once the work has taken a moment, so that quick work sends nothing."""
 
-    def progress(share: float) -> None:
-        nonlocal drawn
+    def __init__(self, label: str, place: DeltaGenerator) -> None:
+        self.label, self.place = label, place
+        self.started = self.drawn = time.monotonic()
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.drawn > self.started
+
+    def __call__(self, share: float) -> None:
         _ = "visitor" in st.session_state  # Streamlit ends a superseded run when it touches the session state
         now = time.monotonic()
-        if now > drawn:
-            bar.progress(min(share, 1.0), label)
-            drawn = now + 0.2
-        if now > started + _LONG_AFTER:
-            _stop_being_quick()
-            with _quiet:
-                _quiet.wait_for(lambda: not _quick_runs, _MOST_WAIT)
+        if now > max(self.started + _SHOW_AFTER, self.drawn + 0.2):
+            self.drawn = now
+            self.place.progress(min(share, 1.0), self._text(share, now - self.started))
+        if now > self.started + _LONG_AFTER:
+            with _run_ended:
+                _run_ended.wait_for(_nothing_is_quick, _MOST_WAIT)
 
+    def _text(self, share: float, seconds: float) -> str:
+        left = seconds * (1 - share) / share if share > 0 and seconds > 3 else 0
+        return f"{self.label}: about {wording.duration(left)} to go" if left > 5 else self.label
+
+
+def watched(label: str, work: Callable[[Progress], T], place: DeltaGenerator | None = None) -> T:
+    """Do `work`, with a progress bar once it has taken a moment. A download is made outside any run, and has none."""
+    if not (place := place or _bar_place.get(None)):
+        return work(lambda share: None)
+    bar = _Bar(label, place)
     try:
-        return work(progress)
+        return work(bar)
+    except StopException:
+        if bar.is_drawn:
+            _say_stopped(place)
+        raise
     finally:
-        if time.monotonic() > started + _SHOW_AFTER:
-            bar.empty()
+        if bar.is_drawn:
+            place.empty()
+
+
+def _say_stopped(place: DeltaGenerator) -> None:
+    """After the header's Stop, Streamlit lets only another thread draw. The bar would otherwise stay, frozen."""
+    message = "The work was stopped. What was finished is kept: press any button or move any control to carry on."
+    speaker = add_script_run_ctx(threading.Thread(target=place.info, args=(message,)))
+    speaker.start()
+    speaker.join()
 
 
 def on_request(label: str, job: Job[T]) -> T | None:
-    """The result of a job. A long one waits for its button, and is None until then."""
+    """The result of a job. A long one shows its expected time and waits for its button, and is None until then."""
     if job.seconds <= _UNASKED or job.is_done:
         return watched("Working", job.run)
-    button = st.empty()
-    if not button.button(label, type="primary", icon=":material/play_arrow:", help="It can be stopped at any time."):
+    place = st.empty()
+    with place.container(horizontal=True, vertical_alignment="center"):
+        pressed = st.button(label, type="primary", icon=":material/play_arrow:", help="It can be stopped at any time.")
+        if job.seconds < float("inf"):
+            st.caption(f"This takes about {wording.duration(job.seconds)}.")
+    if not pressed:
         return None
-    button.button("Stop", icon=":material/stop:", help="Abandon this job.")  # any click starts a new run, ending this
-
-    def queued(progress: Progress) -> T:
-        while not _slots.acquire(timeout=0.2):
-            progress(0)
-        try:
-            return job.run(progress)
-        finally:
-            _slots.release()
-
-    result = watched("Working", queued)
-    button.empty()
+    place.button("Stop", icon=":material/stop:", help="Abandon this job.")  # any click starts a new run, ending this
+    result = watched("Working", job.run, st.empty())
+    place.empty()
     return result

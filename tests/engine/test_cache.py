@@ -1,3 +1,4 @@
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -51,3 +52,20 @@ def test_a_failure_is_not_kept():
     with pytest.raises(ZeroDivisionError):
         cache.compute("key", lambda: 1 / 0)
     assert cache.compute("key", lambda: 2) == 2
+
+
+def test_a_thread_that_waits_for_a_result_sees_the_first_ones_progress():
+    cache, seen, halfway, noticed = Cache(10_000), [], threading.Event(), threading.Event()
+
+    def work(progress):
+        progress(0.5)
+        halfway.set()
+        noticed.wait(10)
+        return "done"
+
+    first = threading.Thread(target=cache.run, args=("key", work, lambda share: None))
+    first.start()
+    halfway.wait(10)
+    result = cache.run("key", lambda _: "done again", lambda share: (seen.append(share), noticed.set()))
+    first.join()
+    assert (result, seen[0]) == ("done", 0.5)
