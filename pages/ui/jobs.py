@@ -19,19 +19,33 @@ _SHOW_AFTER = 0.4  # seconds before a bar appears
 _LONG_AFTER = 0.5  # seconds after which a run of a page stops counting as quick
 _MOST_WAIT = 0.25  # seconds that a long run gives way at each step, so that it is never starved
 _UNASKED = 4.0  # expected seconds up to which a job starts without its button
+_TRIAL = 3.0  # processor seconds after which the time left can be estimated
+_ASK_ABOVE = 90.0  # estimated seconds above which work that nobody asked for stops to ask
+_CAN_STOP = "Moving any control stops it, and what was finished is kept."
 
 _bar_place: ContextVar[DeltaGenerator] = ContextVar("where this run draws its bars")
 _run_starts: dict[int, float] = {}
 _run_ended = threading.Condition()
 
 
+class _TakesMinutes(BaseException):
+    """Ends a run of a page, with the seconds that its work would still take."""
+
+
 @contextmanager
 def quick_run() -> Iterator[None]:
     """Mark a run of a page, to which long work gives way for its first moments. Its bars appear here."""
-    _bar_place.set(st.empty())
+    _bar_place.set(place := st.empty())
     _run_starts[threading.get_ident()] = time.monotonic()
     try:
         yield
+    except _TakesMinutes as stopped:
+        with place.container(border=True):
+            st.markdown(
+                f"**This will take about {wording.duration(stopped.args[0])}.** Fewer folds or repeats, or k-fold "
+                "validation in place of leave-one-out, would be quicker."
+            )
+            st.button("Start", key="take minutes", type="primary", icon=":material/play_arrow:", help=_CAN_STOP)
     finally:
         with _run_ended:
             del _run_starts[threading.get_ident()]
@@ -45,8 +59,9 @@ def _nothing_is_quick() -> bool:
 class _Bar:
     """A `Progress` that draws itself once the work has taken a moment, so that quick work sends nothing."""
 
-    def __init__(self, label: str, place: DeltaGenerator) -> None:
-        self.label, self.place = label, place
+    def __init__(self, label: str, place: DeltaGenerator, *, may_take_minutes: bool) -> None:
+        self.label, self.place, self.may_take_minutes = label, place, may_take_minutes
+        self.processor_at_start = time.thread_time()
         self.started = self.drawn = time.monotonic()
 
     @property
@@ -55,7 +70,9 @@ class _Bar:
 
     def __call__(self, share: float) -> None:
         _ = "visitor" in st.session_state  # Streamlit ends a superseded run when it touches the session state
-        now = time.monotonic()
+        now, used = time.monotonic(), time.thread_time() - self.processor_at_start
+        if not self.may_take_minutes and (left := _seconds_left(used, share)) > _ASK_ABOVE:
+            raise _TakesMinutes(left)
         if now > max(self.started + _SHOW_AFTER, self.drawn + 0.2):
             self.drawn = now
             self.place.progress(min(share, 1.0), self._text(share, now - self.started))
@@ -64,15 +81,19 @@ class _Bar:
                 _run_ended.wait_for(_nothing_is_quick, _MOST_WAIT)
 
     def _text(self, share: float, seconds: float) -> str:
-        left = seconds * (1 - share) / share if share > 0 and seconds > 3 else 0
+        left = _seconds_left(seconds, share)
         return f"{self.label}: about {wording.duration(left)} to go" if left > 5 else self.label
 
 
-def watched(label: str, work: Callable[[Progress], T], place: DeltaGenerator | None = None) -> T:
+def _seconds_left(spent: float, share: float) -> float:
+    return spent * (1 - share) / share if share > 0 and spent > _TRIAL else 0
+
+
+def watched(label: str, work: Callable[[Progress], T], *, asked_for: bool = False) -> T:
     """Do `work`, with a progress bar once it has taken a moment. A download is made outside any run, and has none."""
-    if not (place := place or _bar_place.get(None)):
+    if not (place := st.empty() if asked_for else _bar_place.get(None)):
         return work(lambda share: None)
-    bar = _Bar(label, place)
+    bar = _Bar(label, place, may_take_minutes=asked_for or st.session_state.get("take minutes", False))
     try:
         return work(bar)
     except StopException:
@@ -98,12 +119,12 @@ def on_request(label: str, job: Job[T]) -> T | None:
         return watched("Working", job.run)
     place = st.empty()
     with place.container(horizontal=True, vertical_alignment="center"):
-        pressed = st.button(label, type="primary", icon=":material/play_arrow:", help="It can be stopped at any time.")
+        pressed = st.button(label, type="primary", icon=":material/play_arrow:", help=_CAN_STOP)
         if job.seconds < float("inf"):
             st.caption(f"This takes about {wording.duration(job.seconds)}.")
     if not pressed:
         return None
     place.button("Stop", icon=":material/stop:", help="Abandon this job.")  # any click starts a new run, ending this
-    result = watched("Working", job.run, st.empty())
+    result = watched("Working", job.run, asked_for=True)
     place.empty()
     return result
