@@ -2,9 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from ..types import Array
 
 UNLABELLED = frozenset({"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "-666"})
+
+_NO_VALUE = (
+    *("", "?", ".", "--", "---", "'--", "–", "—", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "n.d.", "missing"),
+    *("unknown", "not available", "not applicable", "not reported", "not determined", "not evaluated", "no data"),
+    *("not specified", "not collected", "not provided", "not recorded", "not known", "not assessed", "unk"),
+    *("#n/a", "#value!", "#div/0!", "#num!", "#ref!", "#name?", "#null!", "#nv", "#wert!", "error", "\\n"),
+)
+_MAY_BE_A_CLASS = ("null", "none", "nd", "-")
+MISSING = frozenset(
+    spell(word) for word in (*_NO_VALUE, *_MAY_BE_A_CLASS) for spell in (str, str.upper, str.title, str.capitalize)
+) | {"NaN"}
+"""The ways to write that there is no value. Among labels, a few of them can be a class: see `as_labels`."""
+
+_PLACEHOLDER = re.compile(r"\[(not .*|unknown|discrepancy|pending|completed)\]|(missing|unknown): .*|-666|-999+")
+_COMPANIONS = {
+    "null": r"wt|wild.*|het.*|.*\+/[-+]|flox.*|.*mut(ant)?|.*sense|knock.*|ko",
+    "none": r"(?!(normal|control|healthy|untreated|case|tumou?r|cancer)$).*",
+    "nd": r"hfd|hf|wd|t[12]dm?",
+    "-": r"\++",
+}
 
 _NOISE = re.compile(r"[\W_]+")
 
@@ -46,6 +70,9 @@ is_class = _heading(_CLASS)
 is_covariate = _heading(_COVARIATE)
 can_name_a_sample = _heading(f"{_CLASS}|treatment|tissue")
 is_sample_id = _heading(_SAMPLE_ID)
+is_symbol = _heading(
+    r"(pr|official|approved|associated)?((gene|hugo|hgnc|mgi)*symbols?|gene(short)?names?)|externalgenename"
+)
 is_gene_id = _heading(_GENE_ID)
 is_id = _heading(f"{_SAMPLE_ID}|{_GENE_ID}|{_ANY_ID}")
 is_best_id = _heading(rf"{_SAMPLE_ID}|{_PROBE_ID}|id|(gene)?accession(number)?")
@@ -81,3 +108,42 @@ def distinct(names: Iterable[str], blank: str) -> list[str]:
                 seen[name] += 1
             filled[position] = f"{name} ({seen[name]})"
     return filled
+
+
+def as_labels(cells: Iterable[str]) -> list[str | None]:
+    """The cells of one annotation, with None for each that says that the value is missing.
+
+    "null" beside "wild type", or "-" beside "+", is a class. So is such a word where there is only one other class.
+    """
+    cells = list(cells)
+    words = {cell: cell.strip().lower() for cell in set(cells)}
+    present = {word for word in words.values() if word not in MISSING and not _PLACEHOLDER.fullmatch(word)}
+    named = [word for word in present if not re.fullmatch(r"[-+]?[\d.,]+", word)]
+    for word, companion in _COMPANIONS.items():
+        fits = [re.fullmatch(companion, other) for other in named]
+        if named and (len(present) == 1 or (all if word == "none" else any)(fits)):
+            present = present | {word} if sum(words[cell] == word for cell in cells) > (not any(fits)) else present
+    return [cell if words[cell] in present else None for cell in cells]
+
+
+def distinct_genes(ids: Sequence[str], values: Array) -> list[str]:
+    """Gene ids made distinct, whatever the order of the genes: of repeats, the one with the highest mean keeps the id.
+
+    The others are "A (2)", "A (3)" in falling order. `values` is samples × genes.
+    """
+    counts = Counter(ids)
+    repeats = [place for place, name in enumerate(ids) if name and counts[name] > 1]
+
+    def rank(place: int) -> tuple[float, bytes]:
+        present = values[:, place][~np.isnan(values[:, place])]
+        return -present.mean() if present.size else np.inf, present.tobytes()
+
+    order = np.arange(len(ids))
+    order[repeats] = sorted(repeats, key=rank)
+    made = distinct((ids[place] for place in order), "Gene")
+    return [made[place] for place in np.argsort(order)]
+
+
+def without_repeat_number(gene: str) -> str:
+    """The id as the file had it: "TP53" for "TP53 (2)"."""
+    return re.sub(r" \(\d+\)$", "", gene)

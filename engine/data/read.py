@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..reading.block import MAX_GENES, MAX_SAMPLES, MAX_VALUES
-from ..reading.cls import is_cls, read_cls
 from ..reading.formats import File, first_lines, open_file, read_matrix
+from ..reading.formats.cls import is_cls, read_cls
 from ..reading.labels import join_classes, join_sheet
-from ..reading.options import DEFAULTS, Reading, ReadOptions
+from ..reading.options import DEFAULTS, AmbiguousFileError, Correction, NotAMatrixError, Reading, ReadOptions
 from ..reading.source import MAX_BYTES, Source
 from ..reading.spelling import with_one_spelling
 from ..reading.split import join_split
@@ -24,13 +24,18 @@ __all__ = [
     "MAX_GENES",
     "MAX_SAMPLES",
     "MAX_VALUES",
+    "AmbiguousFileError",
+    "Correction",
+    "NotAMatrixError",
     "ReadOptions",
     "Reading",
     "add_labels",
     "join_split",
     "read_expression",
     "read_files",
+    "read_study",
     "understand",
+    "understand_labels",
 ]
 
 _Read = tuple[ExpressionData, Reading]
@@ -56,10 +61,25 @@ def understand(path: Source, labels: Source | None = None, *, options: ReadOptio
     return _combine([(file, read_matrix(file, options))], [] if labels is None else [open_file(labels)], options)
 
 
-def add_labels(data: ExpressionData, labels: Source) -> ExpressionData:
+def add_labels(data: ExpressionData, labels: Source, *, options: ReadOptions = DEFAULTS) -> ExpressionData:
     """Loaded data with the annotations of a CLS file or a sample sheet, which replace any of the same name."""
-    labelled, _ = _join((data, Reading(format="", orientation="samples in rows")), open_file(labels))
-    return _typed(with_one_spelling(labelled))
+    return understand_labels(data, labels, options=options)[0]
+
+
+def understand_labels(
+    data: ExpressionData, labels: Source, *, options: ReadOptions = DEFAULTS, reading: Reading | None = None
+) -> _Read:
+    """Like `add_labels`, and also tell how they were joined, in addition to the `reading` of the data."""
+    labelled, reading = _join((data, reading or Reading(format="")), open_file(labels), options)
+    return _typed(with_one_spelling(labelled)), reading
+
+
+def read_study(files: Sequence[Source], *, options: ReadOptions = DEFAULTS) -> _Read:
+    """Like `read_files`, for data to learn from: a single sample is refused."""
+    data, reading = read_files(files, options=options)
+    if len(data.values) == 1:
+        raise NotAMatrixError(f"{data.name} holds one sample. It can be classified on Predict.", "one sample")
+    return data, reading
 
 
 def read_files(files: Sequence[Source], *, options: ReadOptions = DEFAULTS) -> _Read:

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..wording import listing
 from .assemble import guess_label, sample_table, whole
 from .block import rows_of, trimmed
-from .cls import Classes
+from .formats.cls import Classes
 from .options import ClsMapping, Reading
 from .source import Text, sniff
 

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from ..data.expression import ExpressionData
-from ..errors import InputError
-from ..wording import listing
+from ...data.expression import ExpressionData
+from ...errors import InputError
+from ...wording import listing
+from ..assemble import Parsed, assemble
+from ..block import rows_of
+from ..options import Reading, ReadOptions
+from ..source import Source, Text, read_bytes, source_name, to_text
+from ..table import read_table
 from . import arff, gct, orange, soft, workbook
-from .assemble import Parsed, assemble
-from .block import rows_of
 from .cls import is_cls
-from .options import Reading, ReadOptions
-from .source import Source, Text, read_bytes, source_name, to_text
-from .table import read_table
 
 _READERS: tuple[tuple[Callable[[list[str]], bool], Callable[[Text], Parsed]], ...] = (
     (gct.is_gct, gct.read_gct),

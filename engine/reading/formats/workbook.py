@@ -9,9 +9,9 @@ from contextlib import contextmanager
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from ..errors import InputError
-from .block import check_shape
-from .source import Text, check_size
+from ...errors import InputError
+from ..block import check_shape
+from ..source import Text, check_size
 
 
 def is_workbook(data: bytes) -> bool:

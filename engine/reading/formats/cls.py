@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from ..errors import InputError
-from ..wording import listing
-from .block import rows_of
-from .options import ClsMapping
-from .source import Text
-from .spelling import respellings
+from ...errors import InputError
+from ...wording import listing
+from ..block import rows_of
+from ..options import ClsMapping
+from ..source import Text
+from ..spelling import respellings
 
 
 @dataclass(frozen=True)

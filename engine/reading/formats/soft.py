@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ..errors import InputError
-from .assemble import Parsed
-from .block import Row, peek, read_block, rows_of, trimmed
-from .options import Reading
-from .source import Text, sniff
+from ...errors import InputError
+from ..assemble import Parsed
+from ..block import Row, peek, read_block, rows_of, trimmed
+from ..options import Reading
+from ..source import Text, sniff
 
 _SAMPLE_FIELDS = ("title", "source_name_ch1", "source_name_ch2", "platform_id")
 

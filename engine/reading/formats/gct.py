@@ -3,12 +3,12 @@
 import re
 from itertools import dropwhile, islice
 
-from ..data import names
-from ..errors import InputError
-from .assemble import Parsed
-from .block import Block, fitted, peek, read_block, rows_of, trimmed
-from .options import Reading
-from .source import Text, sniff
+from ...data import names
+from ...errors import InputError
+from ..assemble import Parsed
+from ..block import Block, fitted, peek, read_block, rows_of, trimmed
+from ..options import Reading
+from ..source import Text, sniff
 
 _RES_HEADER = re.compile(r"\W?description\W+accession\W", re.I)
 _RES_COUNT = re.compile(r'"?(\d+)[\s,;"]*')

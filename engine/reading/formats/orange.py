@@ -3,10 +3,10 @@
 import re
 from itertools import islice
 
-from .assemble import Parsed
-from .block import peek, read_block, rows_of, trimmed
-from .options import Reading
-from .source import MISSING, Text, is_number, sniff
+from ..assemble import Parsed
+from ..block import peek, read_block, rows_of, trimmed
+from ..options import Reading
+from ..source import MISSING, Text, is_number, sniff
 
 _NUMERIC = {"c", "continuous", "numeric"}
 _ROLES = {"c", "class", "m", "meta", "w", "weight"}

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from ..data import names
-from ..errors import InputError
-from .assemble import Parsed
-from .block import Row, peek, read_block, rows_of
-from .options import Reading
-from .source import Dialect, Text
+from ...data import names
+from ...errors import InputError
+from ..assemble import Parsed
+from ..block import Row, peek, read_block, rows_of
+from ..options import Reading
+from ..source import Dialect, Text
 
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+('(?:[^'\\]|\\.)*'|"[^"]*"|[^\s{]+)\s*(\S.*)""", re.I)
 _VALUE = r"""('[^']*'|"[^"]*"|[^,}]+)"""
