@@ -26,10 +26,15 @@ class ClassifierMethod(Method):
 SCALE = Setting(
     "scale",
     "Scale of the values",
-    "Linear values are logged before standardising; each training fold decides unless you say.",
+    "Intensities are logged, and read counts are filtered and normalised. The values decide unless you say.",
     SCALES,
     "auto",
-    names={"auto": "Decide from the values", "linear": "Linear: take logs", "log": "Already logged"},
+    names={
+        "auto": "Decide from the values",
+        "linear": "Linear: take logs",
+        "log": "Already logged",
+        "counts": "RNA-seq read counts",
+    },
 )
 PREPARATION = (SCALE,)
 """The settings that describe the data, and so open every classifier's list."""
@@ -92,4 +97,4 @@ def tuning_rule(values: Values) -> str:
     """The paper's rule for the values that reach the filter, as far as the settings tell."""
     if values["standardise"]:
         return "trace"
-    return {"auto": "auto", "linear": "first", "log": "trace"}[values["scale"]]
+    return {"auto": "auto", "linear": "first", "log": "trace", "counts": "trace"}[values["scale"]]
