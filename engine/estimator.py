@@ -1,13 +1,13 @@
 """What our scikit-learn estimators share: input checks, and one way of turning scores into calls."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,6 +15,8 @@ from sklearn.utils.validation import validate_data
 
 from .errors import InputError
 from .types import Array
+
+T = TypeVar("T")
 
 
 def check_count(name: str, value: Any, *, least: int = 1) -> None:
@@ -48,9 +50,32 @@ def as_input_error() -> Iterator[None]:
         raise InputError(str(error)) from error
 
 
-class Estimator(BaseEstimator):
-    """Checks input in the precision `_dtype`; given several, it keeps the input's if listed, else takes the first."""
+class SharedWork:
+    """Partial results for siblings: steps of one class that are fitted in turn to the same samples and labels."""
 
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[Hashable, Any]] = {}
+
+    def reuse(self, name: str, compute: Callable[[], T], *, settings: Hashable = None) -> T:
+        """The last result of this name, if it was for the same `settings`, or else `compute()`."""
+        if name not in self._latest or self._latest[name][0] != settings:
+            self._latest[name] = settings, compute()
+        return self._latest[name][1]
+
+
+class Estimator(BaseEstimator):
+    """A step of ours. What it learns is arrays, numbers and estimators or dataclasses of those, so it can be saved.
+
+    It checks input in the precision `_dtype`; given several, it keeps the input's if listed, else takes the first.
+
+    Attributes:
+        uses_roles: the roles, such as "batch", that fitting, transforming and scoring take as keyword arguments. A
+            role that the samples do not have is not passed.
+        shares_work: whether fitting takes `work`, a `SharedWork` or None. It must not change the result.
+    """
+
+    uses_roles: tuple[str, ...] = ()
+    shares_work = False
     _dtype: DTypeLike | list[DTypeLike] = np.float64
     _allows_missing = False
 
@@ -58,9 +83,19 @@ class Estimator(BaseEstimator):
     def _dtypes(self) -> list[np.dtype]:
         return [np.dtype(kind) for kind in (self._dtype if isinstance(self._dtype, list) else [self._dtype])]
 
-    def _check_samples(self, X: ArrayLike, *, fitting: bool = False) -> Array:
-        if not fitting and not hasattr(self, "n_features_in_"):
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet.")
+
+    def _input_names(self, input_features: ArrayLike | None) -> Array:
+        """The names of the input columns: those given, those seen in fitting, or x0, x1, …"""
+        self._check_fitted()
+        with as_input_error():
+            return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+
+    def _check_samples(self, X: ArrayLike, *, fitting: bool = False) -> Array:
+        if not fitting:
+            self._check_fitted()
         if self._is_plain(X) and (fitting or X.shape[1] == self.n_features_in_):
             # scikit-learn's checks take longer than most of our steps, so they see only what fails this one.
             with np.errstate(all="ignore"):
@@ -101,10 +136,25 @@ class Estimator(BaseEstimator):
         return tags
 
 
-class Transformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """A step ahead of a classifier. It treats each sample on its own."""
+class Transformer(TransformerMixin, Estimator):
+    """A step ahead of a classifier. It treats each sample on its own.
 
+    One that keeps every gene in its place also inherits `OneToOneFeatureMixin`, first. One that makes new features
+    names them in its own `get_feature_names_out`. Any other sets `genes_`.
+
+    Attributes:
+        genes_: the input column of each output column.
+    """
+
+    genes_: Array
     _supervised = False
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, **arguments: Any) -> Array:
+        roles = {name: arguments[name] for name in self.uses_roles if name in arguments}
+        return self.fit(X, y, **arguments).transform(X, **roles)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        return self._input_names(input_features)[self.genes_]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -116,26 +166,26 @@ class Transformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # t
 class Classifier(ClassifierMixin, Estimator):
     """Gives each class a score, and calls the class with the highest."""
 
-    def class_scores(self, X: ArrayLike) -> Array:
+    def class_scores(self, X: ArrayLike, **roles: Any) -> Array:
         """Scores of shape (samples, classes), with two classes as well."""
-        return self._scores(self._check_samples(X))
+        return self._scores(self._check_samples(X), **roles)
 
-    def decision_function(self, X: ArrayLike) -> Array:
-        scores = self.class_scores(X)
+    def decision_function(self, X: ArrayLike, **roles: Any) -> Array:
+        scores = self.class_scores(X, **roles)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: ArrayLike) -> Array:
-        best = self.class_scores(X).argmax(axis=1)
+    def predict(self, X: ArrayLike, **roles: Any) -> Array:
+        best = self.class_scores(X, **roles).argmax(axis=1)
         return self.classes_[best]
 
     def _scores(self, X: Array) -> Array:
         raise NotImplementedError
 
 
-def class_scores(classifier: Any, X: Array) -> Array:
+def class_scores(classifier: Any, X: Array, **roles: Any) -> Array:
     """Scores of shape (samples, classes) from any fitted scikit-learn classifier."""
     if isinstance(classifier, Classifier):
-        return classifier.class_scores(X)
+        return classifier.class_scores(X, **roles)
     if hasattr(classifier, "decision_function"):
         scores = classifier.decision_function(X)
         return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores

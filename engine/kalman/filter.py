@@ -1,14 +1,15 @@
 """The steady-state Kalman filter."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
+from sklearn.base import OneToOneFeatureMixin
 
 from ..data.scale import looks_linear
 from ..errors import InputError
-from ..estimator import Transformer, balancing_weights, check_positive, class_means
+from ..estimator import SharedWork, Transformer, balancing_weights, check_positive, class_means
 from ..steps.pca import eigengenes
 from ..types import Array
 
@@ -47,7 +48,7 @@ class _Space(NamedTuple):
         return cls(Z, V / singular, weights, weights @ Z, Y - weights @ Y, Q, R)
 
 
-class KalmanFilter(Transformer):
+class KalmanFilter(OneToOneFeatureMixin, Transformer):
     """Shrink each sample towards the centre of the classes, least in the directions that separate them.
 
     Kelemen et al., Bioinformatics 22:3047 (2006). The filter learns from labels, so its own training samples
@@ -64,34 +65,31 @@ class KalmanFilter(Transformer):
     """
 
     _supervised = True
+    shares_work = True
 
     def __init__(self, *, rule: str = "auto", q: float = 1.0, r: float = 1.0) -> None:
         self.rule = rule
         self.q = q
         self.r = r
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        return self._fit(None, X, y)
+    def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
+        return self._fit(work or SharedWork(), X, y)
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike) -> Array:
-        return self.fit_transform_after(None, X, y)
-
-    def fit_transform_after(self, earlier: Self | None, X: ArrayLike, y: ArrayLike) -> Array:
-        """`fit_transform`, reusing the eigengenes of a filter that was fitted to the same samples."""
-        return self._fit(earlier, X, y)._filtered(self._space.offsets)
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, **arguments: Any) -> Array:
+        return self.fit(X, y, **arguments)._filtered(self._space.offsets)
 
     def transform(self, X: ArrayLike) -> Array:
         offsets = self._check_samples(X) - self.centre_
         return self._filtered(offsets @ self._space.samples.T @ self._space.mixing)
 
-    def _fit(self, earlier: Self | None, X: ArrayLike, y: ArrayLike) -> Self:
+    def _fit(self, work: SharedWork, X: ArrayLike, y: ArrayLike) -> Self:
         check_positive("q", self.q)
         check_positive("r", self.r)
         if self.rule not in ("auto", "first", "trace"):
             raise InputError(f"The rule must be 'auto', 'first' or 'trace', not {self.rule!r}.")
         Z, codes = self._check_labelled(X, y)
         borrowed = Z is X or not Z.flags.owndata  # the samples are kept, and the caller may change X
-        self._space: _Space = earlier._space if earlier else _Space.of(Z.copy() if borrowed else Z, codes)
+        self._space: _Space = work.reuse("space", lambda: _Space.of(Z.copy() if borrowed else Z, codes))
         self.centre_, Q, R = self._space.centre, self._space.Q, self._space.R
         first = looks_linear(Z) if self.rule == "auto" else self.rule == "first"
         q, r = (Q[0, 0], R[0, 0]) if first else (Q.trace() / len(Z), R.trace() / len(Z))

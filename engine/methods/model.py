@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from ..errors import InputError
-from ..estimator import Classifier, class_scores
+from ..estimator import Classifier, Estimator
+from ..steps import contract
 from ..types import Array
 from .common import ClassifierMethod, Steps
 from .table import METHODS
@@ -59,13 +60,29 @@ class Model(Classifier):
         self._settings = self._settings | params
         return self
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    @property
+    def uses_roles(self) -> tuple[str, ...]:  # type: ignore[override]
+        steps = (step for step in self.steps().values() if isinstance(step, Estimator))
+        return tuple(dict.fromkeys(name for step in steps for name in step.uses_roles))
+
+    def fit(self, X: ArrayLike, y: ArrayLike, **roles: Any) -> Self:
+        """`roles`, such as `batch=`, have a value for each sample, and go to the steps that ask for them."""
         values, codes = self._check_labelled(X, y)
-        self.pipeline_ = Pipeline(list(self.steps().items())).fit(values, self.classes_[codes])
+        steps = contract.fit_steps(self.steps(), values, self.classes_[codes], self._check_roles(roles, len(values)))
+        self.pipeline_ = Pipeline(list(steps.items()))
         return self
 
-    def _scores(self, X: Array) -> Array:
-        return class_scores(self.pipeline_[-1], self.pipeline_[:-1].transform(X))
+    def _scores(self, X: Array, **roles: Any) -> Array:
+        return contract.scores_through(self.pipeline_.named_steps.values(), X, self._check_roles(roles, len(X)))
+
+    def _check_roles(self, roles: dict[str, Any], samples: int) -> contract.Roles:
+        given = {name: np.array(values) for name, values in roles.items() if values is not None}
+        for name, values in given.items():
+            if name not in ("subject", "batch") and name not in self.uses_roles:
+                raise InputError(f"This model has no use for {name!r}. Samples can have a subject and a batch.")
+            if values.shape[:1] != (samples,):
+                raise InputError(f"{name} needs one value for each of the {samples} samples.")
+        return given
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         settings = "".join(f", {name}={value!r}" for name, value in self._settings.items())

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from ..estimator import Classifier, check_count, check_positive
+from ..estimator import Classifier, SharedWork, check_count, check_positive
 from ..types import Array
 from .distortions import DISTORTIONS
 from .lbg import Codebook, Quantiser
@@ -34,6 +34,7 @@ class SpectralVQ(Classifier):
     """
 
     _dtype = [np.float64, np.float32]  # noqa: RUF012
+    shares_work = True
 
     def __init__(
         self,
@@ -52,28 +53,22 @@ class SpectralVQ(Classifier):
         self.codebooks = codebooks
         self.codebook_size = codebook_size
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        return self.fit_after(None, X, y)
-
-    def fit_after(self, earlier: Self | None, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit, carrying on from a model of the same samples if only its codebook size differs."""
+    def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
         values, codes = self._check_labelled(X, y)
         self._check_settings(values.shape[1])
         power = np.einsum("ij,ij->", values, values, dtype=float) / values.size if self.pulse else 0
         self.pulse_height_ = self.pulse * float(np.sqrt(self.frame_length * power))
-        earlier = earlier if earlier and earlier._all_but_size == self._all_but_size else None
-        self._described: tuple[Array, Array] = earlier._described if earlier else self.describe(values)
-        vectors, offsets = self._described
+        work = work or SharedWork()
+        all_but_size = (self.pulse, self.frame_length, self.poles, self.distortion, self.codebooks)
+        vectors, offsets = work.reuse("frames", lambda: self.describe(values), settings=all_but_size)
+        grown: dict[int, list[Codebook]] = work.reuse("codebooks", dict, settings=all_but_size)
         size = self._possible_size(np.bincount(codes), offsets.shape[1])
-        self.codebooks_: list[list[Codebook]] = [
-            self._quantiser(vectors[codes == code], offsets[codes == code]).grow(size, start)
-            for code, start in enumerate(earlier.codebooks_ if earlier else [()] * len(self.classes_))
-        ]
+        for code in range(len(self.classes_)):
+            grown[code] = self._quantiser(vectors[codes == code], offsets[codes == code]).grow(
+                size, grown.get(code, ())
+            )
+        self.codebooks_ = list(grown.values())
         return self
-
-    @property
-    def _all_but_size(self) -> tuple[object, ...]:
-        return self.pulse, self.frame_length, self.poles, self.distortion, self.codebooks
 
     def frames(self, values: Array) -> Array:
         """The frames as they are analysed, (samples, frames, length), with the pulse if there is one."""

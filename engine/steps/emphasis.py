@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import OneToOneFeatureMixin
 
 from ..estimator import Transformer, class_means
 from ..types import Array
@@ -13,7 +14,7 @@ _KNEE = 2.0
 """Variation is halved in power where its variance is this many times that of the average direction."""
 
 
-class Emphasis(Transformer):
+class Emphasis(OneToOneFeatureMixin, Transformer):
     """Weigh each gene by its best marker score, then damp the patterns along which samples vary within a class.
 
     The damping is a regularised whitening, (I + S/λ)^(−1/2) for the within-class scatter S. It keeps a hundred genes

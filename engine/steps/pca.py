@@ -4,13 +4,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import OneToOneFeatureMixin
 
 from ..errors import InputError
 from ..estimator import Transformer, check_positive
 from ..types import Array
 
 
-class PCAFilter(Transformer):
+class PCAFilter(OneToOneFeatureMixin, Transformer):
     """Keep the leading principal components that hold `variance` of the training variance. Gene space in and out."""
 
     def __init__(self, *, variance: float = 0.95) -> None:

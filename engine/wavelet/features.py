@@ -41,19 +41,25 @@ class WaveletFeatures(Transformer):
         return self
 
     def transform(self, X: ArrayLike) -> Array:
-        values = self._check_samples(X)
+        return self._coefficients(self._check_samples(X))
+
+    def _coefficients(self, values: Array) -> Array:
         if self.wavelet == "dct":
             return dct(values, norm="ortho")[:, : -(-values.shape[1] // 2**self.level)].copy()
         wavelet = pywt.Wavelet(self.wavelet)
         signals = np.require(values, requirements="W")  # PyWavelets refuses a read-only array here
         return np.array([pywt.downcoef("a", signal, wavelet, level=self.level) for signal in signals])
 
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        count = self._coefficients(np.zeros((1, len(self._input_names(input_features))))).size
+        return np.array([f"{self.wavelet} coefficient {place}" for place in range(count)], dtype=object)
+
     def approximations(self, signal: Array) -> Array:
         """One sample as each level from 0 to `level` sees it, (level + 1, genes). Rows differ by a level's detail."""
         return np.array([signal, *(self._rebuilt(signal, level) for level in range(1, self.level + 1))])
 
     def _rebuilt(self, signal: Array, level: int) -> Array:
-        values = WaveletFeatures(wavelet=self.wavelet, level=level).fit_transform(signal[None])[0]
+        values = WaveletFeatures(wavelet=self.wavelet, level=level)._coefficients(signal[None])[0]
         if self.wavelet == "dct":
             return idct(values, n=len(signal), norm="ortho")
         lengths = [len(signal)]

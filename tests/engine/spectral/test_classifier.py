@@ -6,6 +6,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from benchmarks.suite import published_split
 from engine import InputError, evaluate, evaluate_all, load_dataset, make_model
+from engine.estimator import SharedWork
 from engine.spectral.classifier import SpectralVQ
 from engine.spectral.distortions import DISTORTIONS
 from engine.spectral.views import FREQUENCIES, class_spectra, frame_analysis
@@ -45,7 +46,9 @@ def test_only_itakura_saito_sees_the_level_of_a_signal():
 @pytest.mark.parametrize("earlier", [{"codebook_size": 2}, {"codebook_size": 16}, {"poles": 6}, {"pulse": 1}])
 def test_resumed_growth_equals_a_fresh_fit(distortion, earlier):
     settings = SMALL | {"distortion": distortion, "codebook_size": 8}
-    resumed = SpectralVQ(**settings).fit_after(SpectralVQ(**settings | earlier).fit(X, Y), X, Y)
+    work = SharedWork()
+    SpectralVQ(**settings | earlier).fit(X, Y, work=work)
+    resumed = SpectralVQ(**settings).fit(X, Y, work=work)
     assert_array_equal(resumed.class_scores(X), SpectralVQ(**settings).fit(X, Y).class_scores(X))
 
 
