@@ -9,19 +9,7 @@ import pandas as pd
 
 from ..cache import cached_property
 from .annotations import Role, is_numeric
-
-_SYMBOL_HEADINGS = (
-    "symbol",
-    "genesymbol",
-    "hgncsymbol",
-    "hugosymbol",
-    "prgenesymbol",
-    "identifier",
-    "gene",
-    "genename",
-)
-_DESCRIPTION_HEADINGS = ("description", "genedescription", "genetitle", "prgenetitle", "title", "name", "genename")
-_PLACEHOLDERS = ("na", "NA", "---")
+from .identifiers import gene_symbols, gene_titles
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +50,20 @@ class ExpressionData:
         return digest.hexdigest()
 
     @cached_property
+    def symbols(self) -> pd.Series:
+        """Each gene's symbol by its id, or empty text where that is not known."""
+        return gene_symbols(self.genes)
+
+    @cached_property
+    def titles(self) -> pd.Series:
+        """What each gene is called in words, or empty text."""
+        return gene_titles(self.genes, self.symbols)
+
+    @cached_property
     def descriptions(self) -> pd.Series:
-        """Each gene's symbol and description, as far as the data has them; else empty text."""
-        blank = pd.Series("", index=self.values.columns, dtype="str")
-        wordy = [name for name, column in self.genes.items() if column.astype("str").str.contains(" ").mean() > 0.5]
-        symbol, description = (
-            self.genes[names[0]].fillna("") if names else blank
-            for names in (_matching(self.genes, _SYMBOL_HEADINGS), _matching(self.genes, _DESCRIPTION_HEADINGS) + wordy)
-        )
-        symbol = symbol.mask(symbol.isin(_PLACEHOLDERS) | (symbol == symbol.index), "")
-        repeats = (description == symbol) | (description == description.index)
-        description = description.mask(description.isin(_PLACEHOLDERS) | repeats, "")
-        return (symbol + ": " + description).where((symbol != "") & (description != ""), symbol + description)
+        """Each gene's symbol, unless that is its id, and then its title, as far as they are known."""
+        symbols, titles = self.symbols.mask(self.symbols == self.symbols.index, ""), self.titles
+        return (symbols + ": " + titles).where((symbols != "") & (titles != ""), symbols + titles)
 
     @cached_property
     def label_columns(self) -> tuple[str, ...]:
@@ -85,9 +75,3 @@ class ExpressionData:
             and (name == self.label or not is_numeric(column))
             and 2 <= column.nunique() < column.count()
         )
-
-
-def _matching(table: pd.DataFrame, headings: tuple[str, ...]) -> list[str]:
-    """The columns that have one of these headings, best first, ignoring case, spaces and punctuation."""
-    plain = {"".join(filter(str.isalnum, name.lower())): name for name in map(str, table)}
-    return [plain[heading] for heading in headings if heading in plain]

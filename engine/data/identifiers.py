@@ -1,0 +1,138 @@
+"""Gene symbols and titles, from a data set's gene ids and the columns that came with them."""
+
+import re
+from collections.abc import Iterator
+
+import pandas as pd
+
+from . import human
+from .names import bare
+
+_SYMBOL_HEADING = re.compile(r"(pr)?(gene|hgnc|hugo|mgi|official|approved)*symbols?|geneassignment|externalgenename")
+_LIKELY_HEADING = re.compile(r"identifier|genes?(short)?(names?)?|featurename|ilmngene")
+_ENTREZ_HEADING = re.compile(r"(entrez|locuslink|ncbigene)(gene)?(ids?)?")
+_TITLE_HEADINGS = ("description", "genedescription", "genetitle", "prgenetitle", "title", "name", "genename")
+_PLACEHOLDERS = ("NA", "N/A", "NAN", "NULL", "NONE", "---", "--", "-", ".", "?", "-666", "--CONTROL")
+
+_SYMBOL = r"[A-Za-z][A-Za-z0-9.@-]{0,24}(_\d)?"
+_ACCESSION = r"([A-Z]\d{5}|[A-Z]{2}\d{6})(\.\d+)?|ENS[A-Z]*\d{11}.*|Hs\.\d+"
+_ENTREZ = r"X?(\d{1,9})(?:\.0|_at)?"  # as R, a spreadsheet or a Brainarray probe set writes it
+_CELLS_TRIED = 2000
+
+
+def gene_symbols(genes: pd.DataFrame) -> pd.Series:
+    """Each gene's symbol, or empty text.
+
+    A column of symbols comes first, and is kept as it is written. Its gaps are filled from human Ensembl or Entrez
+    ids, and from ids that are symbols themselves.
+    """
+    symbols = pd.Series("", index=pd.RangeIndex(len(genes)), dtype="str")
+    for found in _sources(genes):
+        symbols = symbols.mask(symbols == "", found.fillna(""))
+        if (symbols != "").all():
+            break
+    return symbols.set_axis(genes.index).rename("symbol")
+
+
+def gene_titles(genes: pd.DataFrame, symbols: pd.Series) -> pd.Series:
+    """What each gene is called in words, by the data's own columns or else by its symbol; otherwise empty text."""
+    headings = {bare(str(name)): name for name in genes}
+    named = [headings[heading] for heading in _TITLE_HEADINGS if heading in headings]
+    wordy = (name for name in genes if not _SYMBOL_HEADING.fullmatch(bare(str(name))) and _is_wordy(genes[name]))
+    column = named[0] if named else next(wordy, None)
+    titles = pd.Series("", index=genes.index, dtype="str") if column is None else _cleaned(genes[column])
+    titles = titles.mask((titles == symbols) | (titles == genes.index), "")
+    if (untitled := (titles == "") & (symbols != "")).any():
+        titles = titles.mask(untitled, symbols.map(human.by_symbol()["name"]).fillna(""))
+    return titles
+
+
+def without_numbering(ids: pd.Index) -> pd.Index:
+    """Ids as their file had them, before repeats were numbered: "TP53 (2)" or, by R and pandas, "TP53.1"."""
+    ids = ids.astype("str")
+    plain = ids.str.replace(r" \(\d+\)$", "", regex=True).str.replace(r"^(\D.*)\.\d{1,2}$", r"\1", regex=True)
+    return plain.where(plain.isin(ids), ids) if (plain != ids).any() else ids
+
+
+def _sources(genes: pd.DataFrame) -> Iterator[pd.Series]:
+    """Symbols by position from each thing that can give them, the most trusted first. Each is worked out on demand."""
+    columns = [(bare(str(name)), _cleaned(cells).reset_index(drop=True)) for name, cells in genes.items()]
+    ids = (bare(str(genes.index.name)), _cleaned(pd.Series(without_numbering(genes.index))))
+    for heading, cells in columns:
+        if _SYMBOL_HEADING.fullmatch(heading):
+            yield _one_symbol(cells, assigned=heading == "geneassignment")
+    for heading, cells in columns:
+        if _are_symbols(cells, likely=bool(_LIKELY_HEADING.fullmatch(heading))):
+            yield _only_symbols(_one_symbol(cells))
+    parts = _parts(ids[1])
+    for heading, cells in (*((ids[0], part) for part in parts), *columns):
+        yield from _from_database_ids(heading, cells)
+    for part in parts:
+        if _are_symbols(part, likely=bool(_SYMBOL_HEADING.fullmatch(ids[0]))):
+            yield human.current_symbols(_only_symbols(part))
+
+
+def _parts(ids: pd.Series) -> list[pd.Series]:
+    """The ids, or the two halves of those like "TP53|7157" and "TP53 (7157)"."""
+    ids = ids.str.replace(r"^(\S+) \((\w+)\)$", r"\1|\2", regex=True)
+    if _tried(ids).str.contains("|", regex=False).mean() > 0.5:
+        return [ids.str.replace(pattern, "", regex=True) for pattern in (r"\|.*", r"^[^|]*\|?|\|.*")]
+    return [ids]
+
+
+def _from_database_ids(heading: str, cells: pd.Series) -> Iterator[pd.Series]:
+    tried = _tried(cells)
+    if tried.str.contains(r"ENSG\d{11}").any():
+        yield cells.str.replace(r"^.*?(ENSG\d{11}).*", r"\1", regex=True).map(human.symbol_by("ensembl"))
+    elif tried.str.fullmatch(_ENTREZ).mean() > 0.5:
+        numbers = cells[cells.str.fullmatch(_ENTREZ)].str.replace(_ENTREZ, r"\1", regex=True).astype(int)
+        if _ENTREZ_HEADING.fullmatch(heading) or human.are_entrez_ids(numbers):
+            yield numbers.map(human.human_genes()["symbol"]).reindex(cells.index)
+
+
+def _are_symbols(cells: pd.Series, *, likely: bool) -> bool:
+    """Whether text is gene symbols. Under a `likely` heading its form decides, so that any species will do."""
+    tried = _tried(cells)
+    if not (_only_symbols(tried) != "").mean() > 0.3:
+        return False
+    if likely:
+        return True
+    upper = tried.str.upper()
+    known = upper.isin(human.symbol_by("symbol").index)
+    # Ids such as G1, F2 or C3 are somebody's numbering, though many are symbols too.
+    return bool(known.mean() > 0.4 and upper[known].str.replace(r"\d+$", "", regex=True).nunique() > 1)
+
+
+def _only_symbols(cells: pd.Series) -> pd.Series:
+    return cells.where(cells.str.fullmatch(_SYMBOL) & ~cells.str.fullmatch(_ACCESSION), "")
+
+
+def _one_symbol(cells: pd.Series, *, assigned: bool = False) -> pd.Series:
+    """Of a probe's several genes, as in "MIR4640///DDR1", the first that codes for a protein, or else the first.
+
+    Args:
+        assigned: each gene is written as "accession // symbol // title // …".
+    """
+    if not assigned and not cells.str.contains(r"///|[;,|]").any():
+        return cells
+    each = cells.str.split("///" if assigned else r"///|[;,|]", regex=True).explode().astype("str")
+    each = _cleaned(each.str.split("//").str[1] if assigned else each)
+    each = each[each != ""]
+    coding = each[each.map(human.by_symbol()["type"]) == "protein-coding"]
+    preferred = pd.concat([coding[~coding.str.match(r"LOC\d")], each])
+    return preferred[~preferred.index.duplicated()].reindex(cells.index, fill_value="")
+
+
+def _cleaned(cells: pd.Series) -> pd.Series:
+    text = cells.astype("str").fillna("").str.strip()
+    return text.mask(text.str.upper().isin(_PLACEHOLDERS), "")
+
+
+def _tried(cells: pd.Series) -> pd.Series:
+    """Some of the distinct values of a column, evenly spaced and the same for any order of the rows."""
+    distinct = cells[cells != ""].drop_duplicates().sort_values()
+    return distinct.iloc[:: len(distinct) // _CELLS_TRIED + 1]
+
+
+def _is_wordy(cells: pd.Series) -> bool:
+    return bool(cells.astype("str").str.contains(" ").mean() > 0.5)

@@ -1,0 +1,91 @@
+"""Give genes their symbols from a platform's table, or from any table of ids and symbols."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from ..errors import InputError
+from ..reading.source import Source, read_bytes, source_name
+from ..wording import counted, listing
+from .expression import ExpressionData
+from .identifiers import gene_symbols, gene_titles, without_numbering
+from .shared_genes import gene_keys
+
+SYMBOL, TITLE = "Gene symbol", "Gene title"
+
+_TABLE_START = re.compile(rb"^(!platform_table_begin|\[Probes\]).*\n", re.M | re.I)
+_TABLE_END = re.compile(rb"^(!platform_table_end|\[Controls\])", re.M | re.I)
+_REMARKS = re.compile(rb'(\xef\xbb\xbf)?(("?[#!^].*|\s*)\n)*')
+
+
+def add_symbols(data: ExpressionData, table: Source) -> ExpressionData:
+    """Data with gene symbols and titles from a platform's table, or from two columns of ids and symbols.
+
+    The table is joined on the column that holds the data's gene ids, in any letter case. Human Entrez or Ensembl ids
+    in it stand in for symbols. The last of the result's notes says how many genes got a symbol.
+
+    Raises:
+        InputError: if the table gives no symbol to any gene.
+    """
+    return with_symbols(data, read_platform_table(table), source_name(table))
+
+
+def read_platform_table(source: Source) -> pd.DataFrame:
+    """The cells of a platform's table, as GEO, Affymetrix, Illumina or a spreadsheet writes it. Row 0 is the top."""
+    content = read_bytes(source)
+    start = _TABLE_START.search(content) or _REMARKS.match(content)
+    content = _TABLE_END.split(content[start.end() if start else 0 :], maxsplit=1)[0]
+    delimiter = max("\t,; ", key=lambda mark: mark.encode() in content.partition(b"\n")[0])
+    try:
+        table = pd.read_csv(
+            io.BytesIO(content),
+            sep=delimiter,
+            header=None,
+            dtype="str",
+            keep_default_na=False,
+            quoting=csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL,
+            usecols=lambda _: True,  # so that a row with more cells than the first is cut, not refused
+            encoding_errors="replace",
+        )
+    except ValueError as error:
+        raise InputError(f"{source_name(source)} cannot be read as a table of gene ids and symbols.") from error
+    return table.fillna("").apply(lambda cells: cells.str.strip('" '))
+
+
+def with_symbols(data: ExpressionData, table: pd.DataFrame, origin: str) -> ExpressionData:
+    """Join the cells of a platform's table. `origin` is what the note, or an error, calls the table."""
+    ids = gene_keys(without_numbering(data.genes.index))
+    keys = {place: gene_keys(pd.Index(cells)) for place, cells in table.items()}
+    found = {place: int(ids.isin(own).sum()) for place, own in keys.items()}
+    if not found[id_column := max(found, key=found.__getitem__)]:
+        raise InputError(
+            f"{origin} has none of the gene ids of {data.name}. Those look like {listing(data.genes.index[:2])}, and "
+            f"the table's like {listing(table.iloc[1:3, 0])}."
+        )
+    rows = table.set_axis(keys[id_column]).drop(columns=id_column)
+    about = (
+        _symbols_and_titles(rows, has_headings=keys[id_column][0] not in ids).reindex(ids).set_axis(data.genes.index)
+    )
+    if not (count := int(about[SYMBOL].count())):
+        raise InputError(f"{origin} gives no gene symbols for the ids of {data.name}.")
+    about = about.combine_first(data.genes.filter([SYMBOL, TITLE])).reindex(data.genes.index).dropna(axis=1, how="all")
+    genes = pd.concat([about.astype("str"), data.genes.drop(columns=list(about), errors="ignore")], axis=1)
+    note = f"{origin} gave symbols to {count:,} of the {counted(len(ids), 'gene')}."
+    return replace(data, genes=genes, notes=(*data.notes, note))
+
+
+def _symbols_and_titles(rows: pd.DataFrame, *, has_headings: bool) -> pd.DataFrame:
+    """One row for each id. Of an id's several rows, the alphabetically first symbol counts."""
+    headings = list(rows.iloc[0]) if has_headings else [""] * rows.shape[1]
+    if len(headings) == 1 and not rows.iloc[1:, 0].str.fullmatch(r"\d*|ENS\w+[.\d]*").all():
+        headings = [SYMBOL]
+    rows = rows.set_axis(headings, axis=1).iloc[int(has_headings) :]
+    genes = rows.loc[:, ~rows.columns.duplicated() | (rows.columns == "")].set_axis([""] * len(rows))
+    symbols = gene_symbols(genes)
+    titles = gene_titles(genes.loc[:, genes.columns != ""], symbols)
+    about = pd.DataFrame({SYMBOL: symbols.to_numpy(), TITLE: titles.to_numpy()}, index=rows.index, dtype="str")
+    about = about.mask(about == "").sort_values([SYMBOL, TITLE])
+    return about[~about.index.duplicated()]
