@@ -1,0 +1,184 @@
+"""A few genes, chosen one at a time, and a linear rule that reads no other gene."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..data.scale import value_kind
+from ..errors import InputError
+from ..estimator import Classifier, Transformer, balancing_weights, check_count, class_means
+from ..types import Array
+from .counts import MIN_READS, total_reads
+from .markers import marker_scores, ranked_markers
+from .preprocess import _offset as log_offset
+
+_SHORTLIST, _LONGEST_SHORTLIST = 20, 1000
+"""Markers to choose from, for each class beyond the first and in all. A longer list mostly adds lucky genes."""
+_CHOICE_SHRINKAGE, _RULE_SHRINKAGE = 2.0, 1.0
+"""Added to each gene's variance within classes, in mean variances. Choosing overfits more than weighing does."""
+_PRIOR_READS = 5
+"""With this many reads added, the mean log of a count hardly depends on the depth at which it was read."""
+
+
+class ForwardSelection(Transformer):
+    """Put the best `length` genes in order, each the one that adds most to those before it.
+
+    Any number of leading genes is then the signature of that size. Each gene is logged, centred and scaled on its
+    own, and a missing value counts as the centre. Read counts are first divided by those of one steady reference gene,
+    as in a PCR assay. It leads the order, and its own column is zero.
+
+    Attributes:
+        has_reference_: whether the values are counts.
+        reference_reads_: the reference gene's usual count, which stands in where it is missing.
+        offset_: what is added before the log, or None where no log is taken.
+        centres_, spreads_: of the logs of `genes_`.
+    """
+
+    own_genes_only = True
+    _dtype = np.float32
+    _allows_missing = True
+    _supervised = True
+
+    def __init__(self, length: int = 50, *, scale: str = "auto") -> None:
+        self.length = length
+        self.scale = scale
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        check_count("length", self.length)
+        values, codes = self._check_labelled(X, y)
+        kind = value_kind(values, self.scale)
+        genes = np.flatnonzero(np.isnan(values).sum(axis=0) <= len(values) / 2)
+        if not genes.size:
+            raise InputError("Every gene is missing in most of the training samples.")
+        self.has_reference_ = kind == "counts"
+        self.offset_ = log_offset(values) if kind == "intensities" else None
+        if self.has_reference_:
+            genes = self._learn_reference(values, codes, genes)
+        logs = self._logs(values.take(genes, axis=1))
+        centres, spreads = _centre_and_spread(logs, codes)
+        first = int(self.has_reference_)
+        order = np.r_[:first, first + forward_path(logs[:, first:], codes, spreads[first:], self.length - first)]
+        self.genes_, self.centres_, self.spreads_ = genes[order], centres[order], spreads[order]
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        logs = self._logs(self._check_samples(X).take(self.genes_, axis=1))
+        return np.nan_to_num((logs - self.centres_) / self.spreads_)
+
+    def _learn_reference(self, counts: Array, codes: Array, genes: Array) -> Array:
+        """The reference gene, then the others that even the shallowest class of libraries can measure."""
+        if (counts < 0).any() or len(genes) < 2:
+            raise InputError("Read counts cannot be negative, and need at least two genes. Choose another scale.")
+        sizes = total_reads(counts)
+        shallow = min(np.median(sizes[codes == code]) for code in range(len(self.classes_)))
+        reads = counts.take(genes, axis=1) * (shallow / sizes).astype(counts.dtype)[:, None]
+        levels = class_means(np.nan_to_num(reads), codes)
+        reference = _steadiest(reads, levels.min(axis=0))
+        self.reference_reads_ = float(np.nanmedian(counts[:, genes[reference]]))
+        self.offset_ = _PRIOR_READS / max(float(np.nanmedian(reads[:, reference])), 1)
+        highest = levels.max(axis=0)
+        measurable = np.flatnonzero(highest >= min(MIN_READS, np.sort(highest)[-_SHORTLIST * 5 :][0]))
+        return genes[np.r_[reference, measurable[measurable != reference]]]
+
+    def _logs(self, values: Array) -> Array:
+        """In place. Any reference gene is the first column."""
+        if self.has_reference_:
+            values /= np.maximum(np.nan_to_num(values[:, :1], nan=self.reference_reads_), 1)
+            values[:, 0] = np.nan
+        if self.offset_ is None:
+            return values
+        np.maximum(values, 0, out=values)
+        values += self.offset_
+        return np.log2(values, out=values)
+
+
+def _steadiest(reads: Array, levels: Array) -> int:
+    """Of the most abundant tenth of the genes, the one whose share of the library varies least."""
+    abundant = np.argsort(-levels, kind="stable")[: max(len(levels) // 10, 5)]
+    return int(abundant[np.log1p(np.nan_to_num(reads[:, abundant])).std(axis=0).argmin()])
+
+
+def _centre_and_spread(logs: Array, codes: Array) -> tuple[Array, Array]:
+    """Centre the genes in place, with zero in the gaps. The median SD in each spread holds near-constant genes down."""
+    weights, gaps = balancing_weights(codes).astype(logs.dtype), np.isnan(logs)
+    logs[gaps] = 0
+    present = np.ones(logs.shape[1], logs.dtype)
+    incomplete = gaps.any(axis=0)
+    present[incomplete] = np.maximum(weights @ ~gaps[:, incomplete], 1e-6)
+    centres = weights @ logs / present
+    logs -= centres
+    logs[gaps] = 0
+    deviations = np.sqrt(np.einsum("i,ij,ij->j", weights, logs, logs))
+    return centres, deviations + max(np.median(deviations), deviations.mean() / 10, 1e-20)
+
+
+def _means_and_residuals(values: Array, codes: Array) -> tuple[Array, Array]:
+    """The class means, and rows whose Gram matrix is the covariance within classes, each class weighing the same."""
+    means = class_means(values, codes)
+    return means, np.sqrt(balancing_weights(codes))[:, None] * (values - means[codes])
+
+
+def forward_path(logs: Array, codes: Array, spreads: Array, length: int) -> Array:
+    """Columns in order of choice. Each most lowers the overlap of the classes, given the columns before it.
+
+    The overlap is Bhattacharyya's bound on the error, exp(−d²/8), summed over the pairs of classes, with d their
+    Mahalanobis distance. So a pair that is already well apart leaves the next gene to one that is not. Each choice is a
+    step of a Cholesky factorisation, which leaves in `gaps` and `variances` what the chosen genes do not explain.
+    """
+    steps = np.arange(min(length, logs.shape[1]))
+    offered = np.minimum(np.maximum(_SHORTLIST, 2 * steps) * codes.max(), _LONGEST_SHORTLIST + steps)
+    most = offered.max(initial=1)
+    shortlist = ranked_markers(marker_scores(logs, codes), most)[:most]
+    means, residuals = _means_and_residuals((logs[:, shortlist] / spreads[shortlist]).astype(float), codes)
+    one, other = np.triu_indices(len(means), 1)
+    gaps, distances = means[one] - means[other], np.zeros((len(one), 1))
+    variances = np.square(residuals).sum(axis=0)
+    variances += _CHOICE_SHRINKAGE * max(variances[: offered.min(initial=most)].mean(), 1e-6)
+    factors, path = np.zeros((len(steps), len(shortlist))), np.zeros(len(steps), int)
+    for step, count in zip(steps, offered, strict=True):
+        with_gene = distances + np.square(gaps[:, :count]) / variances[:count]
+        overlap = np.exp((distances.min() - with_gene) * (1 + _CHOICE_SHRINKAGE) / 8).sum(axis=0)
+        overlap[path[:step]] = np.inf
+        gene = path[step] = overlap.argmin()
+        distances, deviation = with_gene[:, [gene]], np.sqrt(variances[gene])
+        factors[step] = (residuals[:, gene] @ residuals - factors[:step, gene] @ factors[:step]) / deviation
+        gaps -= np.outer(gaps[:, gene] / deviation, factors[step])
+        variances -= np.square(factors[step])
+    return shortlist[path]
+
+
+class Panel(Transformer):
+    """Keep the first `genes` columns, or all of them where there are fewer."""
+
+    _dtype = np.float32
+
+    def __init__(self, genes: int = 10) -> None:
+        self.genes = genes
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        check_count("genes", self.genes)
+        self.genes_ = np.arange(min(self.genes, self._check_samples(X, fitting=True).shape[1]))
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        return self._check_samples(X).take(self.genes_, axis=1)
+
+
+class ShrunkenDiscriminant(Classifier):
+    """Linear discriminant analysis with equal priors, and the covariance shrunk halfway to a multiple of the identity.
+
+    Attributes:
+        coef_, intercept_: (classes, genes) and (classes,).
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        means, residuals = _means_and_residuals(*self._check_labelled(X, y))
+        covariance, centre = residuals.T @ residuals, means.mean(axis=0)
+        covariance += _RULE_SHRINKAGE * max(covariance.diagonal().mean(), 1e-6) * np.eye(len(covariance))
+        self.coef_ = np.linalg.solve(covariance, (means - centre).T).T
+        self.intercept_ = -np.vecdot(self.coef_, means + centre) / 2
+        return self
+
+    def _scores(self, X: Array) -> Array:
+        return X @ self.coef_.T + self.intercept_
