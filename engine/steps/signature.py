@@ -158,7 +158,10 @@ class Panel(Transformer):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         check_count("genes", self.genes)
-        self.genes_ = np.arange(min(self.genes, self._check_samples(X, fitting=True).shape[1]))
+        values = self._check_samples(X, fitting=True)
+        self.genes_ = np.arange(min(self.genes, values.shape[1]))
+        if self.genes == 1 and values.any() and not values[:, 0].any():
+            raise InputError("A signature of read counts needs at least two genes, since one is the reference.")
         return self
 
     def transform(self, X: ArrayLike) -> Array:
