@@ -109,6 +109,22 @@ class Method:
             offered = setting.offered(values, shape)
             if not offered:
                 raise InputError(f"{self.title} needs more than the {shape.genes} genes of this data.")
-            place = setting.options.index(wanted)
-            values[setting.name] = min(offered, key=lambda option: abs(setting.options.index(option) - place))
+            values[setting.name] = _nearest(wanted, offered, setting)
         return values
+
+    def adjustments(self, values: Values, shape: Shape) -> list[str]:
+        """A sentence for each of `values` that `workable` has to move."""
+        used = self.workable(values, shape)
+        return [
+            f"“{s.label}” is {s.text(used[s.name])} instead of {s.text(values[s.name])}, "
+            "which cannot work with this data and the other settings."
+            for s in self.settings
+            if used[s.name] != values[s.name]
+        ]
+
+
+def _nearest(wanted: Any, offered: tuple[Value, ...], setting: Setting) -> Value:
+    """Options are in order of size, though one such as "all" may be written as 0."""
+    options: tuple[Any, ...] = setting.options
+    place = options.index(wanted if wanted in options else min(options, key=lambda option: abs(option - wanted)))
+    return min(offered, key=lambda option: abs(options.index(option) - place))

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .short_names import short_names, shortened
+
 Trace = dict[str, Any]
 Figure = dict[str, Any]
 """A figure in Plotly's JSON schema, which `plotly.graph_objects.Figure` also takes."""
@@ -22,8 +24,8 @@ BLUE, ORANGE, GREEN, RED, GREY = COLOURS[0], COLOURS[1], COLOURS[2], COLOURS[4],
 SHADES = [[0, "rgba(47,134,201,0.06)"], [1, "rgba(47,134,201,0.7)"]]
 """A scale that runs from the page's own background, whichever that is."""
 DIVERGING = [[0, BLUE], [0.5, "#E8E8E8"], [1, RED]]
-INK = "#000037"  # Streamlit swaps this for the theme's text colour; anywhere else it is near black
 HEIGHT = 330
+"""What fits under a page's headline at 1280 × 720."""
 
 
 class Palette:
@@ -39,10 +41,9 @@ class Palette:
         return SYMBOLS[self._places.get(label, 0) % len(SYMBOLS)]
 
 
-def safe(text: object, most: int = 80) -> str:
+def safe(text: object, most: int = 160) -> str:
     """A name as Plotly must be given it, since it renders some HTML; shortened to `most` characters."""
-    text = str(text)
-    return html.escape(text if len(text) <= most else text[: most - 1] + "…", quote=False)
+    return html.escape(shortened(str(text), most), quote=False)
 
 
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
@@ -51,7 +52,7 @@ def axis(title: str = "", **more: Any) -> dict[str, Any]:
 
 def named_axis(title: str, names: Iterable[object], *, most: int = 18, **more: Any) -> dict[str, Any]:
     """An axis with names at 0, 1, 2, … Plotly would take names such as "1" and "2" for numbers."""
-    ticks = [safe(name, most) for name in names]
+    ticks = [safe(name) for name in short_names(names, most)]
     return axis(title, tickvals=list(range(len(ticks))), ticktext=ticks, showgrid=False, **more)
 
 
@@ -65,6 +66,7 @@ def figure(
     **layout: Any,
 ) -> Figure:
     """A chart with a title, and an axis title or a whole `axis` for each of x and y."""
+    traces = _with_short_names(traces)
     entries = [trace["name"] for trace in traces if "name" in trace and trace.get("showlegend", True)]
     legend_rows = -(-sum(len(name) + 8 for name in entries) // 58)
     defaults = {
@@ -72,7 +74,7 @@ def figure(
         "xaxis": axis(x) if isinstance(x, str) else x,
         "yaxis": axis(y) if isinstance(y, str) else y,
         "height": height + 18 * max(legend_rows - 1, 0),
-        "margin": {"l": 4, "r": 8, "t": 32, "b": 4},
+        "margin": {"l": 4, "r": 26, "t": 32, "b": 4},
         "showlegend": bool(entries),
         "legend": {
             "orientation": "h",
@@ -85,13 +87,20 @@ def figure(
             "tracegroupgap": 0,
         },
         "hovermode": "closest",
+        "modebar": {"orientation": "v"},  # in the right margin, where it covers no title
     }
     return {"data": [_packed(trace) for trace in traces], "layout": defaults | layout}
 
 
+def _with_short_names(traces: Sequence[Trace]) -> list[Trace]:
+    names = [trace["name"] for trace in traces if "name" in trace]
+    short = dict(zip(names, map(safe, short_names(map(html.unescape, names), 24)), strict=True))
+    return [trace | {"name": short[trace["name"]]} if "name" in trace else trace for trace in traces]
+
+
 def line(x: ArrayLike, y: ArrayLike, colour: str, name: str | None = None, *, width: float = 2, **more: Any) -> Trace:
     style = {"color": colour, "width": width, "dash": more.pop("dash", "solid")}
-    legend = {"showlegend": False} if name is None else {"name": safe(name, 24)}
+    legend = {"showlegend": False} if name is None else {"name": safe(name)}
     points = {"x": np.asarray(x, np.float32), "y": np.asarray(y, np.float32)}
     hover = "%{x:.4~g}, %{y:.3~g}" + ("<extra></extra>" if name is None else "")
     return {"type": "scatter", "mode": "lines", "line": style, "hovertemplate": hover, **points, **legend, **more}
@@ -103,8 +112,8 @@ def quiet(trace: Trace) -> Trace:
 
 
 def labels(x: ArrayLike, y: ArrayLike, texts: Iterable[str], *, size: int = 12, **more: Any) -> Trace:
-    """Text at points, in the theme's own colour."""
-    return quiet(line(x, y, GREY, mode="text", text=list(texts), textfont={"size": size, "color": INK}, **more))
+    """Text at points. With no colour of its own, it follows a change of theme."""
+    return quiet(line(x, y, GREY, mode="text", text=list(texts), textfont={"size": size, "weight": 600}, **more))
 
 
 def heatmap(z: ArrayLike, hover: Sequence[Sequence[str]], **more: Any) -> Trace:

@@ -55,7 +55,7 @@ class Samples:
                 marker = {"color": self.palette.colour(label), "size": sizes[faint], "opacity": 0.3 if faint else 0.9}
                 marker |= {"symbol": self.palette.symbol(label)} if points.shape[1] == 2 else {}
                 listed = not faint or not bold[self.labels == label].any()
-                legend = {"name": safe(label, 24), "legendgroup": safe(label), "showlegend": listed}
+                legend = {"name": safe(label), "legendgroup": safe(label), "showlegend": listed}
                 place = dict(zip("xyz", points[rows].T.astype(np.float32), strict=False))
                 text = {"hovertext": hover[rows].tolist(), "hoverinfo": "text"}
                 traces.append({"type": "scatter", "mode": "markers", "marker": marker} | legend | place | text | more)

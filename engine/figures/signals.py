@@ -8,7 +8,8 @@ import numpy as np
 from ..evaluation.stages import Path, Stages
 from ..spectral.views import FREQUENCIES
 from ..types import Array
-from .base import BLUE, GREY, INK, ORANGE, Figure, Palette, Trace, axis, figure, line, named_axis, quiet, safe
+from .base import BLUE, GREY, ORANGE, Figure, Palette, Trace, axis, figure, line, named_axis, quiet, safe
+from .short_names import short_names
 
 SPECTRUM_AXES = "Frequency (cycles a gene)", "Power (dB)"
 _MOST_POINTS = 1500
@@ -30,7 +31,7 @@ def codewords(label: str, spectra: Array, colour: str) -> Figure:
     gapped = np.pad(spectra, ((0, 0), (0, 1)), constant_values=np.nan)
     x = np.tile(np.append(FREQUENCIES, np.nan), len(spectra))
     trace = line(x, gapped.ravel(), colour, width=1.2, opacity=max(len(spectra) ** -0.25, 0.35))
-    return figure(f"Codewords of {safe(label, 30)}", [trace], *SPECTRUM_AXES, height=290)
+    return figure(f"Codewords of {safe(label, 60)}", [trace], *SPECTRUM_AXES, height=290)
 
 
 def splitting(distortions: Mapping[str, Sequence[float]], palette: Palette) -> Figure:
@@ -111,7 +112,6 @@ def stage_tree(stages: Stages, columns: Sequence[str]) -> Figure:
         mode="markers+text",
         text=[_branch_text(stages, path) for path in heights],
         textposition="top left",
-        textfont={"color": INK},
         marker={"size": 10, "color": BLUE},
         cliponaxis=False,
     )
@@ -129,7 +129,8 @@ def stage_tree(stages: Stages, columns: Sequence[str]) -> Figure:
 def _branch_text(stages: Stages, path: Path) -> str:
     if not path:
         return ""
-    name, fork = safe(path[-1], 30), stages.forks.get(path[:-1])
+    siblings = [other[-1] for other in stages.sizes if other and other[:-1] == path[:-1]]
+    name, fork = safe(short_names(siblings, 30)[siblings.index(path[-1])]), stages.forks.get(path[:-1])
     if fork is None or not (tested := fork.classes[fork.truth] == path[-1]).any():
         return f"{name} ({stages.sizes[path]})"
     return f"{name}: {fork.correct[tested].sum()} of {tested.sum()} right"

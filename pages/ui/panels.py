@@ -1,6 +1,11 @@
 """The pieces that pages are put together from."""
 
+import re
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from itertools import zip_longest
 from typing import Any
 
@@ -10,26 +15,70 @@ import plotly.graph_objects
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from engine.analysis.download_names import design_words, download_name, settings_words
 from engine.analysis.spreadsheet import inert, to_csv
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.significance import interval
 
 from ..engine import Figure, InputError, wording
 from . import text
+from .current import current_analysis
+from .screen import screen, watch
 from .state import visitor
 
+_P_VALUE = re.compile(r"\b(p|q|fdr)\b", re.I)
+_TALL = 380  # pixels from which a chart needs less of a large screen's spare height
+_TITLE_ON_A_TABLET = 46  # characters on a line
 
-def heading(title: str, summary: str) -> None:
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a page's downloads say of themselves in their file names."""
+
+    data: str = "arraylab"
+    design: str = ""
+    settings: str = ""
+
+
+def heading(title: str, summary: str, method: str = "") -> None:
+    """Open a page. If it is about one `method`, its downloads name the settings of that one alone."""
     st.set_page_config(page_title=f"{title} · ArrayLab")
     with st.container(gap=None):
         st.title(title, anchor=False)
         st.caption(summary)
+        watch()
+    name_downloads(lambda: _analysis_provenance(method))
+
+
+def name_downloads(provenance: Callable[[], Provenance]) -> None:
+    st.session_state["provenance"] = cache(provenance)
+
+
+def _analysis_provenance(method: str) -> Provenance:
+    found = Provenance()
+    with suppress(InputError):  # there may be no data, or no classes
+        analysis = current_analysis()
+        found = Provenance(analysis.data.name[:40])
+        found = Provenance(found.data, design_words(analysis), settings_words(analysis, method))
+    return found
+
+
+def _file_name(subject: str, settings: str | None = None) -> str:
+    source = st.session_state.get("provenance", Provenance)()
+    return download_name(source.data, subject[:50], source.settings if settings is None else settings, source.design)
 
 
 def page_columns() -> tuple[DeltaGenerator, DeltaGenerator]:
-    """A narrow column for the controls, beside a wide one for what they change."""
-    controls, results = st.columns([1, 3.3], gap="medium")
+    """A narrow column for the controls, beside a wide one for what they change; on a tablet, above it."""
+    if screen().is_narrow:
+        return st.grid(2, min_column_width=180), st.container()
+    controls, results = st.columns([1, 3.1], gap="medium")
     return controls, results
+
+
+def halves() -> tuple[DeltaGenerator, DeltaGenerator]:
+    """Room for two menus above a chart."""
+    return st.columns(2)
 
 
 def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> None:
@@ -75,11 +124,11 @@ def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:
                     text.warning(str(error))
 
 
-def chart_config(image_format: str) -> dict[str, Any]:
+def chart_config(image_format: str, file_name: str = "arraylab") -> dict[str, Any]:
     return {
         "displaylogo": False,
         "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetViews"]],
-        "toImageButtonOptions": {"format": image_format, "filename": "arraylab", "scale": 2},
+        "toImageButtonOptions": {"format": image_format, "filename": file_name, "scale": 2},
     }
 
 
@@ -94,15 +143,35 @@ class _Finished(plotly.graph_objects.Figure):
 
 
 def chart(figure: Figure, **options: Any) -> None:
-    layout, config = figure["layout"], chart_config(visitor().image_format)
-    st.plotly_chart(_Finished(figure), config=config, alt=layout["title"]["text"], height=layout["height"], **options)
+    """Draw a figure, as tall as the screen allows.
+
+    Its image is named after the page's settings, unless `layout.meta` names its own. A figure that does so is not
+    drawn again when some other setting changes.
+    """
+    layout, window = figure["layout"], screen()
+    title, height = layout["title"]["text"], layout["height"]
+    if window.is_narrow:
+        figure = _with_wrapped_title(figure)
+    config = chart_config(visitor().image_format, _file_name(title, layout.get("meta")))
+    height = max(height, min(height, _TALL) + window.spare_height)
+    st.plotly_chart(_Finished(figure), config=config, alt=title, height=height, **options)
+
+
+def _with_wrapped_title(figure: Figure) -> Figure:
+    layout = figure["layout"]
+    lines = textwrap.wrap(layout["title"]["text"], _TITLE_ON_A_TABLET, break_long_words=False)
+    if len(lines) < 2:
+        return figure
+    title = layout["title"] | {"text": "<br>".join(lines), "pad": {"t": 18}}
+    return figure | {"layout": layout | {"title": title, "margin": layout["margin"] | {"t": 14 + 19 * len(lines)}}}
 
 
 def charts(*figures: Figure, widths: Sequence[int | None] = ()) -> None:
     """Figures side by side, or stacked where the screen is narrow. Those with no width in pixels share what is left."""
-    with st.container(horizontal=True):
-        for figure, width in zip_longest(figures, widths):
-            chart(figure, width=width or "stretch")
+    window = screen()
+    with st.container(horizontal=not window.is_narrow):
+        for figure, width in zip_longest(figures, () if window.is_narrow else widths):
+            chart(figure, width=round(width * (1 + window.spare_height / 450)) if width else "stretch")
 
 
 def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
@@ -110,7 +179,7 @@ def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
     st.download_button(
         label,
         lambda: to_csv(make()),
-        f"{name}.csv",
+        f"{_file_name(name)}.csv",
         "text/csv",
         key=f"download.{name}",
         icon=":material/download:",
@@ -120,9 +189,14 @@ def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
     )
 
 
-def _is_count(column: pd.Series) -> bool:
-    """A column of perfect scores is whole too, but is not one."""
-    return column.max() > 1 and not (column % 1).any()
+def number_format(column: pd.Series) -> str:
+    """A format that rounds no p-value or other small number to zero, and gives a count no decimals."""
+    sizes = column.abs()
+    if sizes.max() > 1 and not (column % 1).any():  # a column of perfect scores is whole too, but is no count
+        return "%d"
+    if _P_VALUE.search(str(column.name)) or sizes[sizes > 0].quantile(0.25) < 0.005:
+        return "%.2g"
+    return "%.0f" if sizes.median() >= 1000 else "%.1f" if sizes.median() >= 100 else "%.3f"
 
 
 def table(frame: pd.DataFrame, name: str, *, percent: tuple[str, ...] = (), rows: int = 500, **options: Any) -> None:
@@ -130,10 +204,10 @@ def table(frame: pd.DataFrame, name: str, *, percent: tuple[str, ...] = (), rows
     shown = inert(frame.head(rows))  # the grid's own export and copy do not guard against formulas
     shown = shown.assign(**{column: shown[column] * 100 for column in percent})
     formats = {
-        column: st.column_config.NumberColumn(
-            format="%.1f%%" if column in percent else "%d" if _is_count(shown[column]) else "%.3f"
-        )
+        column: st.column_config.NumberColumn(format="%.1f%%" if column in percent else number_format(shown[column]))
         for column in shown.select_dtypes("float")
     }
+    if isinstance(options.get("height"), int):
+        options["height"] = max(options["height"], min(options["height"] + screen().spare_height, 35 * len(shown) + 38))
     st.dataframe(shown, column_config=formats, hide_index=frame.index.name is None, placeholder="–", **options)
     download("Download as CSV" if len(frame) <= rows else f"Download all {len(frame):,} rows", name, lambda: frame)
