@@ -8,7 +8,7 @@ from ..errors import InputError
 
 _FILE = re.compile(
     r"(?P<stem>.+?)(?P<sheet>[._ -](samples|sample_?sheet|labels|classes|pdata))?"
-    r"\.(?P<kind>txt|tsv|csv|xlsx|gct|res|soft|arff|tab|pcl|cdt|cls)(\.gz)?",
+    r"\.(?P<kind>txt|tsv|csv|xlsx|gct|res|soft|arff|tab|pcl|cdt|cls|h5ad|rds|rda|rdata)(\.(gz|bz2|xz|zip))?",
     re.IGNORECASE,
 )
 _PROSE = ("readme", "license", "licence", "notice", "notes")
