@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from engine import METHODS, evaluate_all, make_model
 from engine.data.scale import looks_linear
-from engine.steps.pca import eigengenes
+from engine.steps.pca import Decomposition
 from engine.types import Array
 
 from .suite import published_split, score
@@ -38,8 +38,7 @@ class SpanOfSamples(TransformerMixin, BaseEstimator):
     """Rotate into the span of the training samples. An L2-penalised linear model gives the same calls, sooner."""
 
     def fit(self, X: Array, y: Any = None) -> Self:
-        V, singular = eigengenes(X)
-        self.axes_ = X.T @ (V / singular)
+        self.axes_ = Decomposition(X).eigengenes.T
         return self
 
     def transform(self, X: Array) -> Array:

@@ -72,10 +72,12 @@ class Estimator(BaseEstimator):
         uses_roles: the roles, such as "batch", that fitting, transforming and scoring take as keyword arguments. A
             role that the samples do not have is not passed.
         shares_work: whether fitting takes `work`, a `SharedWork` or None. It must not change the result.
+        keeps_samples: whether training samples can be read back from what it has learned.
     """
 
     uses_roles: tuple[str, ...] = ()
     shares_work = False
+    keeps_samples = False
     _dtype: DTypeLike | list[DTypeLike] = np.float64
     _allows_missing = False
 

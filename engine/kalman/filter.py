@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 from sklearn.base import OneToOneFeatureMixin
+from sklearn.exceptions import NotFittedError
 
+from ..cache import cached_property
 from ..data.scale import looks_linear
 from ..errors import InputError
 from ..estimator import SharedWork, Transformer, balancing_weights, check_positive, class_means
-from ..steps.pca import eigengenes
+from ..steps.pca import Decomposition
 from ..types import Array
 
 
@@ -25,27 +27,27 @@ def steady_state_gain(Q: Array, R: Array) -> Array:
     return R @ (T * (p / (p + 1))) @ T.T
 
 
-class _Space(NamedTuple):
+class _Training(NamedTuple):
     """The training samples in eigengene space: all of a fit that q and r do not change."""
 
-    samples: Array
-    mixing: Array
-    """U = samplesᵀ · mixing. U is never formed, since a product with the samples costs the same as one with U."""
-    weights: Array
-    """x̄ = samplesᵀ · weights."""
+    space: Decomposition
     centre: Array
-    offsets: Array
+    centre_coordinates: Array
     Q: Array
     R: Array
 
     @classmethod
     def of(cls, Z: Array, codes: Array) -> Self:
-        V, singular = eigengenes(Z)
-        Y, weights = V * singular, balancing_weights(codes)
+        space, weights = Decomposition(Z), balancing_weights(codes)
+        Y = space.coordinates
         means = class_means(Y, codes)
         between, within = means - means.mean(axis=0), Y - means[codes]
         Q, R = between.T @ between / (len(means) - 1), within.T @ within / (len(Y) - 1)
-        return cls(Z, V / singular, weights, weights @ Z, Y - weights @ Y, Q, R)
+        return cls(space, weights @ Z, weights @ Y, Q, R)
+
+    def filtered(self, gain: Array) -> Array:
+        """The filtered samples' coordinates."""
+        return self.centre_coordinates + (self.space.coordinates - self.centre_coordinates) @ gain.T
 
 
 class KalmanFilter(OneToOneFeatureMixin, Transformer):
@@ -61,45 +63,59 @@ class KalmanFilter(OneToOneFeatureMixin, Transformer):
 
     Attributes:
         centre_: the mean of the class means, (genes,).
+        eigengenes_: Uᵀ, (eigengenes, genes).
         Q_, R_, gain_: between-class and within-class covariance after tuning, and the gain, in eigengene space.
     """
 
     _supervised = True
     shares_work = True
+    _training: _Training | None = None
+    """Kept after a plain `fit`, since filtering those same samples next takes a third of the work. Never saved."""
 
     def __init__(self, *, rule: str = "auto", q: float = 1.0, r: float = 1.0) -> None:
         self.rule = rule
         self.q = q
         self.r = r
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
-        return self._fit(work or SharedWork(), X, y)
+    @cached_property
+    def eigengenes_(self) -> Array:
+        if self._training is None:
+            raise NotFittedError("This KalmanFilter is not fitted yet.")
+        return self._training.space.eigengenes
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, **arguments: Any) -> Array:
-        return self.fit(X, y, **arguments)._filtered(self._space.offsets)
+    def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
+        self._training = self._fit(X, y, work or SharedWork(), copy=True)
+        vars(self).pop("eigengenes_", None)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: Any = None, **arguments: Any) -> Array:
+        training = self._fit(X, y, arguments.get("work") or SharedWork(), copy=False)
+        self.eigengenes_, self._training = training.space.eigengenes, None
+        return training.filtered(self.gain_) @ self.eigengenes_
 
     def transform(self, X: ArrayLike) -> Array:
-        offsets = self._check_samples(X) - self.centre_
-        return self._filtered(offsets @ self._space.samples.T @ self._space.mixing)
+        """x̄ + U K Uᵀ(z − x̄) for each sample z."""
+        values = self._check_samples(X)
+        if self._training and np.array_equal(values, self._training.space.samples):
+            return self._training.space.to_genes(self._training.filtered(self.gain_))
+        centre = self.eigengenes_ @ self.centre_
+        return (centre + (values @ self.eigengenes_.T - centre) @ self.gain_.T) @ self.eigengenes_
 
-    def _fit(self, work: SharedWork, X: ArrayLike, y: ArrayLike) -> Self:
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | ({"eigengenes_": self.eigengenes_, "_training": None} if self._training else {})
+
+    def _fit(self, X: ArrayLike, y: ArrayLike, work: SharedWork, *, copy: bool) -> _Training:
         check_positive("q", self.q)
         check_positive("r", self.r)
         if self.rule not in ("auto", "first", "trace"):
             raise InputError(f"The rule must be 'auto', 'first' or 'trace', not {self.rule!r}.")
         Z, codes = self._check_labelled(X, y)
-        borrowed = Z is X or not Z.flags.owndata  # the samples are kept, and the caller may change X
-        self._space: _Space = work.reuse("space", lambda: _Space.of(Z.copy() if borrowed else Z, codes))
-        self.centre_, Q, R = self._space.centre, self._space.Q, self._space.R
+        training = work.reuse("training", lambda: _Training.of(Z.copy() if copy else Z, codes))
+        self.centre_, Q, R = training.centre, training.Q, training.R
         first = looks_linear(Z) if self.rule == "auto" else self.rule == "first"
         q, r = (Q[0, 0], R[0, 0]) if first else (Q.trace() / len(Z), R.trace() / len(Z))
         least = 1e-12 * (Q.trace() + R.trace()) + np.finfo(float).tiny  # R is zero where no class has two samples
         self.Q_ = Q + self.q * q * np.eye(len(Q))
         self.R_ = R + max(self.r * r, least) * np.eye(len(R))
         self.gain_ = steady_state_gain(self.Q_, self.R_)
-        return self
-
-    def _filtered(self, offsets: Array) -> Array:
-        """x̄ + U K Uᵀ(z − x̄), given Uᵀ(z − x̄) for each sample."""
-        space = self._space
-        return (space.weights + offsets @ self.gain_.T @ space.mixing.T) @ space.samples
+        return training

@@ -53,6 +53,11 @@ class SpectralVQ(Classifier):
         self.codebooks = codebooks
         self.codebook_size = codebook_size
 
+    @property
+    def keeps_samples(self) -> bool:  # type: ignore[override]
+        """Behind a pulse a spectrum determines its frame, and one of several codewords may be a single sample's."""
+        return bool(self.pulse) and self.codebook_size > 1
+
     def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
         values, codes = self._check_labelled(X, y)
         self._check_settings(values.shape[1])

@@ -18,6 +18,10 @@ class OneAgainstRest(Classifier):
     def __init__(self, classifier: Classifier) -> None:
         self.classifier = classifier
 
+    @property
+    def keeps_samples(self) -> bool:  # type: ignore[override]
+        return self.classifier.keeps_samples
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         values, codes = self._check_labelled(X, y)
         classes = range(len(self.classes_) == 2, len(self.classes_))

@@ -1,6 +1,6 @@
 """The random forest of the Kalman paper."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,12 @@ class Forest(Classifier):
 
     A class scores its share of the votes. The trees are scikit-learn's, whose own forest spends most of a fit this
     small on checks. They regress on class indicators, which is the Gini criterion without the checks of labels.
+
+    Attributes:
+        roots_: each tree's first node. The other arrays have a row for each node of all the trees.
+        split_genes_, thresholds_, children_: a sample moves to the second child if that gene is above the threshold.
+            A leaf's children are itself.
+        votes_: each class's share of a node's training samples.
     """
 
     _dtype = np.float32
@@ -32,12 +38,27 @@ class Forest(Classifier):
         candidates, random = int(np.log2(values.shape[1] + 1)), check_random_state(self.random_state)
         members = np.eye(len(self.classes_))[codes]
         chances = balancing_weights(codes) if self.balanced else np.full(len(codes), 1 / len(codes))
-        self.trees_ = []
+        trees = []
         with config_context(skip_parameter_validation=True):
             for draws in random.multinomial(len(codes), chances, self.trees):
                 tree = DecisionTreeRegressor(max_features=candidates, random_state=random)
-                self.trees_.append(tree.fit(values, members, draws.astype(float), check_input=False).tree_)
+                trees.append(tree.fit(values, members, draws.astype(float), check_input=False).tree_)
+        self._keep_nodes(trees)
         return self
 
+    def _keep_nodes(self, trees: list[Any]) -> None:
+        sizes = [tree.node_count for tree in trees]
+        self.roots_ = np.cumsum([0, *sizes[:-1]])
+        children = np.hstack([(tree.children_left, tree.children_right) for tree in trees])
+        self.children_ = np.where(children < 0, np.arange(sum(sizes)), children + np.repeat(self.roots_, sizes)).T
+        self.split_genes_ = np.concatenate([tree.feature for tree in trees]).clip(0)
+        self.thresholds_ = np.concatenate([tree.threshold for tree in trees])
+        self.votes_ = np.concatenate([tree.value[..., 0] for tree in trees])
+
     def _scores(self, X: Array) -> Array:
-        return np.mean([tree.predict(X) for tree in self.trees_], axis=0).reshape(len(X), -1)
+        nodes, samples = np.repeat(self.roots_[:, None], len(X), axis=1), np.arange(len(X))
+        while True:
+            above = X[samples, self.split_genes_[nodes]] > self.thresholds_[nodes]
+            nodes, previous = self.children_[nodes, above.astype(int)], nodes
+            if (nodes == previous).all():
+                return self.votes_[nodes].mean(axis=0)

@@ -13,6 +13,8 @@ from .markers import within_class_sd
 class NearestNeighbour(Classifier):
     """Euclidean 1-NN. A class scores the share by which its nearest sample is closer than the average class's."""
 
+    keeps_samples = True
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         values, codes = self._check_labelled(X, y)
         self.centre_ = values.mean(axis=0)

@@ -37,8 +37,8 @@ class RFERanking(Transformer):
         rows = np.subtract(values, values.mean(axis=0), order="F").T
         self.genes_ = np.arange(len(rows))
         for size in rfe_schedule(len(rows)):
-            weights, _ = solve_svms(rows.T @ rows, codes, self.cost)
-            order = np.argsort(-np.square(rows @ weights.T).sum(axis=1))
+            weights, _ = solve_svms(rows.T, codes, self.cost, centred=True)
+            order = np.argsort(-np.square(weights).sum(axis=0))
             self.genes_[: len(order)] = self.genes_[order]
             rows = rows[order[:size]]
         return self

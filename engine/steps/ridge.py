@@ -13,26 +13,51 @@ PENALTIES = np.logspace(-2, 1, 7)
 """Relative to the mean eigenvalue of the weighted Gram matrix, so that the units of the values do not matter."""
 
 
-def balanced_ridge(gram: Array, codes: Array, penalties: Array = PENALTIES) -> tuple[Array, Array]:
+def balanced_ridge(X: Array, codes: Array, penalties: Array = PENALTIES) -> tuple[Array, Array]:
     """Ridge regression on centred class indicators, with every class weighing the same.
 
-    The Gram matrix must be of values centred on the mean of the class means. The penalty is the one with the least
-    leave-one-out error, in closed form.
+    The values must be centred on the mean of the class means. The penalty is the one with the least leave-one-out
+    error, in closed form, from the smaller of the two Gram matrices.
 
     Returns:
-        The samples' dual weights, and each sample's scores when it is left out. Both are (samples, classes).
+        The genes' weights (classes, genes), and each sample's scores when it is left out (samples, classes).
     """
     classes = codes.max() + 1
     roots = np.sqrt(balancing_weights(codes))[:, None]
     targets = roots * (np.eye(classes)[codes] - 1 / classes)
-    eigenvalues, vectors = np.linalg.eigh(roots * gram * roots.T)
-    inverses = 1 / (np.maximum(eigenvalues, 0) + penalties[:, None] * max(eigenvalues.mean(), 1e-12))
+    solve = _by_samples if len(X) <= X.shape[1] else _by_genes
+    weights, residuals = solve(X, roots, targets, penalties)
+    return weights, (targets - residuals) / roots
+
+
+def _by_samples(X: Array, roots: Array, targets: Array, penalties: Array) -> tuple[Array, Array]:
+    vectors, inverses = _inverses(roots * (X @ X.T) * roots.T, penalties, len(X))
     duals = vectors @ (inverses[..., None] * (vectors.T @ targets))
     # The intercept is not penalised, so its direction adds nothing to the diagonal of the inverse.
     diagonals = inverses @ (vectors**2).T - inverses @ (vectors.T @ roots) ** 2 * roots.T**2
-    residuals = duals / diagonals[..., None]
-    best = np.square(residuals).sum(axis=(1, 2)).argmin()
-    return roots * duals[best], (targets - residuals[best]) / roots
+    best, residuals = _least(duals / diagonals[..., None])
+    return (roots * duals[best]).T.astype(X.dtype) @ X, residuals
+
+
+def _by_genes(X: Array, roots: Array, targets: Array, penalties: Array) -> tuple[Array, Array]:
+    weighted = roots * X
+    vectors, inverses = _inverses(weighted.T @ weighted, penalties, len(X))
+    coordinates = weighted @ vectors
+    weights = inverses[..., None] * (coordinates.T @ targets)
+    leverages = inverses @ (coordinates**2).T + roots.T**2
+    best, residuals = _least((targets - coordinates @ weights) / (1 - leverages[..., None]))
+    return (vectors @ weights[best]).T, residuals
+
+
+def _inverses(gram: Array, penalties: Array, samples: int) -> tuple[Array, Array]:
+    """The eigenvectors of a Gram matrix, and the eigenvalues of its inverse under each penalty."""
+    eigenvalues, vectors = np.linalg.eigh(gram)
+    return vectors, 1 / (np.maximum(eigenvalues, 0) + penalties[:, None] * max(eigenvalues.sum() / samples, 1e-12))
+
+
+def _least(residuals: Array) -> tuple[int, Array]:
+    best = int(np.square(residuals).sum(axis=(1, 2)).argmin())
+    return best, residuals[best]
 
 
 class PanelRidge(Classifier):
@@ -62,12 +87,13 @@ class PanelRidge(Classifier):
         self.centre_ = weights.astype(values.dtype) @ values
         values = values - self.centre_
         self.coef_, self.intercept_ = np.zeros(scores.shape), np.zeros(len(scores))
-        panels: list[Array | slice] = [*(ranked_markers(scores, size) for size in self.panels), slice(None)]
-        for genes in panels:
-            panel = values[:, genes]
-            duals, left_out = balanced_ridge((panel @ panel.T).astype(float), codes)
-            self.coef_[:, genes] += duals.T.astype(values.dtype) @ panel / len(panels)
-            self.intercept_ -= weights @ left_out / len(panels)
+        panels = [genes for size in self.panels if len(genes := ranked_markers(scores, size)) < values.shape[1]]
+        count = len(self.panels) + 1
+        for genes in [*panels, None]:  # all the genes, once for themselves and for each panel that holds them all
+            columns, share = (slice(None), 1 - len(panels) / count) if genes is None else (genes, 1 / count)
+            coefficients, left_out = balanced_ridge(values if genes is None else values.take(genes, axis=1), codes)
+            self.coef_[:, columns] += share * coefficients
+            self.intercept_ -= share * weights @ left_out
         return self
 
     def _scores(self, X: Array) -> Array:

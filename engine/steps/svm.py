@@ -1,37 +1,65 @@
-"""The linear support vector machine, solved on the Gram matrix since genes far outnumber samples."""
+"""The linear support vector machine."""
 
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.svm import _libsvm  # SVC's solver; SVC's own checks take twenty times as long as a fit of our size
+from sklearn import config_context
+from sklearn.svm import SVR
 
 from ..estimator import Classifier, balancing_weights, check_positive
 from ..types import Array
+from .tall_svm import solve_tall_svm
 
 HARD_MARGIN = 100.0
 """A cost high enough that, in practice, classes which can be separated are."""
+_MANY_SAMPLES = 400
+_FAR = 2.0**30
 
 
-def solve_svms(gram: Array, codes: Array, cost: float) -> tuple[Array, Array]:
-    """Each class against the rest: dual weights (classes, samples) and intercepts (classes,).
+def solve_svms(X: Array, codes: Array, cost: float, *, centred: bool = False) -> tuple[Array, Array]:
+    """Each class against the rest: weights (classes, genes) and intercepts (classes,).
 
-    Every class weighs the same in the loss. The cost is relative to the mean squared length of a sample, so the
-    result does not depend on the units.
+    Every class weighs the same in the loss. The cost is relative to the mean squared distance of a sample from the
+    mean of the class means, or from zero if X is `centred` already, so the result does not depend on the units.
     """
     check_positive("cost", cost)
-    unit = max(gram.trace() / len(gram), 1e-100)
-    kernel, costs = gram / unit, cost * len(codes) * balancing_weights(codes)
-    classes = int(codes.max()) + 1
-    duals, intercepts = np.zeros((classes, len(gram))), np.zeros(classes)
-    _libsvm.set_verbosity_wrap(0)
-    for code in range(classes == 2, classes):
-        rest = (codes != code).astype(float)  # libsvm scores label 0 as positive
-        support, _, _, dual, intercept, *_ = _libsvm.fit(kernel, rest, kernel="precomputed", sample_weight=costs)
-        duals[code, support], intercepts[code] = dual[0] / unit, intercept[0]
+    shares, classes = balancing_weights(codes), int(codes.max()) + 1
+    members = codes == np.arange(classes == 2, classes)[:, None]
+    solve = _solve_by_genes if len(X) > max(_MANY_SAMPLES, 3 * X.shape[1]) else _solve_by_samples
+    weights, intercepts = solve(X, members, cost * len(X) * shares, np.zeros(len(X)) if centred else shares)
     if classes == 2:
-        duals[0], intercepts[0] = -duals[1], -intercepts[1]
-    return duals, intercepts
+        return np.vstack([-weights, weights]), np.append(-intercepts, intercepts)
+    return weights, intercepts
+
+
+def _solve_by_genes(X: Array, members: Array, costs: Array, centring: Array) -> tuple[Array, Array]:
+    centre = centring @ X
+    X = X - centre
+    length = max(float(np.linalg.norm(X)) / np.sqrt(len(X)), 1e-50)
+    X /= length
+    weights, intercepts = map(np.array, zip(*(solve_tall_svm(X, own, costs) for own in members), strict=True))
+    return weights / length, intercepts - weights @ centre / length
+
+
+def _solve_by_samples(X: Array, members: Array, costs: Array, centring: Array) -> tuple[Array, Array]:
+    """By libsvm, on the Gram matrix.
+
+    Regression on ±far with a tube of far − 1 has the hinge loss, so SVR solves the same problem as SVC. It skips SVC's
+    checks of the labels, which take ten times as long as a fit of our size, and a callable kernel skips those of X.
+    """
+    gram = X @ X.T
+    with_centre = gram @ centring  # centring the Gram matrix spares a copy of the values
+    gram -= with_centre + with_centre[:, None] - with_centre @ centring
+    unit = max(gram.trace() / len(gram), 1e-100)
+    gram /= unit
+    duals, intercepts = np.zeros(members.shape), np.zeros(len(members))
+    machine = SVR(kernel=lambda given, _: given, epsilon=_FAR - 1)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for place, targets in enumerate(np.where(members, _FAR, -_FAR)):
+            machine.fit(gram, targets, costs)
+            duals[place, machine.support_], intercepts[place] = machine.dual_coef_[0] / unit, machine.intercept_[0]
+    return duals @ X, intercepts - duals @ with_centre
 
 
 class LinearSVM(Classifier):
@@ -48,13 +76,7 @@ class LinearSVM(Classifier):
         self.cost = cost
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        values, codes = self._check_labelled(X, y)
-        gram, weights = values @ values.T, balancing_weights(codes)
-        with_centre = gram @ weights  # centring the Gram matrix spares a copy of the values
-        gram -= with_centre + with_centre[:, None] - with_centre @ weights
-        duals, intercepts = solve_svms(gram, codes, self.cost)
-        self.coef_ = duals @ values
-        self.intercept_ = intercepts - duals @ with_centre
+        self.coef_, self.intercept_ = solve_svms(*self._check_labelled(X, y), self.cost)
         return self
 
     def _scores(self, X: Array) -> Array:

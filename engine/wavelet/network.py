@@ -20,18 +20,18 @@ class Layers:
         self.output = self.flat[hidden * (inputs + 1) :].reshape(classes, -1)
 
 
-def forward(weights: Layers, inputs: Array, sigmoid: bool) -> tuple[Array, Array]:
+def forward(hidden: Array, output: Array, inputs: Array, sigmoid: bool) -> tuple[Array, Array]:
     """Hidden activity (hidden, samples) and log class probabilities (classes, samples). `inputs` ends in ones."""
-    drive = weights.hidden @ inputs.T
+    drive = hidden @ inputs.T
     activity = 0.5 + 0.5 * np.tanh(drive / 2) if sigmoid else np.tanh(drive)
-    logits = weights.output[:, :-1] @ activity + weights.output[:, -1:]
+    logits = output[:, :-1] @ activity + output[:, -1:]
     logits -= logits.max(axis=0)
     return activity, logits - np.log(np.exp(logits).sum(axis=0))
 
 
 def backward(weights: Layers, inputs: Array, targets: Array, sigmoid: bool, gradient: Layers) -> float:
     """Return the cross-entropy and fill in its gradient. `targets` holds each sample's weight in its class's row."""
-    activity, log_probabilities = forward(weights, inputs, sigmoid)
+    activity, log_probabilities = forward(weights.hidden, weights.output, inputs, sigmoid)
     error = np.exp(log_probabilities) * targets.sum(axis=0) - targets
     gradient.output[:, :-1] = error @ activity.T
     gradient.output[:, -1] = error.sum(axis=1)
@@ -52,6 +52,7 @@ class RpropNetwork(Classifier):
         first_step: Rprop's Δ₀. None means 3/inputs, which keeps the first move from saturating the hidden nodes.
 
     Attributes:
+        hidden_weights_, output_weights_: a row for each node, with its bias last.
         loss_curve_: the training loss at each epoch.
     """
 
@@ -97,27 +98,29 @@ class RpropNetwork(Classifier):
         targets = (members / members.sum(axis=1, keepdims=True) / len(members)).astype(np.float32)
 
         sizes = values.shape[1], self.hidden_nodes, len(members)
-        self.weights_, gradient = Layers(*sizes), Layers(*sizes)
-        self.weights_.flat[:] = np.random.default_rng(self.random_state).random(gradient.flat.size, np.float32) - 0.5
-        self.weights_.hidden /= np.sqrt(inputs.shape[1])
-        optimiser = Rprop(self.weights_.flat, self.first_step or min(3 / values.shape[1], 0.1))
+        weights, gradient = Layers(*sizes), Layers(*sizes)
+        weights.flat[:] = np.random.default_rng(self.random_state).random(gradient.flat.size, np.float32) - 0.5
+        weights.hidden /= np.sqrt(inputs.shape[1])
+        optimiser = Rprop(weights.flat, self.first_step or min(3 / values.shape[1], 0.1))
         decay = Layers(*sizes)
         decay.hidden[:, :-1] = decay.output[:, :-1] = self.weight_decay
         self.loss_curve_: list[float] = []
         for _ in range(self.epochs):
-            loss = backward(self.weights_, inputs, targets, self.activation == "sigmoid", gradient)
+            loss = backward(weights, inputs, targets, self.activation == "sigmoid", gradient)
             if self.weight_decay:
-                pull = decay.flat * self.weights_.flat
+                pull = decay.flat * weights.flat
                 gradient.flat += pull
-                loss += float(pull @ self.weights_.flat) / 2
+                loss += float(pull @ weights.flat) / 2
             self.loss_curve_.append(loss)
             if self.loss_curve_[-1] <= self.goal:
                 break
             optimiser.update(gradient.flat)
+        self.hidden_weights_, self.output_weights_ = weights.hidden, weights.output
         return self
 
     def _scores(self, X: Array) -> Array:
-        return forward(self.weights_, self._inputs(X).astype(float), self.activation == "sigmoid")[1].T
+        inputs = self._inputs(X).astype(float)
+        return forward(self.hidden_weights_, self.output_weights_, inputs, self.activation == "sigmoid")[1].T
 
     def _inputs(self, values: Array) -> Array:
         inputs = np.ones((len(values), values.shape[1] + 1), np.float32)

@@ -19,11 +19,11 @@ def test_closed_form_agrees_with_refitting_without_each_sample(make_classes, gen
         expected = np.vstack(
             [ridge.fit(X[~out], targets[~out], weights[~out]).predict(X[out]) for out in np.eye(len(X), dtype=bool)]
         )
-        duals, left_out = balanced_ridge(X @ X.T, codes, np.array([penalty]))
+        coefficients, left_out = balanced_ridge(X, codes, np.array([penalty]))
         np.testing.assert_allclose(left_out, expected, atol=1e-8)
-        np.testing.assert_allclose(duals.T @ X, ridge.fit(X, targets, weights).coef_, atol=1e-8)
-        fits.append((weights @ np.square(expected - targets).sum(axis=1), duals))
-    np.testing.assert_allclose(balanced_ridge(X @ X.T, codes)[0], min(fits, key=lambda fit: fit[0])[1])
+        np.testing.assert_allclose(coefficients, ridge.fit(X, targets, weights).coef_, atol=1e-8)
+        fits.append((weights @ np.square(expected - targets).sum(axis=1), coefficients))
+    np.testing.assert_allclose(balanced_ridge(X, codes)[0], min(fits, key=lambda fit: fit[0])[1])
 
 
 def test_the_intercepts_help_a_small_class(make_classes):

@@ -61,9 +61,9 @@ def test_it_learns_exclusive_or_and_stops_at_the_goal(activation):
 def test_the_loss_is_balanced_cross_entropy_plus_the_decay():
     network = RpropNetwork(weight_decay=0.05, epochs=300).fit(X, Y)
     entropy = log_loss(Y, np.exp(network.class_scores(X)), sample_weight=compute_sample_weight("balanced", Y))
-    squares = np.sum(network.weights_.hidden[:, :-1] ** 2) + np.sum(network.weights_.output[:, :-1] ** 2)
+    squares = np.sum(network.hidden_weights_[:, :-1] ** 2) + np.sum(network.output_weights_[:, :-1] ** 2)
     assert network.loss_curve_[-1] == pytest.approx(entropy + 0.05 * squares / 2, rel=1e-3)
-    assert np.abs(network.weights_.flat).max() < np.abs(RpropNetwork().fit(X, Y).weights_.flat).max()
+    assert np.abs(network.output_weights_).max() < np.abs(RpropNetwork().fit(X, Y).output_weights_).max()
 
 
 def test_the_seed_decides_the_result():
