@@ -11,6 +11,8 @@ import sys
 from importlib import import_module
 
 import streamlit as st
+from starlette.formparsers import MultiPartParser
+from starlette.middleware import Middleware
 
 # The installed command has loaded the pages as `arraylab.pages`, and a second name would make a second copy.
 PAGES = "arraylab.pages" if "arraylab.pages" in sys.modules else "pages"
@@ -19,5 +21,7 @@ main = import_module(f"{PAGES}.ui.shell").main
 # Streamlit collects garbage after every run. Setting the libraries' objects aside makes that take no time.
 gc.freeze()
 
+MultiPartParser.spool_max_size = 0  # no upload is too large for memory; above 1 MB, it would pass through a file
+
 # A callable, since a script beside a folder named pages/ is bypassed when the first visit is a link to a page.
-app = st.App(main)
+app = st.App(main, middleware=[Middleware(import_module(f"{PAGES}.ui.gate").Gate)])

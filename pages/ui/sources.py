@@ -1,75 +1,126 @@
-"""The data sets that a visitor can choose, and loading the chosen one.
+"""The data sets that a visitor can choose, and loading those that they use.
 
-A name in the settings is a bundled or downloadable set, a GEO accession, a file of the shared folder, or `PRIVATE`.
+A name is a bundled or downloadable set, a GEO accession, a file of the shared folder, or the key of an upload.
 """
 
 import os
 import re
+from collections.abc import Hashable
 from pathlib import Path
 
-import streamlit as st
-
 from engine.cache import shared
-from engine.data.datasets import DATASETS, DEFAULT_DATASET, load_dataset
-from engine.data.expression import ExpressionData
+from engine.data.datasets import DATASETS, DEFAULT_DATASET
 from engine.data.folder import folder_datasets
-from engine.data.geo import fetch_geo
-from engine.data.read import read_files
-from engine.types import Progress
 
-from ..engine import InputError
+from ..engine import ExpressionData, InputError, Progress, fetch_geo, load_dataset, read_files
 from . import jobs
 from .state import PRIVATE, visitor
+from .visitors import is_upload
 
 _FOLDER = "lab/"
 _GEO = re.compile(r"((?:GSE|GDS)\d+)(?:-(GPL\d+))?")
+_NO_FOLDER = "The server's data folder cannot be read at present, so its files are not on offer."
 
 
 def _folder_files() -> dict[str, tuple[Path, ...]]:
-    folder = os.environ.get("ARRAYLAB_DATA_DIR")
-    return {_FOLDER + name: paths for name, paths in folder_datasets(folder).items()} if folder else {}
+    if not (folder := os.environ.get("ARRAYLAB_DATA_DIR")):
+        return {}
+    try:
+        return {_FOLDER + name: paths for name, paths in folder_datasets(folder).items()}
+    except (InputError, OSError):
+        visitor().tell_once(_NO_FOLDER)
+        return {}
 
 
 def choices() -> dict[str, str]:
     """Each name on offer, with its text in the menu."""
     me = visitor()
     names = {name: name if dataset.is_ready else f"{name} (download)" for name, dataset in DATASETS.items()}
-    names |= {name: name for name in (*_folder_files(), me.settings.dataset)} | names
-    if me.own_data or me.settings.dataset == PRIVATE:
-        names[PRIVATE] = f"Yours: {me.own_data.name}" if me.own_data else "Private data (not shared)"
+    names |= {name: name for name in (*_folder_files(), *me.belongings.choices, *me.studies) if _is_public(name)} | names
+    for key, title in me.upload_titles().items():
+        names[key] = f"Yours: {title}"
+    if me.data_name not in names:
+        lost = "Your upload (gone)" if me.made(me.data_name) else "Private data (not shared)"
+        names[me.data_name] = me.data_name if _is_public(me.data_name) else lost
     return names
 
 
-def _load(name: str, progress: Progress) -> ExpressionData:
+def _is_public(name: str) -> bool:
+    return name != PRIVATE and not is_upload(name)
+
+
+def _version(name: str) -> Hashable:
+    """What changes whenever the files behind a name do."""
+    if not name.startswith(_FOLDER):
+        return ()
+    try:
+        return tuple((path, (stat := path.stat()).st_mtime_ns, stat.st_size) for path in _folder_files().get(name, ()))
+    except OSError:
+        return ()
+
+
+def read_public(name: str, progress: Progress) -> ExpressionData:
+    """One copy for all the visitors who use it."""
     if name in DATASETS:
         return shared(name, lambda: load_dataset(name, progress=progress))
     if geo := _GEO.fullmatch(name):
         return shared(name, lambda: fetch_geo(geo[1], geo[2], progress=progress))
     if paths := _folder_files().get(name):
-        with st.spinner("Reading the file"):
-            return shared((name, *(path.stat().st_mtime for path in paths)), lambda: read_files(paths)[0])
+        return shared((name, _version(name)), lambda: read_files(paths)[0])
     raise InputError(f"There is no data set named “{name[:60]}” on this server.")
+
+
+def _load(name: str) -> None:
+    """Have public data at hand. If its files have changed, read them again and say so; if that fails, keep the copy."""
+    me = visitor()
+    if not _is_public(name):
+        return
+    version, earlier = _version(name), me.loaded.get(name)
+    if earlier and earlier[0] == version:
+        return
+    try:
+        data = jobs.watched("Loading", lambda progress: read_public(name, progress))
+    except InputError as error:
+        if not earlier:
+            raise
+        data = earlier[1]
+        me.notices.append(f"{error} You are still seeing {name} as it was when you opened it.")
+    if earlier and data.digest != earlier[1].digest:
+        me.notices.append(f"The files of {name} have changed on the server. These results are for the new version.")
+    me.loaded[name] = version, data
 
 
 def switch_to(name: str) -> None:
     """Make a data set the one in use. If it cannot be loaded, raise `InputError` and change nothing."""
-    me = visitor()
-    if name != PRIVATE:
-        me.loaded = name, jobs.watched("Downloading", lambda progress: _load(name, progress))
-    if name != me.settings.dataset:
-        me.settings = me.settings.for_data(name)
+    _load(name)
+    visitor().choose(name)
 
 
-def current_data() -> ExpressionData | None:
-    """The data in use. None means a link to someone's private data, for which nothing else may stand in."""
+def load_all_in_use() -> None:
+    """Have the visitor's data and other studies at hand, and tell them of any that cannot be had."""
     me = visitor()
-    if me.settings.dataset == PRIVATE:
-        return me.own_data
-    if not me.loaded or me.loaded[0] != me.settings.dataset:
-        try:
-            switch_to(me.settings.dataset)
-        except InputError as error:
-            me.notices.append(f"{error} The {DEFAULT_DATASET} example is shown instead.")
-            me.settings = me.settings.for_data(DEFAULT_DATASET)
-            switch_to(DEFAULT_DATASET)
-    return me.loaded[1] if me.loaded else None
+    try:
+        _load(me.data_name)
+    except InputError as error:
+        me.notices.append(f"{error} The {DEFAULT_DATASET} example is shown instead.")
+        me.settings = me.settings.for_data(DEFAULT_DATASET)
+        _load(DEFAULT_DATASET)
+    me.studies = tuple(filter(_is_at_hand, me.studies))
+    if me.new_key and not me.new_samples:
+        cause = "are no longer on the server" if me.made(me.new_key) else "are not shared"
+        me.notices.append(f"The samples uploaded for prediction {cause}, so Predict calls the data's own.")
+        me.new_key = ""
+    me.loaded = {name: held for name, held in me.loaded.items() if name == me.data_name or name in me.studies}
+
+
+def _is_at_hand(study: str) -> bool:
+    me = visitor()
+    try:
+        _load(study)
+        if me.data_named(study):
+            return True
+        cause = f"An uploaded study is {'no longer on the server' if me.made(study) else 'not shared'}."
+    except InputError as error:
+        cause = str(error)
+    me.notices.append(f"{cause} It is left out of the other studies.")
+    return False

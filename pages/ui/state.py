@@ -1,135 +1,137 @@
-"""What is remembered about one visitor, and what visitors share."""
+"""The visitor of this run, and how their choices go to the address and come back from it."""
 
 import asyncio
-import gc
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import BinaryIO
+from dataclasses import replace
 
 import streamlit as st
 from streamlit.runtime import get_instance
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.state import SessionState
 
-from engine.analysis.cohort import Cohort
 from engine.analysis.link import Query, from_query, to_query
-from engine.analysis.settings import Settings
-from engine.cache import Cache
-from engine.data.expression import ExpressionData
-from engine.data.read import Reading, ReadOptions
 
-from . import text
+from ..engine import Settings
+from . import gate, storage, text
+from .storage import SHARED_CACHE
+from .visitors import PRIVATE, Visitor, is_upload
 
-PRIVATE = "private"
-"""The data set's name in the settings and the address while the visitor's own data is in use."""
+__all__ = ["PRIVATE", "SHARED_CACHE", "address", "change", "read_address", "show_notices", "visitor", "write_address"]
 
-CACHE_BYTES = 256 * 2**20
-SHARED_CACHE = Cache(CACHE_BYTES)
-"""Results on data that every visitor can load."""
-
-_GRACE = 90  # seconds for which a dropped connection can be picked up again
-
-
-@dataclass(frozen=True)
-class Upload:
-    """The files behind a visitor's own data, kept so that they can be read again with corrections."""
-
-    files: tuple[BinaryIO, ...]
-    options: ReadOptions
-    reading: Reading
-
-
-@dataclass
-class Visitor:
-    """Attributes:
-    loaded: the name and content of the data set in use.
-    own_data, own_cache: the visitor's own data, and every result on anything that they uploaded.
-    new_samples: what they uploaded for prediction.
-    notices: to be shown once, at the top of the next page.
-    """
-
-    settings: Settings
-    notices: list[str] = field(default_factory=list)
-    loaded: tuple[str, ExpressionData] | None = None
-    cohort: Cohort | None = None
-    own_data: ExpressionData | None = None
-    own_cache: Cache = field(default_factory=lambda: Cache(CACHE_BYTES))
-    upload: Upload | None = None
-    new_samples: ExpressionData | None = None
-    image_format: str = "png"
-
-    @property
-    def cache(self) -> Cache:
-        """Where results on the data in use are kept."""
-        return self.own_cache if self.settings.dataset == PRIVATE else SHARED_CACHE
-
-    def use_own_data(self, data: ExpressionData, upload: Upload | None = None) -> None:
-        self.own_data, self.upload, self.settings = data, upload, self.settings.for_data(PRIVATE)
-
-
-def _query() -> Query:
-    return {key: st.query_params.get_all(key) for key in st.query_params}
+_GRACE = 90  # seconds for which a dropped connection can be picked up where it was
+_HEARTBEAT = 600  # seconds between the signs of life of an open tab
 
 
 def visitor() -> Visitor:
-    """This visitor. A new one takes their settings from the address."""
-    if "visitor" not in st.session_state:
-        settings, notices = from_query(_query())
-        if "new" in st.query_params:
-            notices.append("The samples uploaded for prediction are not shared, so Predict calls the data's own.")
-        st.session_state["visitor"] = Visitor(settings, notices)
-    return st.session_state["visitor"]
+    """This visitor. A new one takes their settings from the address or, if it has none, carries on where they were."""
+    if (me := st.session_state.get("visitor")) is None:
+        me = Visitor(gate.token_of(st.context.cookies.get(gate.COOKIE)) or gate.new_token())
+        _follow(me, _query() or me.belongings.last_address)
+        st.session_state["visitor"] = me
+    return me
 
 
 def change(edit: Callable[[Settings], Settings]) -> None:
     visitor().settings = edit(visitor().settings)
 
 
+def _query() -> Query:
+    return {key: st.query_params.get_all(key) for key in st.query_params}
+
+
+def _follow(me: Visitor, query: Query) -> None:
+    """Take on the choices in an address, with those that it leaves out if this browser made them."""
+    settings, notices = from_query(query)
+    me.upload_key, me.new_key = (query.get(key, [""])[-1] for key in ("upload", "new"))
+    if settings.dataset != PRIVATE or not is_upload(me.upload_key):
+        me.upload_key = ""
+    me.studies = tuple(dict.fromkeys(query.get("study", [])))
+    if known := me.belongings.settings_at.get(storage.address_key(query)):
+        settings = known
+    elif last := me.belongings.choices.get(me.upload_key):
+        folds = {name: getattr(settings.design, name) for name in ("folds", "repeats", "seed")}
+        settings = replace(last, presets=settings.presets, changes=settings.changes).with_design(**folds)
+    me.settings = settings
+    me.notices += notices
+
+
 def address() -> Query:
-    """The query that reproduces the settings. It names no column, class or sample of private data."""
+    """The query that reproduces the settings. It names no file, column, class or sample of private data."""
     me = visitor()
-    query = to_query(me.settings.for_data(PRIVATE) if me.settings.dataset == PRIVATE else me.settings)
-    return query | {"new": [PRIVATE]} if me.new_samples else query
+    settings = me.settings
+    if settings.dataset == PRIVATE:
+        settings = replace(settings.for_data(PRIVATE), scale=settings.scale, correct_batches=settings.correct_batches)
+    elif me.new_key or any(map(is_upload, me.studies)):
+        settings = replace(settings, prediction=Settings().prediction)
+    in_use = {"upload": [me.upload_key], "new": [me.new_key], "study": list(me.studies)}
+    return to_query(settings) | {key: names for key, names in in_use.items() if any(names)}
+
+
+def read_address() -> None:
+    """Follow Back and Forward. Call this before the navigation is drawn.
+
+    A click on a page empties the address. Filled in again at once, it takes one step in the history and not two.
+    """
+    me, context = visitor(), get_script_run_ctx()
+    me.belongings.last_seen = time.time()
+    if context:
+        _connection(context.session_id)
+    if not (query := _query()):
+        st.query_params.from_dict(address())
+    elif context and context.is_history_navigation:
+        upload = me.upload
+        _follow(me, query)
+        if upload and upload is not me.upload:
+            me.news.append(f"“{upload.data.name}” is kept: choose it under Data set, or go forward.")
 
 
 def write_address() -> None:
+    me = visitor()
     if (query := address()) != _query():
         st.query_params.from_dict(query)
-    if context := get_script_run_ctx():
-        _connection(context.session_id)
+    me.belongings.note(query, me.settings)
+    me.belongings.choices[me.data_name] = me.settings
 
 
 def show_notices() -> None:
-    for notice in dict.fromkeys(visitor().notices):
-        text.warning(notice)
-    visitor().notices.clear()
+    me = visitor()
+    for notices in (me.belongings.notices, me.notices):
+        for notice in dict.fromkeys(notices):
+            text.warning(notice)
+        notices.clear()
+    while me.news:
+        st.toast(text.plain(me.news.pop(0)), icon=":material/check:", duration="long")
 
 
-def release(file_ids: Iterable[str]) -> None:
-    """Make Streamlit let go of uploads, which it would keep for the whole session, however many followed them."""
-    if (context := get_script_run_ctx()) and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
-        for file_id in file_ids:
-            context.uploaded_file_mgr.remove_file(context.session_id, file_id)
+@st.fragment(run_every=_HEARTBEAT)
+def heartbeat() -> None:
+    """Keep an open tab's uploads from expiring, and tell it if they were evicted.
+
+    With a timer running, a browser also sends its address as soon as it reconnects, to a restarted server too.
+    """
+    own = visitor().belongings
+    is_timer, own.last_seen = time.time() - own.last_seen > _HEARTBEAT / 2, time.time()
+    if is_timer and own.notices:
+        st.rerun()
 
 
-def _forget_soon(session_id: str) -> None:
-    """End the session of a visitor who has left. Streamlit alone would keep their uploads until another one leaves."""
+def _leave(connection: tuple[str, Visitor]) -> None:
+    """End the session of a visitor who has left. Streamlit alone would keep its downloads for good."""
+    session_id, me = connection
 
-    def forget() -> None:
-        runtime = get_instance()
-        if not runtime.is_active_session(session_id) and (left := runtime._session_mgr.get_session_info(session_id)):
+    def close() -> None:
+        if not (runtime := get_instance()).is_active_session(session_id):
             runtime.close_session(session_id)
-            left.session._session_state = SessionState()  # Streamlit's main loop holds on to the last one it served
             runtime.media_file_mgr.remove_orphaned_files()  # a download goes only at the second pass
-            gc.collect()
 
+    me.is_connected = False
     with suppress(RuntimeError):  # there is no event loop outside a server
-        asyncio.get_running_loop().call_later(_GRACE, forget)
+        asyncio.get_running_loop().call_later(_GRACE, close)
 
 
-@st.cache_resource(scope="session", on_release=_forget_soon, show_spinner=False)
-def _connection(session_id: str) -> str:
+@st.cache_resource(scope="session", on_release=_leave, show_spinner=False)
+def _connection(session_id: str) -> tuple[str, Visitor]:
     """Released when the visitor's connection closes."""
-    return session_id
+    visitor().is_connected = True
+    return session_id, visitor()

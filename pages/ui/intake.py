@@ -1,0 +1,129 @@
+"""From files to the visitor's data, new samples or other studies. Whatever fails leaves all of those as they were."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from engine.data.read import AmbiguousFileError, NotAMatrixError
+
+from ..engine import InputError, Progress, wording
+from . import background
+from .files import File, Purpose, Recipe, Upload
+from .state import PRIVATE, visitor
+from .visitors import is_upload
+
+QUESTION = "question"
+_UNCHANGED = {
+    "data": "The previous data stays loaded.",
+    "new samples": "The calls are still for the previous samples.",
+    "study": "The studies stay as they were.",
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    """Files that cannot be read until the visitor has answered. `target` is the data that they would change."""
+
+    recipe: Recipe
+    doubt: AmbiguousFileError
+    target: str
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    upload: Upload
+    target: str = ""
+    news: str = ""
+
+
+def _attempt(recipe: Recipe, target: str = "", earlier: Upload | None = None) -> _Outcome | Question:
+    try:
+        return _Outcome(recipe.read(earlier), target)
+    except AmbiguousFileError as doubt:
+        return Question(recipe, doubt.with_traceback(None), target)
+
+
+def _labelled(upload: Upload, files: tuple[File, ...], target: str) -> _Outcome | Question:
+    """Join labels. Those that do not fit unlabelled data may show that its table lies the other way."""
+    recipe = upload.recipe
+    try:
+        return _attempt(recipe.with_labels(files), target, upload)
+    except InputError:
+        if isinstance(recipe.start, tuple) and not upload.data.label_columns and not recipe.labels:
+            with suppress(InputError):
+                together = replace(recipe, start=(*recipe.start, *files)).read()
+                if together.data.values.shape == upload.data.values.shape[::-1]:
+                    return _Outcome(together, target)
+        raise
+
+
+def _as_upload(name: str) -> Upload | None:
+    me = visitor()
+    if is_upload(name):
+        return me.kept(name)
+    data = me.data_named(name)
+    return Recipe(data).read() if data else None
+
+
+def bring(files: tuple[File, ...], purpose: Purpose) -> None:
+    """Read new files. If they turn out to be labels, they go to the data that was last brought for this purpose."""
+    me = visitor()
+    target = {"data": me.data_name, "new samples": me.new_key, "study": "".join(me.studies[-1:])}[purpose]
+    present = _as_upload(target)
+
+    def work(progress: Progress) -> _Outcome | Question:
+        try:
+            return _attempt(Recipe(files, purpose=purpose))
+        except NotAMatrixError as other:
+            if other.kind != "sample sheet" or not present:
+                raise
+            names = wording.listing([file.name for file in files])
+            verdict = f"This is a sample sheet or a file of classes, not an expression matrix: {names}."
+        try:
+            outcome = _labelled(present, files, target)
+        except InputError as mismatch:
+            raise InputError(f"{verdict} It does not fit “{present.data.name}”. {mismatch}") from None
+        news = f"{verdict} Its labels were added to “{present.data.name}”."
+        return replace(outcome, news=news) if isinstance(outcome, _Outcome) else outcome
+
+    background.start(files, work, _apply, _UNCHANGED[purpose])
+
+
+def add_labels(files: tuple[File, ...]) -> None:
+    target = visitor().data_name
+    if present := _as_upload(target):
+        background.start(files, lambda _: _labelled(present, files, target), _apply, "The labels stay as they were.")
+
+
+def read_again(recipe: Recipe, target: str) -> None:
+    background.start(recipe.files, lambda _: _attempt(recipe, target), _apply, _UNCHANGED[recipe.purpose])
+
+
+def _apply(outcome: _Outcome | Question) -> None:
+    me = visitor()
+    if isinstance(outcome, Question):
+        files = outcome.recipe.files
+        title = wording.listing([file.name for file in files])
+        me.belongings.keep(QUESTION, outcome, title, sum(len(file.content) for file in files))
+        return
+    upload, target = outcome.upload, outcome.target
+    key = me.hold(upload, target if is_upload(target) else "")
+    if target and target != key:  # public data with the visitor's labels, which takes its place and its choices
+        me.studies = tuple(key if name == target else name for name in me.studies)
+        if target == me.data_name:
+            me.belongings.choices[key] = replace(me.settings, dataset=PRIVATE)
+            me.choose(key)
+    elif not target:
+        _put_to_use(key, upload.recipe.purpose)
+    samples, genes = upload.data.values.shape
+    shape = f"{wording.counted(samples, 'sample')} and {wording.counted(genes, 'gene')}"
+    me.news.append(outcome.news or f"“{upload.data.name}” was read: {shape}.")
+
+
+def _put_to_use(key: str, purpose: Purpose) -> None:
+    me = visitor()
+    if purpose == "data":
+        me.choose(key)
+    elif purpose == "study":
+        me.add_studies([key])
+    else:
+        me.new_key = key

@@ -1,0 +1,167 @@
+"""One tab of a browser: its settings, and which of the browser's uploads it is using."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from engine.analysis.cohort import Cohort
+
+from ..engine import Analysis, Cache, ExpressionData, Settings
+from . import storage
+from .files import Recipe, Upload
+
+PRIVATE = "private"
+"""The data set's name in the settings and the address while the visitor's own data is in use."""
+
+
+def is_upload(name: str) -> bool:
+    """Whether this is the key of an upload, rather than the name of data that anyone can load."""
+    return name.startswith("~")
+
+
+@dataclass(eq=False)
+class Visitor:
+    """It holds nothing private but keys, so that whatever the storage lets go of is freed.
+
+    Attributes:
+        token: the browser's secret.
+        upload_key: the upload in use while the settings' data set is `PRIVATE`.
+        new_key: the upload of samples to predict.
+        studies: the other studies, each an upload's key or a public name.
+        loaded: the public data in use, by name, each after the version of its files.
+        public_cohort: held so that it is selected once for all who use it.
+        resolved: the data's digest and the design, when they were last checked against each other.
+        notices, news: to be shown once, as a warning at the top of the next page or as a passing message.
+        turns: how often each uploader has been used.
+    """
+
+    token: str
+    settings: Settings = field(default_factory=Settings)
+    upload_key: str = ""
+    new_key: str = ""
+    studies: tuple[str, ...] = ()
+    loaded: dict[str, tuple[Hashable, ExpressionData]] = field(default_factory=dict)
+    public_cohort: Cohort | None = None
+    resolved: Hashable = None
+    notices: list[str] = field(default_factory=list)
+    news: list[str] = field(default_factory=list)
+    told: set[str] = field(default_factory=set)
+    turns: dict[str, int] = field(default_factory=dict)
+    image_format: str = "png"
+    is_connected: bool = True
+
+    @property
+    def belongings(self) -> storage.Belongings:
+        return storage.belongings(self.token)
+
+    def tell_once(self, notice: str) -> None:
+        if notice not in self.told:
+            self.told.add(notice)
+            self.notices.append(notice)
+
+    def kept(self, key: str) -> Any:
+        """What was kept under `key`; None if nothing was, or it has been forgotten or evicted since."""
+        return item.value if (item := self.belongings.items.get(key)) else None
+
+    def keep(self, key: str, value: Any, title: str) -> None:
+        """Keep something private for this browser. Its size is measured now, so keep it again after changing it.
+
+        Raises:
+            InputError: if the server has no room for it.
+        """
+        self.belongings.keep(key, value, title)
+
+    def drop(self, key: str) -> None:
+        self.belongings.drop(key)
+
+    @property
+    def own_cache(self) -> Cache:
+        return self.belongings.cache
+
+    @property
+    def cache(self) -> Cache:
+        """Where results go. Those of a visitor who holds anything private may come from it, so they are not shared."""
+        return self.own_cache if self.belongings.items else storage.SHARED_CACHE
+
+    @property
+    def data_name(self) -> str:
+        """The public name or the upload's key of the data in use."""
+        return self.upload_key or PRIVATE if self.settings.dataset == PRIVATE else self.settings.dataset
+
+    def data_named(self, name: str) -> ExpressionData | None:
+        if is_upload(name):
+            return upload.data if (upload := self.kept(name)) else None
+        return self.loaded[name][1] if name in self.loaded else None
+
+    @property
+    def data(self) -> ExpressionData | None:
+        """The data in use. None means private data that is not here, for which nothing else may stand in."""
+        return self.data_named(self.data_name)
+
+    @property
+    def upload(self) -> Upload | None:
+        return self.kept(self.upload_key) if self.settings.dataset == PRIVATE else None
+
+    @property
+    def new_samples(self) -> ExpressionData | None:
+        return self.data_named(self.new_key)
+
+    @property
+    def other_studies(self) -> tuple[ExpressionData, ...]:
+        return tuple(filter(None, map(self.data_named, self.studies)))
+
+    def upload_titles(self) -> dict[str, str]:
+        """What to call each upload, by key. Namesakes are numbered."""
+        titles, seen = {}, Counter[str]()
+        for key, item in [*self.belongings.items.items()]:
+            if is_upload(key):
+                seen[name := item.value.data.name] += 1
+                titles[key] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+        return titles
+
+    def made(self, key: str) -> bool:
+        """Whether an upload was made in this browser, even if the server has lost it since."""
+        return key.startswith(f"~{self._mark()}")
+
+    def hold(self, upload: Upload, key: str = "") -> str:
+        """Keep an upload, in place of the one under `key` if that is given, and return its key.
+
+        The same data gets the same key in the same browser, so uploading it again brings its settings back.
+        """
+        content = upload.data.digest
+        while not key:
+            key, content = f"~{self._mark()}{self._mark(content)}", f"{content}+"
+            if (held := self.kept(key)) and held.data.digest != upload.data.digest:
+                key = ""
+        self.belongings.keep(key, upload, f"“{upload.data.name}”", upload.size)
+        return key
+
+    def _mark(self, content: str = "") -> str:
+        return hashlib.sha256(f"{self.token}{content}".encode()).hexdigest()[:6]
+
+    def choose(self, name: str) -> None:
+        """Make a public data set or an upload the one in use, with the choices that it was last left with."""
+        if name != self.data_name:
+            choices, dataset = self.belongings.choices, PRIVATE if is_upload(name) else name
+            choices[self.data_name] = self.settings
+            self.settings = replace(choices.get(name) or self.settings.for_data(dataset), scan=self.settings.scan)
+            self.upload_key = name if is_upload(name) else ""
+
+    def use_own_data(self, data: ExpressionData) -> None:
+        """Make private data that came from no file, such as a ratio matrix, the data in use."""
+        self.choose(self.hold(Recipe(data).read()))
+
+    def add_studies(self, studies: Iterable[str | ExpressionData]) -> None:
+        """Add other studies, by name or key; those given as data are held as uploads."""
+        names = (study if isinstance(study, str) else self.hold(Recipe(study).read()) for study in studies)
+        self.studies = tuple(dict.fromkeys((*self.studies, *names)))
+
+    def adopt(self, analysis: Analysis) -> None:
+        """Carry on from an opened analysis. Its data becomes uploads, beside those that are already held."""
+        key = self.hold(Recipe(analysis.data, analysis.settings.reading).read())
+        new = self.hold(Recipe(analysis.new_samples, purpose="new samples").read()) if analysis.new_samples else ""
+        studies = tuple(self.hold(Recipe(study).read()) for study in analysis.other_studies)
+        self.choose(key)
+        self.settings, self.new_key, self.studies = replace(analysis.settings, dataset=PRIVATE), new, studies
