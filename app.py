@@ -16,7 +16,13 @@ from starlette.middleware import Middleware
 
 # The installed command has loaded the pages as `arraylab.pages`, and a second name would make a second copy.
 PAGES = "arraylab.pages" if "arraylab.pages" in sys.modules else "pages"
-main = import_module(f"{PAGES}.ui.shell").main
+shell = import_module(f"{PAGES}.ui.shell")
+
+
+def main() -> None:
+    shell.state.read_address()
+    shell.main()
+
 
 # Streamlit collects garbage after every run. Setting the libraries' objects aside makes that take no time.
 gc.freeze()

@@ -104,7 +104,9 @@ def finish() -> None:
             tasks.remove(task)
 
 
-def uploader(label: str, key: str, help: str, take: Callable[[tuple[File, ...]], None], *, several: bool = True) -> None:
+def uploader(
+    label: str, key: str, help: str, take: Callable[[tuple[File, ...]], None], *, several: bool = True
+) -> None:
     """An uploader that hands its files to `take` once, and empties, so that they never get mixed with later ones."""
     me = visitor()
     turn = me.turns.get(key, 0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from engine.analysis.cohort import Cohort
+from engine.data.platforms import add_symbols
 from engine.data.read import Reading, read_study, understand_labels
 
 from ..engine import ExpressionData, ReadOptions, read_files
@@ -30,16 +31,19 @@ class Recipe:
     Attributes:
         start: the files that were given together, or data that came from no upload, such as a bundled set.
         labels: files of labels that were added later, each with the column that it is joined on, if that was chosen.
+        symbols: a platform table or a map of gene symbols that was added later.
     """
 
     start: tuple[File, ...] | ExpressionData
     options: ReadOptions = ReadOptions()  # noqa: RUF009 (it is frozen)
     labels: tuple[tuple[File, str | None], ...] = ()
+    symbols: File | None = None
     purpose: Purpose = "data"
 
     @property
     def files(self) -> tuple[File, ...]:
-        return (*(self.start if isinstance(self.start, tuple) else ()), *(file for file, _ in self.labels))
+        later = (*(file for file, _ in self.labels), self.symbols)
+        return (*(self.start if isinstance(self.start, tuple) else ()), *filter(None, later))
 
     def corrected(self, option: str, value: Any) -> "Recipe":
         if option == "join_column" and self.labels:
@@ -50,7 +54,7 @@ class Recipe:
         return replace(self, labels=(*self.labels, *((file, None) for file in files)))
 
     def read(self, earlier: "Upload | None" = None) -> "Upload":
-        """`earlier` is what this recipe gave before its last labels were added, which spares reading it again."""
+        """`earlier` is what this recipe gave before its last files were added, which spares reading it again."""
         if earlier:
             data, reading = earlier.data, earlier.reading
         elif isinstance(self.start, tuple):
@@ -61,6 +65,8 @@ class Recipe:
         for file, column in self.labels[len(earlier.recipe.labels) if earlier else 0 :]:
             options = replace(self.options, join_column=column)
             data, reading = understand_labels(data, file.open(), options=options, reading=reading)
+        if self.symbols and not (earlier and earlier.recipe.symbols is self.symbols):
+            data = add_symbols(data, self.symbols.open())
         _ = data.digest  # which takes a while for a large file, and every page needs
         return Upload(self, data, reading)
 

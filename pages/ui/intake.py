@@ -94,6 +94,18 @@ def add_labels(files: tuple[File, ...]) -> None:
         background.start(files, lambda _: _labelled(present, files, target), _apply, "The labels stay as they were.")
 
 
+def add_symbols(files: tuple[File, ...]) -> None:
+    def work(progress: Progress) -> _Outcome:
+        assert present
+        upload = replace(present.recipe, symbols=files[0]).read(present)
+        upload.is_confirmed = present.is_confirmed or not present.recipe.files
+        return _Outcome(upload, target, upload.data.notes[-1])
+
+    target = visitor().data_name
+    if present := _as_upload(target):
+        background.start(files, work, _apply, "The gene symbols stay as they were.")
+
+
 def read_again(recipe: Recipe, target: str) -> None:
     background.start(recipe.files, lambda _: _attempt(recipe, target), _apply, _UNCHANGED[recipe.purpose])
 

@@ -36,7 +36,9 @@ def choices() -> dict[str, str]:
     """Each name on offer, with its text in the menu."""
     me = visitor()
     names = {name: name if dataset.is_ready else f"{name} (download)" for name, dataset in DATASETS.items()}
-    names |= {name: name for name in (*_folder_files(), *me.belongings.choices, *me.studies) if _is_public(name)} | names
+    names |= {
+        name: name for name in (*_folder_files(), *me.belongings.choices, *me.studies) if _is_public(name)
+    } | names
     for key, title in me.upload_titles().items():
         names[key] = f"Yours: {title}"
     if me.data_name not in names:

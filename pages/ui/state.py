@@ -14,10 +14,9 @@ from engine.analysis.link import Query, from_query, to_query
 
 from ..engine import Settings
 from . import gate, storage, text
-from .storage import SHARED_CACHE
-from .visitors import PRIVATE, Visitor, is_upload
-
-__all__ = ["PRIVATE", "SHARED_CACHE", "address", "change", "read_address", "show_notices", "visitor", "write_address"]
+from .storage import SHARED_CACHE as SHARED_CACHE
+from .visitors import PRIVATE as PRIVATE
+from .visitors import Visitor, is_upload
 
 _GRACE = 90  # seconds for which a dropped connection can be picked up where it was
 _HEARTBEAT = 600  # seconds between the signs of life of an open tab
@@ -68,6 +67,15 @@ def address() -> Query:
     return to_query(settings) | {key: names for key, names in in_use.items() if any(names)}
 
 
+def address_to_share() -> Query:
+    """The address without the keys of uploads, which mean nothing in another browser."""
+    return {
+        key: [PRIVATE if key in ("new", "study") and is_upload(name) else name for name in names]
+        for key, names in address().items()
+        if key != "upload"
+    }
+
+
 def read_address() -> None:
     """Follow Back and Forward. Call this before the navigation is drawn.
 
@@ -96,12 +104,18 @@ def write_address() -> None:
 
 def show_notices() -> None:
     me = visitor()
-    for notices in (me.belongings.notices, me.notices):
-        for notice in dict.fromkeys(notices):
-            text.warning(notice)
-        notices.clear()
+    me.shown = [*dict.fromkeys((*me.belongings.notices, *me.notices))]
+    for notice in me.shown:
+        text.warning(notice)
+    me.belongings.notices.clear()
+    me.notices.clear()
     while me.news:
         st.toast(text.plain(me.news.pop(0)), icon=":material/check:", duration="long")
+
+
+def repeat_notices() -> None:
+    """Show the last run's notices again, in a run that the visitor did not ask for."""
+    visitor().notices += visitor().shown
 
 
 @st.fragment(run_every=_HEARTBEAT)

@@ -1,6 +1,6 @@
 """What was understood of an upload, with a control to correct each decision, and the questions that files raise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import streamlit as st
@@ -71,7 +71,8 @@ def _control(key: str, correction: Correction) -> None:
         st.session_state[widget] = [choice for choice in chosen if choice in choices]
     else:
         st.session_state[widget] = chosen if chosen in choices else None
-    (st.multiselect if several else st.selectbox)(
+    menu: Callable[..., object] = st.multiselect if several else st.selectbox
+    menu(
         correction.question,
         list(choices),
         format_func=choices.__getitem__,

@@ -61,6 +61,12 @@ def labels(data: Any = None) -> None:
     background.uploader("Add labels", "labels", hint, intake.add_labels)
 
 
+def gene_symbols() -> None:
+    """An uploader for the symbols of the data in use, which likewise becomes one of the visitor's uploads."""
+    hint = "The platform's annotation table from GEO, Affymetrix or Illumina, or two columns: gene id and symbol."
+    background.uploader("Add gene symbols", "symbols", hint, intake.add_symbols, several=False)
+
+
 def understood() -> None:
     """What was understood of the data in use, if it was uploaded, with the corrections."""
     readings.show(visitor().upload_key)

@@ -34,6 +34,7 @@ class Visitor:
         public_cohort: held so that it is selected once for all who use it.
         resolved: the data's digest and the design, when they were last checked against each other.
         notices, news: to be shown once, as a warning at the top of the next page or as a passing message.
+        shown, told: the notices of the last run, and those that are never repeated.
         turns: how often each uploader has been used.
     """
 
@@ -47,6 +48,7 @@ class Visitor:
     resolved: Hashable = None
     notices: list[str] = field(default_factory=list)
     news: list[str] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)
     told: set[str] = field(default_factory=set)
     turns: dict[str, int] = field(default_factory=dict)
     image_format: str = "png"
@@ -107,6 +109,10 @@ class Visitor:
     @property
     def new_samples(self) -> ExpressionData | None:
         return self.data_named(self.new_key)
+
+    @new_samples.setter
+    def new_samples(self, data: ExpressionData | None) -> None:
+        self.new_key = self.hold(Recipe(data, purpose="new samples").read()) if data else ""
 
     @property
     def other_studies(self) -> tuple[ExpressionData, ...]:
