@@ -45,10 +45,6 @@ class _Training(NamedTuple):
         Q, R = between.T @ between / (len(means) - 1), within.T @ within / (len(Y) - 1)
         return cls(space, weights @ Z, weights @ Y, Q, R)
 
-    def filtered(self, gain: Array) -> Array:
-        """The filtered samples' coordinates."""
-        return self.centre_coordinates + (self.space.coordinates - self.centre_coordinates) @ gain.T
-
 
 class KalmanFilter(OneToOneFeatureMixin, Transformer):
     """Shrink each sample towards the centre of the classes, least in the directions that separate them.
@@ -62,15 +58,15 @@ class KalmanFilter(OneToOneFeatureMixin, Transformer):
         q, r: multiply what the rule gives.
 
     Attributes:
-        centre_: the mean of the class means, (genes,).
+        centre_, centre_coordinates_: the mean of the class means, in genes and in eigengene space.
         eigengenes_: Uᵀ, (eigengenes, genes).
         Q_, R_, gain_: between-class and within-class covariance after tuning, and the gain, in eigengene space.
     """
 
     _supervised = True
     shares_work = True
-    _training: _Training | None = None
-    """Kept after a plain `fit`, since filtering those same samples next takes a third of the work. Never saved."""
+    _space: Decomposition | None = None
+    """Kept by a filter fitted on its own, where going through the samples costs less than forming U. Never saved."""
 
     def __init__(self, *, rule: str = "auto", q: float = 1.0, r: float = 1.0) -> None:
         self.rule = rule
@@ -79,43 +75,48 @@ class KalmanFilter(OneToOneFeatureMixin, Transformer):
 
     @cached_property
     def eigengenes_(self) -> Array:
-        if self._training is None:
+        if self._space is None:
             raise NotFittedError("This KalmanFilter is not fitted yet.")
-        return self._training.space.eigengenes
+        return self._space.eigengenes
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
-        self._training = self._fit(X, y, work or SharedWork(), copy=True)
-        vars(self).pop("eigengenes_", None)
+        self._fit(X, y, work)
         return self
 
     def fit_transform(self, X: ArrayLike, y: Any = None, **arguments: Any) -> Array:
-        training = self._fit(X, y, arguments.get("work") or SharedWork(), copy=False)
-        self.eigengenes_, self._training = training.space.eigengenes, None
-        return training.filtered(self.gain_) @ self.eigengenes_
+        return self._filtered(self._fit(X, y, **arguments).coordinates)
 
     def transform(self, X: ArrayLike) -> Array:
-        """x̄ + U K Uᵀ(z − x̄) for each sample z."""
         values = self._check_samples(X)
-        if self._training and np.array_equal(values, self._training.space.samples):
-            return self._training.space.to_genes(self._training.filtered(self.gain_))
-        centre = self.eigengenes_ @ self.centre_
-        return (centre + (values @ self.eigengenes_.T - centre) @ self.gain_.T) @ self.eigengenes_
+        if self._space is None:
+            return self._filtered(values @ self.eigengenes_.T)
+        seen = np.array_equal(values, self._space.samples)
+        return self._filtered(self._space.coordinates if seen else self._space.to_coordinates(values))
+
+    def _filtered(self, coordinates: Array) -> Array:
+        """x̄ + U K Uᵀ(z − x̄), given Uᵀz for each sample z."""
+        shrunk = self.centre_coordinates_ + (coordinates - self.centre_coordinates_) @ self.gain_.T
+        return shrunk @ self.eigengenes_ if self._space is None else self._space.to_genes(shrunk)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | ({"eigengenes_": self.eigengenes_, "_training": None} if self._training else {})
+        return super().__getstate__() | ({"eigengenes_": self.eigengenes_, "_space": None} if self._space else {})
 
-    def _fit(self, X: ArrayLike, y: ArrayLike, work: SharedWork, *, copy: bool) -> _Training:
+    def _fit(self, X: ArrayLike, y: ArrayLike, work: SharedWork | None = None) -> Decomposition:
         check_positive("q", self.q)
         check_positive("r", self.r)
         if self.rule not in ("auto", "first", "trace"):
             raise InputError(f"The rule must be 'auto', 'first' or 'trace', not {self.rule!r}.")
         Z, codes = self._check_labelled(X, y)
-        training = work.reuse("training", lambda: _Training.of(Z.copy() if copy else Z, codes))
-        self.centre_, Q, R = training.centre, training.Q, training.R
+        training = work.reuse("training", lambda: _Training.of(Z, codes)) if work else _Training.of(Z.copy(), codes)
+        space, self.centre_, self.centre_coordinates_, Q, R = training
+        vars(self).pop("eigengenes_", None)
+        self._space = None if work else space
+        if work:
+            self.eigengenes_ = space.eigengenes
         first = looks_linear(Z) if self.rule == "auto" else self.rule == "first"
         q, r = (Q[0, 0], R[0, 0]) if first else (Q.trace() / len(Z), R.trace() / len(Z))
         least = 1e-12 * (Q.trace() + R.trace()) + np.finfo(float).tiny  # R is zero where no class has two samples
         self.Q_ = Q + self.q * q * np.eye(len(Q))
         self.R_ = R + max(self.r * r, least) * np.eye(len(R))
         self.gain_ = steady_state_gain(self.Q_, self.R_)
-        return training
+        return space

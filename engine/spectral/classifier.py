@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..estimator import Classifier, SharedWork, check_count, check_positive
 from ..types import Array
 from .distortions import DISTORTIONS
-from .lbg import Codebook, Quantiser
+from .lbg import Quantiser
 from .lpc import autocorrelation, cut_frames, pulsed_frames
 
 _BLOCK = 2**19  # values analysed at a time, which bounds the memory that their frames take
@@ -63,16 +63,12 @@ class SpectralVQ(Classifier):
         self._check_settings(values.shape[1])
         power = np.einsum("ij,ij->", values, values, dtype=float) / values.size if self.pulse else 0
         self.pulse_height_ = self.pulse * float(np.sqrt(self.frame_length * power))
-        work = work or SharedWork()
-        all_but_size = (self.pulse, self.frame_length, self.poles, self.distortion, self.codebooks)
-        vectors, offsets = work.reuse("frames", lambda: self.describe(values), settings=all_but_size)
-        grown: dict[int, list[Codebook]] = work.reuse("codebooks", dict, settings=all_but_size)
-        size = self._possible_size(np.bincount(codes), offsets.shape[1])
-        for code in range(len(self.classes_)):
-            grown[code] = self._quantiser(vectors[codes == code], offsets[codes == code]).grow(
-                size, grown.get(code, ())
-            )
-        self.codebooks_ = list(grown.values())
+        all_but_size = self.pulse, self.frame_length, self.poles, self.distortion, self.codebooks
+        quantisers = (work or SharedWork()).reuse(
+            "quantisers", lambda: self._class_quantisers(values, codes), settings=all_but_size
+        )
+        size = self._possible_size(np.bincount(codes), min(quantiser.cells.shape[1] for quantiser in quantisers))
+        self.codebooks_ = [quantiser.grow(size) for quantiser in quantisers]
         return self
 
     def frames(self, values: Array) -> Array:
@@ -103,20 +99,24 @@ class SpectralVQ(Classifier):
             scores[:, code] = -quantiser.errors.reshape(len(quantiser.errors), len(X), -1).mean(axis=(0, 2))
         return scores
 
+    def _class_quantisers(self, values: Array, codes: Array) -> list[Quantiser]:
+        vectors, offsets = self.describe(values)
+        return [self._quantiser(vectors[codes == code], offsets[codes == code]) for code in range(len(self.classes_))]
+
     def _quantiser(self, vectors: Array, offsets: Array) -> Quantiser:
         if self.codebooks == "pooled":
             return Quantiser(vectors.reshape(1, offsets.size, -1), offsets.reshape(1, -1), DISTORTIONS[self.distortion])
         return Quantiser(vectors.swapaxes(0, 1), offsets.T, DISTORTIONS[self.distortion])
 
-    def _possible_size(self, class_sizes: Array, frames: int) -> int:
+    def _possible_size(self, class_sizes: Array, fewest_frames: int) -> int:
         """All classes get codebooks of one size, since a larger codebook fits any sample better."""
         smallest, fewest = self.classes_[class_sizes.argmin()], int(class_sizes.min())
         if self.codebooks == "sections":
             return min(self.codebook_size, 2 ** (fewest.bit_length() - 1))
-        if self.codebook_size > fewest * frames:
+        if self.codebook_size > fewest_frames:
             raise InputError(
                 f"A codebook of {self.codebook_size} needs as many frames, but class {smallest} "
-                f"has {fewest * frames}. Use a smaller codebook or shorter frames."
+                f"has {fewest_frames}. Use a smaller codebook or shorter frames."
             )
         return self.codebook_size
 

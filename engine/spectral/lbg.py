@@ -3,7 +3,6 @@
 Vectors are (sections, frames, terms), offsets (sections, frames) and codewords (sections, size, terms).
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +44,7 @@ class Quantiser:
         self._sections = np.arange(len(vectors))[:, None]
         self.cells: Array = np.zeros(offsets.shape, np.intp)
         self.errors: Array = np.empty(offsets.shape)
+        self._books: list[Codebook] = []
 
     def assign(self, codewords: Array) -> Codebook:
         weights, biases = self._measure.weigh(codewords)
@@ -58,14 +58,12 @@ class Quantiser:
         self.errors += self._offsets
         return Codebook(codewords, float(self.errors.sum() / self.errors.size))
 
-    def grow(self, size: int, start: Sequence[Codebook] = ()) -> list[Codebook]:
-        """The codebooks of 1, 2, 4, … `size` codewords, carrying on from those in `start`."""
-        books = [book for book in start if book.size <= size]
-        first = self.assign(books[-1].codewords if books else self._vectors.mean(axis=1, keepdims=True))
-        books = books or [first]
-        while books[-1].size < size:
-            books.append(self._refine(self._split(books[-1].codewords)))
-        return books
+    def grow(self, size: int) -> list[Codebook]:
+        """The codebooks of 1, 2, 4, … `size` codewords, carrying on from those that it has grown."""
+        self._books = self._books or [self.assign(self._vectors.mean(axis=1, keepdims=True))]
+        while self._books[-1].size < size:
+            self._books.append(self._refine(self._split(self._books[-1].codewords)))
+        return [book for book in self._books if book.size <= size]
 
     def _split(self, codewords: Array) -> Array:
         """Give each codeword a twin, nudged towards its cell's worst frame. A mix of stable spectra is stable."""

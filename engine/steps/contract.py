@@ -80,7 +80,7 @@ def _unfitted_copy(step: Any) -> Any:
 
 
 def _fit_arguments(step: Any, roles: Roles, work: SharedWork | None) -> dict[str, Any]:
-    shared = {"work": work} if isinstance(step, Estimator) and step.shares_work else {}
+    shared = {"work": work or SharedWork()} if isinstance(step, Estimator) and step.shares_work else {}
     return roles_for(step, roles) | shared
 
 

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import eigh
 
 from ..estimator import Classifier, balancing_weights, check_count
 from ..types import Array
@@ -11,6 +12,8 @@ from .markers import marker_scores, ranked_markers
 
 PENALTIES = np.logspace(-2, 1, 7)
 """Relative to the mean eigenvalue of the weighted Gram matrix, so that the units of the values do not matter."""
+_LARGE = 1000
+"""With more samples and more genes than this, values in single precision stay in it, which halves a wait of seconds."""
 
 
 def balanced_ridge(X: Array, codes: Array, penalties: Array = PENALTIES) -> tuple[Array, Array]:
@@ -26,7 +29,8 @@ def balanced_ridge(X: Array, codes: Array, penalties: Array = PENALTIES) -> tupl
     roots = np.sqrt(balancing_weights(codes))[:, None]
     targets = roots * (np.eye(classes)[codes] - 1 / classes)
     solve = _by_samples if len(X) <= X.shape[1] else _by_genes
-    weights, residuals = solve(X, roots, targets, penalties)
+    precision = X.dtype if min(X.shape) > _LARGE else float
+    weights, residuals = solve(X, roots.astype(precision), targets.astype(precision), penalties.astype(precision))
     return weights, (targets - residuals) / roots
 
 
@@ -51,7 +55,7 @@ def _by_genes(X: Array, roots: Array, targets: Array, penalties: Array) -> tuple
 
 def _inverses(gram: Array, penalties: Array, samples: int) -> tuple[Array, Array]:
     """The eigenvectors of a Gram matrix, and the eigenvalues of its inverse under each penalty."""
-    eigenvalues, vectors = np.linalg.eigh(gram)
+    eigenvalues, vectors = eigh(gram.T, driver="evd", overwrite_a=True, check_finite=False)
     return vectors, 1 / (np.maximum(eigenvalues, 0) + penalties[:, None] * max(eigenvalues.sum() / samples, 1e-12))
 
 

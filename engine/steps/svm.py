@@ -13,7 +13,6 @@ from .tall_svm import solve_tall_svm
 
 HARD_MARGIN = 100.0
 """A cost high enough that, in practice, classes which can be separated are."""
-_MANY_SAMPLES = 400
 _FAR = 2.0**30
 
 
@@ -26,11 +25,16 @@ def solve_svms(X: Array, codes: Array, cost: float, *, centred: bool = False) ->
     check_positive("cost", cost)
     shares, classes = balancing_weights(codes), int(codes.max()) + 1
     members = codes == np.arange(classes == 2, classes)[:, None]
-    solve = _solve_by_genes if len(X) > max(_MANY_SAMPLES, 3 * X.shape[1]) else _solve_by_samples
+    solve = _solve_by_genes if _is_tall(*X.shape) else _solve_by_samples
     weights, intercepts = solve(X, members, cost * len(X) * shares, np.zeros(len(X)) if centred else shares)
     if classes == 2:
         return np.vstack([-weights, weights]), np.append(-intercepts, intercepts)
     return weights, intercepts
+
+
+def _is_tall(samples: int, genes: int) -> bool:
+    """Whether libsvm, whose time grows with the square of the samples or more, is the slower solver."""
+    return samples > max(400, genes * (2 + genes / 300))
 
 
 def _solve_by_genes(X: Array, members: Array, costs: Array, centring: Array) -> tuple[Array, Array]:

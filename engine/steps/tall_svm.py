@@ -33,19 +33,35 @@ def _minimise_rounded(
     """The best weights, intercept last, when a sample pulls with clip(dual + stiffness · shortfall), and the pulls."""
     penalised = np.append(np.ones(len(weights) - 1), 0)
     pulls = duals + stiffness * (1 - signed @ weights)
+    close_enough = 0.1 * costs.mean() / stiffness  # a tenth of the width of the corner
     for _ in range(_MOST_STEPS):
         gradient = penalised * weights - pulls.clip(0, costs) @ signed
         on_corner = signed[(pulls > 0) & (pulls < costs)]
-        hessian = stiffness * (on_corner.T @ on_corner)
-        hessian[np.diag_indices_from(hessian)] += np.maximum(penalised, 1e-6 * stiffness)
-        step = -cho_solve(cho_factor(hessian, overwrite_a=True, check_finite=False), gradient, check_finite=False)
+        step = -_solve_newton(on_corner, gradient, np.maximum(penalised, 1e-6 * stiffness), stiffness)
         shifts = signed @ step
         along = (penalised * weights) @ step, penalised @ step**2, pulls, shifts, costs, stiffness
-        if np.abs(shifts).max() <= _TOLERANCE / 10 or _slope(0, *along) >= 0:
+        if _slope(0, *along) >= 0:
             break
         length = 1.0 if _slope(1, *along) <= 0 else brentq(_slope, 0, 1, args=along, rtol=1e-3)
         weights, pulls = weights + length * step, pulls - length * stiffness * shifts
+        if np.abs(shifts).max() <= close_enough:
+            break
     return weights, pulls.clip(0, costs)
+
+
+def _solve_newton(on_corner: Array, gradient: Array, diagonal: Array, stiffness: float) -> Array:
+    """(D + stiffness · AᵀA)⁻¹ gradient for the samples A on the corner, by the smaller of AᵀA and AAᵀ."""
+    scales = 1 / np.sqrt(diagonal)
+    rows, gradient = on_corner * (scales * np.sqrt(stiffness)), gradient * scales
+    if len(rows) < len(gradient):
+        return scales * (gradient - _solve_with_identity(rows @ rows.T, rows @ gradient) @ rows)
+    return scales * _solve_with_identity(rows.T @ rows, gradient)
+
+
+def _solve_with_identity(gram: Array, target: Array) -> Array:
+    """(I + gram)⁻¹ target."""
+    gram[np.diag_indices_from(gram)] += 1
+    return cho_solve(cho_factor(gram.T, overwrite_a=True, check_finite=False), target, check_finite=False)
 
 
 def _slope(
