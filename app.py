@@ -6,7 +6,6 @@ import os
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-import gc
 import sys
 from importlib import import_module
 
@@ -16,18 +15,15 @@ from starlette.middleware import Middleware
 
 # The installed command has loaded the pages as `arraylab.pages`, and a second name would make a second copy.
 PAGES = "arraylab.pages" if "arraylab.pages" in sys.modules else "pages"
-shell = import_module(f"{PAGES}.ui.shell")
+gate, startup = (import_module(f"{PAGES}.ui.{name}") for name in ("gate", "startup"))
+
+MultiPartParser.spool_max_size = 0  # no limit: an upload above it would pass through a temporary file
 
 
 def main() -> None:
-    shell.state.read_address()
-    shell.main()
+    startup.shell().state.read_address()
+    startup.shell().main()
 
-
-# Streamlit collects garbage after every run. Setting the libraries' objects aside makes that take no time.
-gc.freeze()
-
-MultiPartParser.spool_max_size = 0  # no upload is too large for memory; above 1 MB, it would pass through a file
 
 # A callable, since a script beside a folder named pages/ is bypassed when the first visit is a link to a page.
-app = st.App(main, middleware=[Middleware(import_module(f"{PAGES}.ui.gate").Gate)])
+app = st.App(main, lifespan=startup.lifespan, middleware=[Middleware(gate.Gate)])

@@ -1,0 +1,48 @@
+"""Starting the server. The engine takes a second to import, which is done while the browser loads Streamlit."""
+
+import asyncio
+import gc
+import sys
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+_importing = threading.Lock()
+_EXPIRY_CHECK = 60  # seconds
+
+
+@cache
+def _imported_shell() -> ModuleType:
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)  # else the server waits 5 ms at every step of every file that it sends meanwhile
+    gc.disable()
+    try:
+        return import_module(".shell", __package__)
+    finally:
+        gc.freeze()  # Streamlit collects garbage after every run. With the libraries' objects set aside, that is quick.
+        gc.enable()
+        sys.setswitchinterval(usual_interval)
+
+
+def shell() -> ModuleType:
+    """The module that draws the pages, as soon as it has been imported."""
+    with _importing:
+        return _imported_shell()
+
+
+async def _housekeeping() -> None:
+    await asyncio.to_thread(shell)
+    storage = import_module(".storage", __package__)
+    while True:
+        await asyncio.sleep(_EXPIRY_CHECK)
+        storage.expire()
+
+
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    task = asyncio.create_task(_housekeeping())
+    yield
+    task.cancel()
