@@ -1,15 +1,16 @@
 """The named data sets."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..types import Progress, no_progress
+from ..types import Progress, no_progress, part_of
 from . import papers
 from .expression import ExpressionData
+from .shared_genes import match_genes
 
 BUNDLE = Path(__file__).parent / "bundle"
 DEFAULT_DATASET = "srbct"
@@ -17,7 +18,7 @@ DEFAULT_DATASET = "srbct"
 
 @dataclass(frozen=True)
 class Dataset:
-    """A published study that `load_dataset` knows by name."""
+    """A published study that `load_dataset` knows by name, or several of one question, which are its `parts`."""
 
     name: str
     title: str
@@ -25,16 +26,22 @@ class Dataset:
     notes: tuple[str, ...] = ()
     outsiders: tuple[str, ...] = ()
     remote: papers.RemoteFile | None = None
+    parts: tuple["Dataset", ...] = ()
+
+    @property
+    def studies(self) -> tuple[str, ...]:
+        """The names of the separate studies, if it has several."""
+        return tuple(part.name for part in self.parts)
 
     @property
     def bundled(self) -> bool:
         """Whether the data ships with ArrayLab. Otherwise it is downloaded once."""
-        return self.remote is None
+        return self.remote is None and not self.parts
 
     @property
     def is_ready(self) -> bool:
         """Whether it loads without the network."""
-        return self.remote is None or self.remote.is_cached
+        return self.remote.is_cached if self.remote else all(part.is_ready for part in self.parts)
 
 
 _SUBSET = (
@@ -43,6 +50,29 @@ _SUBSET = (
     "the full array."
 )
 _GOLUB = "Golub et al. (1999), Science 286:531"
+_PROBES = "Values are log2 intensities of 966 probes from published signatures, which are not a random sample of genes."
+_READS = "Values are read counts of lymphoblastoid cell lines, from ReCount. The class is the donor's sex."
+
+_VDX = Dataset(
+    "VDX",
+    "Breast tumours on Affymetrix U133A",
+    "Wang et al. (2005), Lancet 365:671, and Minn et al. (2007), PNAS 104:6740",
+    notes=(_PROBES, "VDX was measured on Affymetrix U133A."),
+    remote=papers.VDX,
+)
+_EXPO = Dataset(
+    "expO",
+    "Breast tumours on Affymetrix U133 Plus 2",
+    "Expression Project for Oncology, GEO GSE2109",
+    notes=(_PROBES, "expO was measured on Affymetrix U133 Plus 2. Its 107 tumours of unknown status have no class."),
+    remote=papers.EXPO,
+)
+_PICKRELL = Dataset(
+    "Pickrell", "Yoruba donors", "Pickrell et al. (2010), Nature 464:768", notes=(_READS,), remote=papers.PICKRELL
+)
+_MONTGOMERY = Dataset(
+    "Montgomery", "Utah donors", "Montgomery et al. (2010), Nature 464:773", notes=(_READS,), remote=papers.MONTGOMERY
+)
 
 DATASETS = {
     dataset.name: dataset
@@ -104,34 +134,78 @@ DATASETS = {
             ),
             remote=papers.GORDON,
         ),
+        Dataset(
+            "breast-er",
+            "Breast tumours by oestrogen receptor status, two studies",
+            f"{_VDX.citation}; {_EXPO.citation}",
+            notes=(*_VDX.notes, *_EXPO.notes[1:]),
+            parts=(_VDX, _EXPO),
+        ),
+        Dataset(
+            "hapmap-counts",
+            "RNA-seq of HapMap cell lines by sex, two laboratories",
+            f"{_PICKRELL.citation}; {_MONTGOMERY.citation}",
+            notes=(_READS, "Each laboratory sequenced one population, so their effects cannot be told apart."),
+            parts=(_PICKRELL, _MONTGOMERY),
+        ),
     )
 }
 
 
-def load_dataset(name: str = DEFAULT_DATASET, *, progress: Progress = no_progress) -> ExpressionData:
-    """Load one of `DATASETS`. A set that is not bundled is downloaded the first time, reporting to `progress`."""
+def load_dataset(name: str = "srbct", *, progress: Progress = no_progress) -> ExpressionData:
+    """Load one of `DATASETS`. A set that is not bundled is downloaded the first time, reporting to `progress`.
+
+    A set of two studies comes as one table, with the annotation `study` as its batch.
+    """
+    dataset = _dataset(name)
+    if dataset.parts:
+        data = _pooled(load_studies(name, progress=progress))
+    else:
+        data = dataset.remote.load(progress) if dataset.remote else _read_bundled(BUNDLE / name)
+    return _described(data, dataset)
+
+
+def load_studies(name: str, *, progress: Progress = no_progress) -> tuple[ExpressionData, ...]:
+    """The studies of one of `DATASETS`, each on its own. Most sets are a single study."""
+    parts = _dataset(name).parts
+    if not parts:
+        return (load_dataset(name, progress=progress),)
+    return tuple(
+        _described(part.remote.load(part_of(progress, place, len(parts))), part)
+        for place, part in enumerate(parts)
+        if part.remote
+    )
+
+
+def _dataset(name: str) -> Dataset:
     if name not in DATASETS:
         raise InputError(f"There is no data set named {name!r}. Choose one of: {', '.join(DATASETS)}.")
-    dataset = DATASETS[name]
-    values, samples = dataset.remote.load(progress) if dataset.remote else _read_bundled(BUNDLE / name)
-    samples = samples.set_axis(pd.Index(samples.index, dtype="str", name="sample"))
-    genes = pd.DataFrame(index=pd.Index(values.columns, dtype="str", name="gene"))
-    if (descriptions := BUNDLE / name / "genes.tsv").exists():
-        genes = genes.join(pd.read_table(descriptions, dtype="str", index_col="gene"))
-    matrix = np.ascontiguousarray(values.to_numpy(float))
-    return ExpressionData(
-        values=pd.DataFrame(matrix, index=samples.index, columns=genes.index, copy=False),
-        samples=samples,
-        genes=genes,
-        name=name,
+    return DATASETS[name]
+
+
+def _described(data: ExpressionData, dataset: Dataset) -> ExpressionData:
+    """A published split is not among the roles: it stays on offer, and the default is to cross-validate all samples."""
+    return replace(
+        data,
+        name=dataset.name,
         source=dataset.citation,
         notes=dataset.notes,
         label="class",
         outsiders=dataset.outsiders,
+        roles={"class": "class", "study": "batch"} if dataset.parts else {"class": "class"},
     )
 
 
-def _read_bundled(folder: Path) -> papers.Tables:
+def _pooled(studies: Sequence[ExpressionData]) -> ExpressionData:
+    match = match_genes(studies)
+    samples = pd.concat([study.samples.assign(study=study.name) for study in studies])
+    return papers.as_data(pd.concat(match.tables), samples, studies[0].genes.iloc[match.columns[0]])
+
+
+def _read_bundled(folder: Path) -> ExpressionData:
     values = pd.read_table(folder / "expression.tsv.gz", dtype={"gene": "str"}, index_col="gene")
     values.index = values.index.fillna("unnamed")  # one SRBCT gene has no clone id
-    return values.T, pd.read_table(folder / "samples.tsv", dtype="str", index_col="sample")
+    samples = pd.read_table(folder / "samples.tsv", dtype="str", index_col="sample")
+    about = folder / "genes.tsv"
+    genes = pd.read_table(about, dtype="str", index_col="gene").reindex(values.index) if about.exists() else None
+    return papers.as_data(values.T, samples, genes)

@@ -10,6 +10,7 @@ import pandas as pd
 from ..cache import cached_property
 from .annotations import Role, is_numeric
 from .identifiers import gene_symbols, gene_titles
+from .scale import Kind, value_kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,8 @@ class ExpressionData:
         source: the study and where the values came from.
         notes: what the reader decided or noticed, in plain words.
         label: the annotation most likely to hold the classes.
-        roles: the part that annotations are known to play in the study's design. The others' are proposed.
+        roles: the part that annotations are known to play in the study's design. If any is given, all are; else they are
+            proposed.
         outsiders: labels that mark a sample as belonging to no class. Nothing is trained or validated on them.
     """
 
@@ -48,6 +50,11 @@ class ExpressionData:
         for table in (self.samples, self.genes):
             digest.update(table.to_csv().encode())
         return digest.hexdigest()
+
+    @cached_property
+    def kind(self) -> Kind:
+        """Whether the values look like "intensities", "logs" or "counts". `Settings.scale` can overrule it."""
+        return value_kind(self.values.to_numpy())
 
     @cached_property
     def symbols(self) -> pd.Series:

@@ -97,10 +97,9 @@ def _are_symbols(cells: pd.Series, *, likely: bool) -> bool:
         return False
     if likely:
         return True
-    upper = tried.str.upper()
-    known = upper.isin(human.symbol_by("symbol").index)
-    # Ids such as G1, F2 or C3 are somebody's numbering, though many are symbols too.
-    return bool(known.mean() > 0.4 and upper[known].str.replace(r"\d+$", "", regex=True).nunique() > 1)
+    if tried.str.replace(r"\d+$", "", regex=True).nunique() == 1:  # F2, F3, F5 are a numbering, though symbols too
+        return False
+    return bool(tried.str.upper().isin(human.symbol_by("symbol").index).mean() > 0.4)
 
 
 def _only_symbols(cells: pd.Series) -> pd.Series:

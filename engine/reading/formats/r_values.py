@@ -20,7 +20,7 @@ _LATIN1 = 1 << 2
 
 @dataclass(frozen=True, eq=False)
 class RValue:
-    """An R value of any type. A part that it lacks is `RValue(None)`, which is false, so that look-ups can be chained."""
+    """An R value of any type. A part that it lacks is `RValue(None)`, which is false, so look-ups can be chained."""
 
     node: Any
 
