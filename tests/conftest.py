@@ -8,6 +8,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -41,14 +42,14 @@ class Mirror(ThreadingHTTPServer):
     """A local stand-in for GEO (under /geo) and for the host of the papers' data (under /data).
 
     `files` maps a path to its bytes. `faults` maps a path to an HTTP status or to "silent" (no answer), "stall" (half,
-    then silence), "cut" (half, then hang up) or "unsized cut" (the same without a length). `requests` lists the paths
-    asked for.
+    then silence), "drop" (hang up), "cut" (half, then hang up) or "unsized cut" (the same without a length); or to a
+    list of these, which the next requests meet one by one. `requests` lists the paths asked for.
     """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), MirrorHandler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.files, self.faults, self.requests = {}, {}, []
+        self.files, self.faults, self.requests, self.pauses = {}, {}, [], []
         self.stopped = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -66,6 +67,19 @@ class Mirror(ThreadingHTTPServer):
         self.files[folder + name] = gzip.compress(content.encode()) if isinstance(content, str) else content
         self.files[folder] = self.files.get(folder, b"") + f'<a href="{name}">{name}</a>\n'.encode()
         return folder + name
+
+    def add_submitted_table(self, platform, content):
+        """Serve the answer of GEO's site to a request for a platform's full table, and return the path."""
+        path = f"/geo/query/acc.cgi?targ=self&acc={platform}&form=text&view=full"
+        self.files[path] = content.encode()
+        return path
+
+    def add_counts(self, accession, counts):
+        """Serve NCBI's counts for a series, from a table of genes by Entrez id × samples, and return the path."""
+        file = f"{accession}_raw_counts_GRCh38.p13_NCBI.tsv.gz"
+        path = f"/geo/download/?type=rnaseq_counts&acc={accession}&format=file&file={file}"
+        self.files[path] = gzip.compress(counts.to_csv(sep="\t", index_label="GeneID").encode())
+        return path
 
     def add_series(self, name, platform="GPL96", *, genes=120):
         """Serve a made-up series, named like "GSE7" or "GSE7-GPL96", of six normal samples and six tumours."""
@@ -90,10 +104,12 @@ class MirrorHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         content, fault = self.server.files.get(self.path), self.server.faults.get(self.path)
+        if isinstance(fault, list):
+            fault = fault.pop(0) if fault else None
         if content is None or isinstance(fault, int):
             self.send_error(fault or 404)
             return
-        if fault != "silent":
+        if fault not in ("silent", "drop"):
             self.send_response(200)
             if fault != "unsized cut":
                 self.send_header("Content-Length", len(content))
@@ -109,11 +125,15 @@ class MirrorHandler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def mirror(monkeypatch, tmp_path):
-    """A running `Mirror` that all downloads go to, with an empty cache at `mirror.cache`."""
+    """A running `Mirror` that all downloads go to, with an empty cache at `mirror.cache`.
+
+    The pauses between tries are listed in `mirror.pauses`, and not taken.
+    """
     server = Mirror()
     server.cache = tmp_path / "cache"
     monkeypatch.setenv("ARRAYLAB_CACHE", str(server.cache))
     monkeypatch.setenv("ARRAYLAB_DATA_URL", f"{server.url}/data")
     monkeypatch.setenv("ARRAYLAB_GEO_URL", f"{server.url}/geo")
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=server.pauses.append))
     yield server
     server.stop()
