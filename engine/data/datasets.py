@@ -13,7 +13,8 @@ from .expression import ExpressionData
 from .shared_genes import match_genes
 
 BUNDLE = Path(__file__).parent / "bundle"
-DEFAULT_DATASET = "srbct"
+DEFAULT_DATASET = "glioma"
+"""The set that the dashboard opens on: small, and hard enough that the sliders change the accuracy."""
 
 
 @dataclass(frozen=True)

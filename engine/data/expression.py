@@ -26,8 +26,7 @@ class ExpressionData:
         source: the study and where the values came from.
         notes: what the reader decided or noticed, in plain words.
         label: the annotation most likely to hold the classes.
-        roles: the part that annotations are known to play in the study's design. If any is given, all are; else they are
-            proposed.
+        roles: the part that annotations are known to play in the study's design. Proposed if none is given.
         outsiders: labels that mark a sample as belonging to no class. Nothing is trained or validated on them.
     """
 

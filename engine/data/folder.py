@@ -22,27 +22,33 @@ def folder_datasets(folder: str | Path) -> dict[str, tuple[Path, ...]]:
     """
     root = Path(folder).expanduser().resolve()
     try:
-        paths = sorted(path for path in root.iterdir() if _is_offered(path, root))
+        sizes = {path: size for path in sorted(root.iterdir()) if (size := _offered_size(path, root)) is not None}
     except OSError as error:
         raise InputError(f"The data folder {folder} cannot be read: {error.strerror}.") from error
 
     studies: dict[str, dict[Path, re.Match[str]]] = defaultdict(dict)
-    for path in paths:
+    for path in sizes:
         if (name := _FILE.fullmatch(path.name)) and name["stem"].lower() not in _PROSE:
             studies[name["stem"].lower()][path] = name
 
     datasets: dict[str, tuple[Path, ...]] = {}
     for files in studies.values():
-        largest = max(path.stat().st_size for path in files)
-        labels = [path for path, name in files.items() if _holds_labels(name, path.stat().st_size, largest)]
+        largest = max(sizes[path] for path in files)
+        labels = [path for path, name in files.items() if _holds_labels(name, sizes[path], largest)]
         datasets |= {path.name: (path, *labels[:1]) for path in files if path not in labels}
     return datasets
 
 
-def _is_offered(path: Path, root: Path) -> bool:
+def _offered_size(path: Path, root: Path) -> int | None:
+    """The size of a file that may be offered. None for anything else, and for a file that was just moved away."""
     if not path.is_file() or not (target := path.resolve()).is_relative_to(root):
-        return False
-    return not any(part.startswith((".", "~$")) for part in (path.name, *target.relative_to(root).parts))
+        return None
+    if any(part.startswith((".", "~$")) for part in (path.name, *target.relative_to(root).parts)):
+        return None
+    try:
+        return path.stat().st_size
+    except OSError:
+        return None
 
 
 def _holds_labels(name: re.Match[str], size: int, largest: int) -> bool:

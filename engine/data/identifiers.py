@@ -6,13 +6,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from . import human
-from .names import bare
+from .names import MISSING, bare, is_symbol
 
-_SYMBOL_HEADING = re.compile(r"(pr)?(gene|hgnc|hugo|mgi|official|approved)*symbols?|geneassignment|externalgenename")
-_LIKELY_HEADING = re.compile(r"identifier|genes?(short)?(names?)?|featurename|ilmngene")
+_LIKELY_HEADINGS = ("identifier", "gene", "featurename", "ilmngene")
 _ENTREZ_HEADING = re.compile(r"(entrez|locuslink|ncbigene)(gene)?(ids?)?")
 _TITLE_HEADINGS = ("description", "genedescription", "genetitle", "prgenetitle", "title", "name", "genename")
-_PLACEHOLDERS = ("NA", "N/A", "NAN", "NULL", "NONE", "---", "--", "-", ".", "?", "-666", "--CONTROL")
+_PLACEHOLDERS = MISSING | {"-666", "--Control"}
 
 _SYMBOL = r"[A-Za-z][A-Za-z0-9.@-]{0,24}(_\d)?"
 _ACCESSION = r"([A-Z]\d{5}|[A-Z]{2}\d{6})(\.\d+)?|ENS[A-Z]*\d{11}.*|Hs\.\d+"
@@ -35,15 +34,15 @@ def gene_symbols(genes: pd.DataFrame) -> pd.Series:
 
 
 def gene_titles(genes: pd.DataFrame, symbols: pd.Series) -> pd.Series:
-    """What each gene is called in words, by the data's own columns or else by its symbol; otherwise empty text."""
+    """What each gene is called in words, or empty text. Data without titles gets those of its human symbols."""
     headings = {bare(str(name)): name for name in genes}
     named = [headings[heading] for heading in _TITLE_HEADINGS if heading in headings]
-    wordy = (name for name in genes if not _SYMBOL_HEADING.fullmatch(bare(str(name))) and _is_wordy(genes[name]))
+    wordy = (name for name in genes if not _names_symbols(bare(str(name))) and _is_wordy(genes[name]))
     column = named[0] if named else next(wordy, None)
     titles = pd.Series("", index=genes.index, dtype="str") if column is None else _cleaned(genes[column])
     titles = titles.mask((titles == symbols) | (titles == genes.index), "")
-    if (untitled := (titles == "") & (symbols != "")).any():
-        titles = titles.mask(untitled, symbols.map(human.by_symbol()["name"]).fillna(""))
+    if (titles == "").all() and (symbols != "").any():
+        return symbols.map(human.by_symbol()["name"]).fillna("").astype("str")
     return titles
 
 
@@ -59,17 +58,24 @@ def _sources(genes: pd.DataFrame) -> Iterator[pd.Series]:
     columns = [(bare(str(name)), _cleaned(cells).reset_index(drop=True)) for name, cells in genes.items()]
     ids = (bare(str(genes.index.name)), _cleaned(pd.Series(without_numbering(genes.index))))
     for heading, cells in columns:
-        if _SYMBOL_HEADING.fullmatch(heading):
+        if _names_symbols(heading):
             yield _one_symbol(cells, assigned=heading == "geneassignment")
     for heading, cells in columns:
-        if _are_symbols(cells, likely=bool(_LIKELY_HEADING.fullmatch(heading))):
+        if not _names_symbols(heading) and _are_symbols(
+            cells, likely=is_symbol(heading) or heading in _LIKELY_HEADINGS
+        ):
             yield _only_symbols(_one_symbol(cells))
     parts = _parts(ids[1])
     for heading, cells in (*((ids[0], part) for part in parts), *columns):
         yield from _from_database_ids(heading, cells)
     for part in parts:
-        if _are_symbols(part, likely=bool(_SYMBOL_HEADING.fullmatch(ids[0]))):
+        if _are_symbols(part, likely=_names_symbols(ids[0])):
             yield human.current_symbols(_only_symbols(part))
+
+
+def _names_symbols(heading: str) -> bool:
+    """Whether a heading leaves no doubt. "Gene name" does: it heads symbols in some files, and titles in others."""
+    return heading == "geneassignment" or ("symbol" in heading and is_symbol(heading))
 
 
 def _parts(ids: pd.Series) -> list[pd.Series]:
@@ -124,7 +130,7 @@ def _one_symbol(cells: pd.Series, *, assigned: bool = False) -> pd.Series:
 
 def _cleaned(cells: pd.Series) -> pd.Series:
     text = cells.astype("str").fillna("").str.strip()
-    return text.mask(text.str.upper().isin(_PLACEHOLDERS), "")
+    return text.mask(text.isin(_PLACEHOLDERS), "")
 
 
 def _tried(cells: pd.Series) -> pd.Series:

@@ -52,7 +52,7 @@ def read_platform_table(source: Source) -> pd.DataFrame:
         )
     except ValueError as error:
         raise InputError(f"{source_name(source)} cannot be read as a table of gene ids and symbols.") from error
-    return table.fillna("").apply(lambda cells: cells.str.strip('" '))
+    return table.fillna("").apply(lambda cells: cells.str.strip().str.replace(r'^"(.*)"$', r"\1", regex=True))
 
 
 def with_symbols(data: ExpressionData, table: pd.DataFrame, origin: str) -> ExpressionData:

@@ -32,7 +32,7 @@ def test_bundled_sets(name):
     assert dataset.citation in (BUNDLE / "NOTICE.md").read_text()
 
 
-def test_the_default_set_has_outsiders_and_descriptions():
+def test_srbct_loads_without_a_name_with_its_outsiders_and_descriptions():
     data = load_dataset()
     assert data.samples["class"].isin(data.outsiders).sum() == 5
     assert data.descriptions["26184"] == "phosphofructokinase, platelet"
@@ -82,7 +82,8 @@ def test_offline_gives_a_clear_message(mirror):
 def test_golub_is_put_in_patient_order(monkeypatch):
     x = xarray.DataArray([[62], [2], [28]], coords=[["62", "2", "28"], ["a_at"]])
     monkeypatch.setattr(rdata, "read_rda", lambda *_, **__: {"golub": {"x": x, "y": ["AML", "ALL", "AML"]}})
-    values, samples = papers.GOLUB.parse(Path())
+    data = papers.GOLUB.parse(Path())
+    values, samples = data.values, data.samples
     assert list(values["a_at"]) == [2, 28, 62]
     assert list(samples.loc["S02"]) == ["ALL", "train", "T-ALL", "DFCI"]
     assert list(samples.loc["S62"]) == ["AML", "test", "AML", "CCG"]
@@ -91,6 +92,7 @@ def test_golub_is_put_in_patient_order(monkeypatch):
 def test_hedenfalk_classes_come_from_the_start_of_the_name(tmp_path):
     table = pd.DataFrame({"BRCA2.1": [0.5, 1], "Sporadic_Meth.BRCA1": [2.5, 3]})
     rdata.write_rda(tmp_path / "hedenf.rda", {"hedenf": table})
-    values, samples = papers.HEDENFALK.parse(tmp_path / "hedenf.rda")
+    data = papers.HEDENFALK.parse(tmp_path / "hedenf.rda")
+    values, samples = data.values, data.samples
     assert list(values["row0001"]) == [0.5, 2.5]
     assert list(samples["class"]) == ["BRCA2", "sporadic"]

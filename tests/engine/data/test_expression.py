@@ -9,9 +9,9 @@ BARE = ExpressionData(VALUES, pd.DataFrame(index=VALUES.index), pd.DataFrame(ind
 
 
 def test_descriptions_join_what_there_is_without_repeating_the_id():
-    genes = {"Gene Symbol": ["TP53", "Myc", None, "---"], "Description": ["tumour protein", "na", "a kinase", "d"]}
+    genes = {"Gene Symbol": ["TP53", "MYC", None, "---"], "Description": ["tumour protein", "na", "a kinase", "d"]}
     data = replace(BARE, genes=pd.DataFrame(genes, index=VALUES.columns))
-    assert list(data.descriptions) == ["TP53: tumour protein", "Myc", "a kinase", ""]
+    assert list(data.descriptions) == ["TP53: tumour protein", "MYC", "a kinase", ""]
     assert list(BARE.descriptions) == [""] * 4
 
 
