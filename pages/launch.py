@@ -1,4 +1,4 @@
-"""The `arraylab` command. It imports neither the app nor the engine, which Streamlit loads under other names."""
+"""The `arraylab` command. It leaves the engine to the app, which imports it while the browser connects."""
 
 import argparse
 import os
@@ -23,6 +23,9 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--port", type=int, help="the port to listen on (default: 8501)")
     parser.add_argument("--share", action="store_true", help="let everyone on this network connect")
     parser.add_argument("--data-dir", type=Path, help="offer the data files in this folder to every viewer")
+    parser.add_argument(
+        "--memory", type=float, metavar="GB", help="the most to keep of uploads and results (default: half the memory)"
+    )
     options, passed_on = parser.parse_known_args(arguments)
 
     flags = [f"--server.port={options.port}"] if options.port else []
@@ -30,6 +33,10 @@ def main(arguments: list[str] | None = None) -> None:
         if not options.data_dir.is_dir():
             parser.error(f"{options.data_dir} is not a folder")
         os.environ["ARRAYLAB_DATA_DIR"] = str(options.data_dir.resolve())
+    if options.memory is not None:
+        if not 0 < options.memory < float("inf"):
+            parser.error("--memory must be a number of gigabytes above 0")
+        os.environ["ARRAYLAB_MEMORY_GB"] = str(options.memory)
     hosts = ["localhost", "127.0.0.1"]
     if options.share:
         port, name, addresses = options.port or 8501, socket.gethostname(), network_addresses() or hosts[:1]
