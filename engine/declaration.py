@@ -95,10 +95,6 @@ class Method:
         """The values that matter, in words."""
         return "; ".join(f"{s.label}: {s.text(values[s.name])}" for s in self.settings if s.applies(values))
 
-    def works(self, values: Values, shape: Shape) -> bool:
-        """Whether every value can work on data of this shape."""
-        return all(s.fits(values[s.name], values, shape) for s in self.settings if s.applies(values))
-
     def workable(self, values: Values, shape: Shape) -> dict[str, Any]:
         """`values`, with each that cannot work on data of this shape moved to the nearest option that can."""
         values = dict(values)

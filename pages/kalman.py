@@ -1,79 +1,73 @@
 """The Kalman filter ahead of a classifier, beside the same classifier alone."""
 
-from functools import partial
+import streamlit as st
 
-import numpy as np
+from engine.analysis.sections.kalman import KalmanSection
 
-from engine.evaluation.evaluate import Evaluation
-from engine.figures.samples import principal_scatter
-from engine.methods.kalman import KALMAN
-from engine.methods.model import Model
-from engine.steps.pca import principal_coordinates
-from engine.types import Array
-
-from .engine import wording
-from .ui import controls, panels, text
+from .ui import controls, jobs, panels, text
 from .ui.current import current_analysis
-from .ui.sweeps import sweep_tab
-from .ui.tabs import kalman as tabs
+from .ui.method_page import method_page
 
 
 def show() -> None:
-    def verdict(before: Evaluation, after: Evaluation) -> str:
-        classifier = KALMAN.setting("classifier").text(model.settings["classifier"])
-        old, new = wording.percent(before.balanced_accuracy), wording.percent(after.balanced_accuracy)
-        verb = "raises" if after.balanced_accuracy > before.balanced_accuracy else "lowers"
-        change = f"leaves {classifier} at {new}" if old == new else f"{verb} {classifier} from {old} to {new}"
-        return f"The filter {change}, in {analysis.cohort.description}."
+    panels.heading("Kalman filtering", KalmanSection.method.summary, KalmanSection.method.name)
+    tabs = {"Filters": _filters, "Measures": _measures, "Markers": _markers, "Views": _views}
+    method_page(current_analysis().kalman, tabs | {"Filtered matrix": _matrix})
 
-    def principal_plane(model: Model) -> tuple[Array, Array]:
-        def project(_: object) -> tuple[Array, Array]:
-            fold = analysis.first_fold(model, before="classifier")
-            train, test, shares = principal_coordinates(fold.train, fold.test)
-            return np.vstack([train[:, :2], test[:, :2]]), shares
 
-        return analysis.remember(("principal plane", model.with_settings(classifier="svm")), project)
-
-    def result_tab() -> None:
-        samples = analysis.samples(pictured=True)
-        panels.charts(
-            principal_scatter("Before the filter", *principal_plane(unfiltered), samples),
-            principal_scatter("After the filter", *principal_plane(model), samples),
-        )
-        text.caption(tabs.HELD_OUT)
-
-    panels.heading("Kalman filtering", KALMAN.summary)
-    analysis = current_analysis()
-    left, right = panels.page_columns()
+def _filters(kalman: KalmanSection) -> None:
+    table = jobs.on_request("Compare three filters under four classifiers", kalman.filter_table())
+    if table is None:
+        return
+    left, right = panels.halves()
     with left:
-        more = ["rule", "standardise", "markers", "panel", "cost", "one_against_rest", "balanced"]
-        controls.method_controls(KALMAN.name, ["classifier", "q", "r"], more, analysis.study.shape)
+        measure = controls.pick("Measure", table.columns[2:], key="measure", help="The mean over the classes.")
     with right:
-        model = analysis.model(KALMAN.name)
-        unfiltered = model.with_settings(filter="none")
-        before, after = analysis.evaluate_all({"before": unfiltered, "after": model}).values()
-        figures = panels.accuracy_figures(after)
-        panels.headline(
-            {
-                "Without the filter": (
-                    wording.percent(before.balanced_accuracy),
-                    "Balanced accuracy on held-out samples.",
-                ),
-                "With the filter": figures["Balanced accuracy"],
-                "Errors": figures["Errors"],
-                "Chance": figures["Chance"],
-            },
-            verdict(before, after),
-        )
-        panels.tabs(
-            KALMAN.name,
-            {
-                "Result": result_tab,
-                "Sweep": partial(sweep_tab, analysis, model, ["q", "r", "markers", "classifier", "rule"]),
-                "Filters": partial(tabs.filters, analysis, model),
-                "Measures": partial(tabs.measures, analysis, model),
-                "Markers": partial(tabs.markers, analysis, model),
-                "Views": partial(tabs.views, analysis, model),
-                "Filtered matrix": partial(tabs.matrix, analysis, model),
-            },
-        )
+        controls.setting_controls(kalman.method.name, ["variance"], filter="pca")
+    panels.chart(kalman.filter_chart(table, measure))
+    if (folded := st.expander("Every measure, as a table", key="view.filters", on_change="rerun")).open:
+        with folded:  # the grid takes longer to draw than the rest of the page
+            panels.table(table, "filters-and-classifiers")
+
+
+def _measures(kalman: KalmanSection) -> None:
+    hint = "Each class against the rest, averaged over the folds."
+    panels.charts(*kalman.curve_charts(controls.pick("Curve", kalman.curve_kinds, key="curve", help=hint, width=240)))
+    panels.table(kalman.measures(), "measures-by-class")
+
+
+def _markers(kalman: KalmanSection) -> None:
+    table = jobs.on_request("Select and test the panels", kalman.panel_table())
+    if table is None:
+        return
+    panels.chart(kalman.panel_chart(table))
+    st.markdown(kalman.separation_sentence())
+    panels.table(table, "panel-sizes", percent=tuple(table.columns[2:]))
+    text.caption(
+        "These are the best markers of the first fold. A filtered gene draws on all the genes that went into the "
+        "filter, so a filtered panel cannot be measured on its own. For a panel that can, see the Signature page."
+    )
+    panels.table(kalman.markers(), "rfe-markers", height=250)
+
+
+def _views(kalman: KalmanSection) -> None:
+    left, right = panels.halves()
+    with left:
+        hint = "Where a view shows single genes, they are the best by SVM-RFE, without and with the filter."
+        kind = controls.pick("View", list(kalman.view_kinds), key="view", help=hint)
+    anchors = 10
+    if kind == "RadViz":
+        anchors = right.slider("Genes", 3, 20, anchors, key="view.anchors", help="How many genes pull on the samples.")
+    with st.spinner("Drawing the samples"):
+        charts = kalman.view_charts(kind, anchors)
+    panels.charts(*charts)
+    text.caption(kalman.view_kinds[kind])
+
+
+def _matrix(kalman: KalmanSection) -> None:
+    st.markdown(kalman.filtered_matrix_sentence())
+    text.warning(
+        "Use this matrix to look at, and not to test a classifier. The other samples' classes shaped each column, so "
+        "a classifier must still be validated with the filter inside the folds, as it is on this page."
+    )
+    panels.download("Download the filtered matrix", "filtered-matrix", kalman.filtered_matrix)

@@ -1,50 +1,60 @@
 """Classification by the spectra of a sample's frames."""
 
-from functools import partial
+import streamlit as st
 
-import pandas as pd
+from engine.analysis.sections.spectral import SpectralSection
 
-from engine.figures import results, signals
-from engine.methods.spectral_vq import SPECTRAL_VQ
-from engine.spectral.views import class_spectra
-
-from .ui import controls, panels
+from .ui import controls, panels, text
 from .ui.current import current_analysis
-from .ui.sweeps import sweep_tab
-from .ui.tabs import spectral_vq as tabs
+from .ui.method_page import method_page
+from .ui.sweeps import sweep_panel
 
 
 def show() -> None:
-    def result_tab() -> None:
-        def spectra(_: object) -> pd.DataFrame:
-            return class_spectra(analysis.first_fold(model).steps["classifier"])
+    panels.heading("Spectral VQ", SpectralSection.method.summary, SpectralSection.method.name)
+    tabs = {"One frame": _frame, "Codebooks": _codebooks, "Samples": _samples, "Errors by distortion": _errors}
+    method_page(current_analysis().spectral, tabs)
 
-        curves = analysis.remember(("class spectra", model), spectra)
-        title = "Class spectra" if model.settings["codebooks"] == "pooled" else "Class spectra, where they differ most"
-        panels.charts(
-            results.confusion(result), results.class_curves(title, curves, analysis.palette, *signals.SPECTRUM_AXES)
-        )
 
-    panels.heading("Spectral VQ", SPECTRAL_VQ.summary)
-    analysis = current_analysis()
-    left, right = panels.page_columns()
+def _chosen_frame(count: int, help: str) -> int:
+    return st.slider("Frame", 1, count, help=help) - 1 if count > 1 else 0
+
+
+def _frame(spectral: SpectralSection) -> None:
+    left, right = panels.halves()
     with left:
-        main = ["poles", "codebook_size", "frame_length", "distortion"]
-        more = [setting.name for setting in SPECTRAL_VQ.settings if setting.name not in (*main, "scale")]
-        controls.method_controls(SPECTRAL_VQ.name, main, more, analysis.study.shape)
+        sample = controls.held_out_sample(spectral.analysis.held_out_names)
     with right:
-        model = analysis.model(SPECTRAL_VQ.name)
-        result = analysis.evaluate(model)
-        sentence = panels.accuracy_sentence(SPECTRAL_VQ.title, result, analysis.cohort.description)
-        panels.headline(panels.accuracy_figures(result), sentence)
-        panels.tabs(
-            SPECTRAL_VQ.name,
-            {
-                "Result": result_tab,
-                "Sweep": partial(sweep_tab, analysis, model, [*main, "markers"]),
-                "One frame": partial(tabs.frame, analysis, model),
-                "Codebooks": partial(tabs.codebooks, analysis, model),
-                "Samples": partial(tabs.distortions, analysis, result),
-                "Errors by distortion": partial(tabs.errors, analysis, model),
-            },
+        frame = _chosen_frame(spectral.frame_count(), "The frame's place along the sample's genes.")
+    panels.charts(*spectral.frame_charts(sample, frame))
+
+
+def _codebooks(spectral: SpectralSection) -> None:
+    counts = spectral.codebook_counts()
+    left, right = panels.halves()
+    with left:
+        label = controls.pick("Class", list(counts), key="class", help="The codebooks are those of the first fold.")
+    with right:
+        frame = _chosen_frame(counts[label], "Each frame position has its own codebook.")
+    panels.charts(*spectral.codebook_charts(label, frame))
+    if spectral.values["codebook_size"] == 1:
+        text.caption("Raise the codebook size to see the distortion fall as the codewords are split.")
+
+
+def _samples(spectral: SpectralSection) -> None:
+    chart, table = spectral.distortions()
+    panels.chart(chart)
+    panels.table(table, "distortions")
+
+
+def _errors(spectral: SpectralSection) -> None:
+    sweep_panel(spectral, spectral.grid(["codebook_size", "distortion"]), "Errors")
+    if spectral.values["codebooks"] == "sections":
+        text.caption(
+            "The smallest class limits the size of these codebooks. The Paper settings pool the frames, which allows "
+            "larger ones."
         )
+    text.caption(
+        "The paper's result on the Golub test set can be reproduced: choose golub, its training and test split, and "
+        "the Paper settings. Its error-free results on SRBCT and Hedenfalk could not be."
+    )

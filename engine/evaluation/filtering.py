@@ -27,12 +27,12 @@ def panel_separation(
     return float(pd.Series(ratios).mean())
 
 
-def filtered_matrix(model: Model, study: Study) -> Array:
-    """Samples × all genes, each sample filtered by the first fold that held it out. The rest is NaN."""
+def filtered_matrix(model: Model, study: Study, *, cache: Cache | None = None) -> Array:
+    """Samples × genes, each sample as it reached the classifier in the first fold that held it out. The rest is NaN."""
     filtered, todo = np.full(study.X.shape, np.nan, np.float32), np.ones(len(study.X), bool)
     for fold, (_, test) in enumerate(study.folds):
         if (fresh := todo[test]).any():
-            fitted = fit_fold(model.with_settings(markers=0, panel=0), study, fold, before="classifier")
+            fitted = fit_fold(model, study, fold, before="classifier", cache=cache)
             filtered[np.ix_(test[fresh], fitted.genes)] = fitted.test[fresh]
             todo[test] = False
     return filtered

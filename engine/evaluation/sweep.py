@@ -1,6 +1,7 @@
 """A model's accuracy over a grid of its settings."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -20,10 +21,11 @@ _RESAMPLES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """The cells of a grid that can work on the data, and each one's evaluation."""
+    """The cells of a grid that can work on the data, each one's evaluation, and any other settings lowered for it."""
 
     cells: list[dict[str, Any]]
     evaluations: list[Evaluation]
+    lowered: list[dict[str, Any]]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -64,16 +66,27 @@ def sweep(
     study: Study,
     grid: Mapping[str, Sequence[Any]],
     *,
+    lower_to_fit: bool = False,
     cache: Cache | None = None,
     n_jobs: int = 1,
     progress: Progress = no_progress,
 ) -> Sweep:
-    """Evaluate `model` at every combination of the values in `grid`, skipping those that cannot work on the data."""
+    """Evaluate `model` at every combination of the values in `grid`, skipping those that cannot work on the data.
+
+    With `lower_to_fit`, a cell is kept if it can work once settings outside the grid are lowered, as on the pages.
+    """
     method = model.declaration
     axes = sorted(grid, key=lambda name: method.settings.index(method.setting(name)))
-    cells = [dict(zip(axes, values, strict=True)) for values in product(*(grid[name] for name in axes))]
-    cells = [cell for cell in cells if method.works(model.with_settings(**cell).settings, study.shape)]
+    cells, lowered = [], []
+    for values in product(*(grid[name] for name in axes)):
+        cell = dict(zip(axes, values, strict=True))
+        asked = model.with_settings(**cell).settings
+        with suppress(InputError):  # no value of some setting can work
+            moved = {name: own for name, own in method.workable(asked, study.shape).items() if own != asked[name]}
+            if not moved or (lower_to_fit and moved.keys().isdisjoint(cell)):
+                cells.append(cell)
+                lowered.append(moved)
     if not cells:
         raise InputError("No combination of these settings can work on this data.")
-    models = [model.with_settings(**cell) for cell in cells]
-    return Sweep(cells, evaluate_all(models, study, cache=cache, n_jobs=n_jobs, progress=progress))
+    models = [model.with_settings(**cell, **moved) for cell, moved in zip(cells, lowered, strict=True)]
+    return Sweep(cells, evaluate_all(models, study, cache=cache, n_jobs=n_jobs, progress=progress), lowered)

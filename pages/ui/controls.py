@@ -5,10 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.analysis.settings import DECLARED, Settings
-from engine.declaration import PRESETS, Shape
-from engine.types import Array
-
+from ..engine import DECLARED, PRESETS, Settings, Shape
 from . import text
 from .state import change, visitor
 
@@ -31,32 +28,29 @@ def preset_switch(key: str, names: Sequence[str], label: str = "Settings") -> No
             settings = settings.with_preset(name, preset)
         return settings
 
-    preset = visitor().settings.preset(names[0])
+    settings = visitor().settings
+    preset, is_tuned = settings.preset(names[0]), any(map(settings.is_tuned, names))
     st.segmented_control(
         label,
         PRESETS,
         default=preset,
-        format_func=str.capitalize,
+        format_func=lambda option: option.capitalize() + ", tuned" * (is_tuned and option == preset),
         required=True,
         width="stretch",
         wrap=True,
         size="small",
-        help="Paper follows the article. Recommended departs from it where real data shows a better result.",
-        **bound(f"{key}.preset", preset, edit),
+        help="Paper follows the article. Recommended departs from it where real data shows a better result. "
+        "Each keeps your own tuning.",
+        **bound(f"{key}.preset" + f".{preset} tuned" * is_tuned, preset, edit),
     )
 
 
 def setting_controls(name: str, wanted: Iterable[str], shape: Shape | None = None, **assumed: Any) -> None:
     """A control for each wanted setting of a method that can make a difference, offering only what can work."""
-    settings = visitor().settings
-    values = settings.values(name, shape) | assumed
+    values = visitor().settings.values(name, shape) | assumed
     for setting in map(DECLARED[name].setting, wanted):
         options, value = setting.offered(values, shape), values[setting.name]
-        if not setting.applies(values):
-            continue
-        if (asked := settings.changes.get(name, {}).get(setting.name, value)) != value:
-            text.caption(f"{setting.label} {setting.text(asked)} cannot work here, so it is {setting.text(value)}.")
-        if len(options) < 2:
+        if not setting.applies(values) or len(options) < 2:
             continue
 
         def edit(settings: Settings, chosen: Any, key: str = setting.name) -> Settings:
@@ -75,15 +69,18 @@ def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: 
     """A method's preset switch, its `main` controls, and the `more` that few people need."""
     preset_switch(name, [name])
     setting_controls(name, main, shape)
-    with st.expander("More settings"):
-        setting_controls(name, more, shape)
     settings = visitor().settings
-    if name in settings.changes:
+    if shape and (adjustments := DECLARED[name].adjustments(settings.values(name), shape)):
+        text.caption(" ".join(adjustments))
+    if (folded := st.expander("More settings", key=f"more.{name}", on_change="rerun")).open:
+        with folded:
+            setting_controls(name, more, shape)
+    if settings.is_tuned(name):
         st.button(
             "Reset",
             icon=":material/undo:",
             type="tertiary",
-            help="Go back to the preset's values.",
+            help="Undo your tuning, and go back to the preset's own values.",
             on_click=lambda: change(lambda now: now.untuned(name)),
         )
 
@@ -93,6 +90,5 @@ def pick(label: str, options: Sequence[Any], *, key: str, help: str, **more: Any
     return st.selectbox(label, options, key=f"view.{key}", help=help, persist_state="session", **more)
 
 
-def held_out_sample(names: list[str], signals: Array) -> Array:
-    """The row of `signals` for the sample that the visitor picks."""
-    return signals[names.index(pick("Sample", names, key="sample", help="A held-out sample of the first fold."))]
+def held_out_sample(names: list[str]) -> str:
+    return pick("Sample", names, key="sample", help="A sample that the first fold held out.")

@@ -1,66 +1,51 @@
-"""The sweep tab of a classifier's page, and tables of one measure over two settings."""
+"""The sweep tab of a classifier's page, and charts whose cells move the settings when they are clicked."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import streamlit as st
 
-from engine.declaration import Setting, Value
-from engine.evaluation.sweep import Sweep
-from engine.figures.sweep import sweep_chart
-from engine.methods.model import Model
+from engine.analysis.sections.classifier import ClassifierSection
 
-from ..engine import Analysis, wording
+from ..engine import Figure, Value
 from . import jobs, panels
 from .controls import pick
 from .state import change
 
-_MOST_STEPS = 20
+_NO_SECOND_SETTING = "Nothing"
 
 
-def sweep_tab(analysis: Analysis, model: Model, names: Sequence[str]) -> None:
-    """Let the visitor sweep one or two of the settings `names`. The first two are the opening choice."""
-    method, values = model.declaration, model.settings
-    settings = {setting.label: setting for setting in map(method.setting, names) if setting.applies(values)}
-    left, right = st.columns(2)
+def sweep_tab(section: ClassifierSection) -> None:
+    """Let the visitor sweep one or two of a method's settings."""
+    method, values = section.method, section.values
+    names = {s.label: s.name for s in map(method.setting, section.sweepable) if s.applies(values)}
+    left, right = panels.halves()
     with left:
-        first = pick("Across", list(settings), key=f"{method.name}.across", help="The setting along the bottom.")
+        first = pick("Across", list(names), key=f"{method.name}.across", help="The setting along the bottom.")
     with right:
-        others = [*(label for label in settings if label != first), "Nothing"]
+        others = [*(label for label in names if label != first), _NO_SECOND_SETTING]
         second = pick("Against", others, key=f"{method.name}.against", help="A second setting makes a heat map.")
-    axes = [settings[label] for label in (first, second) if label in settings]
-    sweep_panel(analysis, model, {s.name: s.options[:: -(-len(s.options) // _MOST_STEPS)] for s in axes}, name="sweep")
+    sweep_panel(section, section.grid([names[label] for label in (first, second) if label in names]))
 
 
 def sweep_panel(
-    analysis: Analysis,
-    model: Model,
-    grid: Mapping[str, Sequence[Value]],
-    *,
-    name: str,
-    measure: str = "balanced_accuracy",
+    section: ClassifierSection, grid: Mapping[str, Sequence[Value]], measure: str = "Balanced accuracy"
 ) -> None:
-    """A sweep as a chart that moves the sliders when clicked, with its best cell and its table."""
-    result = jobs.on_request("Run the sweep", analysis.sweep(model, grid))
-    if result is None:
+    """A sweep as a chart that can be clicked, with its best cell and its table."""
+    swept = jobs.on_request("Run the sweep", section.sweep(grid))
+    if swept is None:
         return
-    axes = [model.declaration.setting(axis) for axis in grid]
-    st.markdown(_best_cell(result, axes, analysis.evaluate(model).balanced_accuracy))
-    clickable_sweep(model.method, axes, result.cells, result.table[measure], model.settings, name=name, measure=measure)
-    panels.download("Download as CSV", f"{model.method}-{name}", lambda: result.table)
+    st.markdown(section.sweep_sentence(swept))
+    clickable_chart(section.sweep_chart(swept, measure), section.method.name, swept.cells)
+    if any(swept.remarks):
+        st.caption("In some cells another setting is lowered to fit, as it would be on the page. Point at one to see.")
+    subject = " by ".join(section.method.setting(name).label for name in grid)
+    panels.download("Download as CSV", f"sweep of {subject}", lambda: swept.table)
 
 
-def clickable_sweep(
-    method: str,
-    axes: Sequence[Setting],
-    cells: Sequence[Mapping[str, Any]],
-    heights: Sequence[float],
-    current: Mapping[str, Any],
-    *,
-    name: str,
-    measure: str,
-) -> None:
-    key = f"click.{method}.{name}"
+def clickable_chart(figure: Figure, method: str, cells: Sequence[Mapping[str, Any]]) -> None:
+    """Clicking a point that carries a place in `cells` tunes `method` to that cell."""
+    key = f"click.{method}"
 
     def move_sliders() -> None:
         for point in st.session_state[key].selection.points:
@@ -68,14 +53,4 @@ def clickable_sweep(
                 cell = cells[int(point["customdata"])]
                 change(lambda settings: settings.tuned(method, **cell))  # noqa: B023
 
-    figure = sweep_chart(axes, cells, heights, current, measure)
     panels.chart(figure, key=key, on_select=move_sliders, selection_mode="points")
-
-
-def _best_cell(result: Sweep, axes: Sequence[Setting], present: float) -> str:
-    best = result.evaluations[result.best].balanced_accuracy
-    where = ", ".join(f"{axis.label.lower()} {axis.text(result.cells[result.best][axis.name])}" for axis in axes)
-    return (
-        f"Best accuracy: **{wording.percent(best)}**{f' at {where}' if best > present else ', no better than now'}. "
-        f"Corrected for picking among {len(result.cells)}: **{wording.percent(result.corrected)}**."
-    )

@@ -9,6 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from engine.figures import reliability as charts
+from engine.figures.sweep import sweep_chart
 from engine.reading.scans.read import scan_header
 from engine.reading.scans.targets import dye_columns
 from engine.reliability import tables
@@ -24,7 +25,7 @@ from ...engine import Job, wording
 from .. import controls, jobs, panels, scans, text
 from ..scans import ScanBench
 from ..state import visitor
-from ..sweeps import clickable_sweep
+from ..sweeps import clickable_chart
 from ..uploads import fresh_files
 
 _SECONDS_A_SPOT = 3e-6
@@ -55,15 +56,9 @@ def sweep(bench: ScanBench) -> None:
     hint = "Sensitivity and specificity are offered once the Reference tab has spots of known truth."
     measure = controls.pick("Measure", shares, key="reliability.measure", help=hint, width=240)
     rows = table[table["Method"] == METHOD_NAMES[bench.calls.method]]
-    clickable_sweep(
-        RELIABILITY.name,
-        [RELIABILITY.setting("cutoff")],
-        [{"cutoff": cutoff} for cutoff in rows["Cut-off"]],
-        list(100 * rows[measure]),
-        bench.values,
-        name="sweep",
-        measure=f"{measure} (%)",
-    )
+    cells, axes = [{"cutoff": cutoff} for cutoff in rows["Cut-off"]], [RELIABILITY.setting("cutoff")]
+    chart = sweep_chart(axes, cells, 100 * rows[measure], bench.values, f"{measure} (%)")
+    clickable_chart(chart, RELIABILITY.name, cells)
     panels.download("Download as CSV", "reliability-sweep", lambda: table)
 
 
