@@ -108,7 +108,8 @@ def line(x: ArrayLike, y: ArrayLike, colour: str, name: str | None = None, *, wi
 
 def quiet(trace: Trace) -> Trace:
     """A trace that is only scenery: hovering and clicking pass it by."""
-    return trace | {"hoverinfo": "skip", "hovertemplate": None, "cliponaxis": False}
+    unclipped = {"cliponaxis": False} if trace["type"] == "scatter" else {}
+    return trace | {"hoverinfo": "skip", "hovertemplate": None, **unclipped}
 
 
 def labels(x: ArrayLike, y: ArrayLike, texts: Iterable[str], *, size: int = 12, **more: Any) -> Trace:

@@ -1,4 +1,4 @@
-"""Charts with a mark for each spot. Where spots would hide each other, only some are drawn."""
+"""Charts with a mark for each spot. They use WebGL, which lies above all else, so their lines do too."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from ..reliability.ratios import LogRatios
 from ..reliability.reference import Reference
 from ..reliability.tables import disputed
 from ..types import Array
+from ..wording import counted
 from .base import (
     BLUE,
     COLOURS,
@@ -34,44 +35,44 @@ from .base import (
 )
 
 _METHOD_COLOURS = {"nmm": GREEN, "fcm": COLOURS[8]}
-_MOST_MARKS = 900
+_MOST_NAMED = 20_000  # spots up to which each is its own mark
+_GRID = 400  # cells a side, each smaller than a mark, in which the spots of a larger scan share one
+_OPACITY = 0.45
 
 
 @dataclass(frozen=True)
 class Cloud:
-    """The spots that are drawn, out of `total`: their rows in the scan, their places and their names."""
+    """The spots that have a place on a chart: their rows in the scan, those places, and their names."""
 
     rows: Array
     points: Array
     names: Array
-    total: int
+    cells: Array
 
-    def title(self, subject: str) -> str:
-        return subject + (f" ({len(self.rows):,} of {self.total:,} spots drawn)" if len(self.rows) < self.total else "")
+    @property
+    def count(self) -> str:
+        return counted(len(self.rows), "spot")
 
-    def marks(self, chosen: Array, name: str, colour: str, **marker: Any) -> Trace:
-        """A trace of the drawn spots among `chosen`, which marks spots of the whole scan."""
-        shown = chosen[self.rows]
-        look = {"color": colour, "size": 5, "opacity": 0.65, **marker}
+    def marks(self, chosen: Array, name: str, colour: str, *, opacity: float = _OPACITY, **marker: Any) -> Trace:
+        """A trace of the spots among `chosen`, which marks spots of the whole scan."""
+        shown = np.flatnonzero(chosen[self.rows])
+        look = {"color": colour, "size": 4, "opacity": opacity, **marker}
+        if len(self.rows) > _MOST_NAMED:  # one mark then stands for a cell's spots, and is as dark as they would be
+            _, first, counts = np.unique(self.cells[shown], return_index=True, return_counts=True)
+            shown, look["opacity"] = shown[first], 1 - (1 - opacity) ** counts
         hover = {"hovertext": self.names[shown].tolist(), "hovertemplate": "%{hovertext}<br>%{x:,.3~r}, %{y:,.3~r}"}
         x, y = self.points[shown].T
-        return line(x, y, colour, name, mode="markers", marker=look, **hover)
+        return line(x, y, colour, name, type="scattergl", mode="markers", marker=look, **hover)
 
 
-def thin(scan: Scan, points: Array, *, among: Array | None = None, log: bool = False) -> Cloud:
-    """One spot from each cell of a grid, so that crowds are thinned and every outlier stays. `log` undoes logs."""
-    rows = np.flatnonzero(~np.isnan(points.sum(axis=1)) & (True if among is None else among))
-    total, places = len(rows), points[rows]
-    for cells in (160, 130, 110, 90, 75, 60, 50, 40, 30):
-        if len(rows) <= _MOST_MARKS:
-            break
-        grid = ((places - places.min(axis=0)) / (np.ptp(places, axis=0) + 1e-9) * cells).astype(int)
-        first = np.unique(grid @ [cells, 1], return_index=True)[1]
-        if len(first) <= _MOST_MARKS:
-            rows = rows[np.sort(first)]
+def spot_cloud(scan: Scan, points: Array, *, log: bool = False) -> Cloud:
+    """Every spot that has a value in both channels. `log` says that `points` are logs, to be undone."""
+    rows = np.flatnonzero(~np.isnan(points.sum(axis=1)))
+    places = points[rows]
+    scaled = (places - places.min(axis=0)) / (np.ptp(places, axis=0) + 1e-9) if rows.size else places
     pairs = scan.spots[["id", "name"]].iloc[rows].to_numpy()
-    names = np.array([safe(" ".join(dict.fromkeys(pair)), 50) for pair in pairs], dtype=str)
-    return Cloud(rows, np.exp(points[rows]) if log else points[rows], names, total)
+    names = np.array([safe(" ".join(dict.fromkeys(pair)).strip(), 50) for pair in pairs], dtype=object)
+    return Cloud(rows, np.exp(places) if log else places, names, (scaled * _GRID).astype(int) @ [_GRID, 1])
 
 
 def _channel_figure(title: str, traces: list[Trace], *, height: int = 370) -> Figure:
@@ -81,7 +82,7 @@ def _channel_figure(title: str, traces: list[Trace], *, height: int = 370) -> Fi
 
 def _outline(points: Array, colour: str, name: str | None, **more: Any) -> Trace:
     x, y = np.exp(points).T
-    return quiet(line(x, y, colour, name, **more))
+    return quiet(line(x, y, colour, name, type="scattergl", **more))
 
 
 def _call_marks(cloud: Cloud, calls: SpotCalls, among: Array | bool = True) -> list[Trace]:
@@ -100,7 +101,7 @@ def call_scatter(cloud: Cloud, calls: SpotCalls, boundaries: Mapping[str, Array]
     for method, points in boundaries.items():
         width = 3 if method == calls.method else 1.5
         traces.append(_outline(points, _METHOD_COLOURS[method], METHOD_NAMES[method], width=width))
-    return _channel_figure(cloud.title("Calls and boundaries"), traces, height=352)
+    return _channel_figure(f"Calls and boundaries, for {cloud.count}", traces, height=352)
 
 
 def agreement_chart(counts: pd.DataFrame) -> Figure:
@@ -127,7 +128,7 @@ def fitted_groups(cloud: Cloud, calls: SpotCalls, ellipses: tuple[Array, Array])
         }
         name = "Mixture means" if method == "nmm" else "C-means centres"
         traces.append(_outline(rule.centres, GREY, name, mode="markers", marker=marker))
-    return _channel_figure(cloud.title("The dim and the bright group"), traces, height=340)
+    return _channel_figure("The dim and the bright group", traces, height=340)
 
 
 def reference_scatter(cloud: Cloud, calls: SpotCalls, reference: Reference, boundary: Array) -> Figure:
@@ -139,13 +140,13 @@ def reference_scatter(cloud: Cloud, calls: SpotCalls, reference: Reference, boun
         cloud.marks(reference.negative & kept, "Negative, kept", ORANGE, symbol="diamond", size=6, opacity=0.9),
         _outline(boundary, _METHOD_COLOURS[calls.method], METHOD_NAMES[calls.method]),
     ]
-    return _channel_figure(cloud.title("The reference sets"), traces, height=320)
+    return _channel_figure("The reference sets", traces, height=320)
 
 
 def ma_plot(title: str, cloud: Cloud, calls: SpotCalls, ratios: LogRatios | None = None) -> Figure:
     """Log ratio against log intensity, with the dye bias of `ratios` if given."""
     traces = _call_marks(cloud, calls)
     if ratios is not None:
-        traces.append(line(ratios.trend[:, 0], ratios.trend[:, 1], ORANGE, "Dye bias", width=3))
+        traces.append(line(ratios.trend[:, 0], ratios.trend[:, 1], ORANGE, "Dye bias", width=3, type="scattergl"))
     y = axis("M: log2 Cy5/Cy3", zeroline=True, zerolinecolor=GREY)
     return figure(title, traces, "A: mean log2 intensity", y)

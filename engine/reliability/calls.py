@@ -86,7 +86,10 @@ class SpotFit:
             return SpotCalls(self, method, cutoff)
         if self.overruled <= MAX_OVERRULED:
             return SpotCalls(self, "nmm", cutoff)
-        note = f"The mixture fails to separate dim from bright: the guard reverses {self.overruled:.0%} of its calls."
+        note = (
+            "The normal mixture does not split dim spots from bright ones here: "
+            f"the guard would reverse {self.overruled:.0%} of its calls."
+        )
         return SpotCalls(self, "fcm", cutoff, note)
 
 

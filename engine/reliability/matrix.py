@@ -1,8 +1,5 @@
 """Several scans as one expression matrix."""
 
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,13 +10,25 @@ from ..data.expression import ExpressionData
 from ..data.names import distinct
 from ..data.scan import Scan
 from ..errors import InputError
-from ..reading.scans.targets import dye_columns, match_targets
+from ..reading.scans.targets import match_targets
 from ..types import Progress, no_progress
+from ..wording import listing
 from .calls import assess_scan
+from .hybridisations import (
+    REFERENCE,
+    SAMPLE,
+    class_column,
+    describe_arrays,
+    reference_is_red,
+    rna_pairs,
+    technical_roles,
+)
 from .ratios import log_ratios
 
-CLASS_HEADING = re.compile(r"class|label|group|diagnosis|condition|(sub)?type", re.I)
-USUAL_REFERENCE = re.compile(r"\b(ref|reference|control|ctrl|wild[ -]?type|wt|pool|normal|untreated|pre)\b", re.I)
+_NO_CLASSES = (
+    "The arrays have no classes: nothing but the dye or the slide tells them apart. To classify them, add a targets "
+    "file with a Class column."
+)
 
 
 def ratio_matrix(
@@ -44,7 +53,7 @@ def ratio_matrix(
     _check_one_design(scans)
     names = [scan.name for scan in scans]
     samples = pd.DataFrame(index=range(len(scans))) if targets is None else match_targets(targets, names)
-    flipped, described, orientation = _orient(samples, names, reference)
+    samples, turned, orientation = _oriented(samples, names, reference)
     values = np.empty((len(scans), len(scans[0])))
     for row, scan in enumerate(scans):
         calls = assess_scan(scan, preset=preset, **settings)
@@ -53,23 +62,27 @@ def ratio_matrix(
             raise InputError(
                 f"{scan.name} has too few reliable spots to normalise. Lower the cut-off, or leave it out."
             )
-        values[row] = np.where(calls.reliable, ratios.normalised, np.nan) * (-1 if flipped[row] else 1)
+        values[row] = np.where(calls.reliable, ratios.normalised, np.nan) * (-1 if turned[row] else 1)
         progress((row + 1) / len(scans))
     spots = scans[0].spots
     index, genes = pd.Index(distinct(names, "Scan")), pd.Index(distinct(spots["id"], "Spot"))
+    samples = samples.replace("", np.nan).astype("str").set_axis(index)
+    label = class_column(samples)
     notes = (
         orientation,
         "Each array is normalised by a loess curve of ratio against intensity, through its reliable spots.",
         f"{np.isnan(values).mean():.0%} of the values are missing because their spots are unreliable.",
+        f"The classes are those of “{label}”." if label else _NO_CLASSES,
     )
     return ExpressionData(
         values=pd.DataFrame(values, index=index, columns=genes),
-        samples=samples.assign(**described).replace("", np.nan).astype("str").set_axis(index),
+        samples=samples,
         genes=spots[["name"]].set_axis(genes),
         name=f"Ratios of {len(scans)} scans" if len(scans) > 1 else f"Ratios of {names[0]}",
         source="two-colour arrays assessed for spot reliability",
         notes=notes,
-        label=next(filter(CLASS_HEADING.fullmatch, samples.columns), "sample RNA" if described else None),
+        label=label,
+        roles={} if label else technical_roles(samples),
     )
 
 
@@ -90,40 +103,18 @@ def _check_one_design(scans: Sequence[Scan]) -> None:
             )
 
 
-def _folded(rna: str) -> str:
-    """The same text for every way of typing one name, such as "Wild type" and "wild  type"."""
-    return " ".join(unicodedata.normalize("NFKC", rna).casefold().split())
-
-
-def _orient(
-    samples: pd.DataFrame, names: list[str], reference: str | None
-) -> tuple[list[bool], dict[str, list[str]], str]:
-    """Which arrays have their reference in Cy5; the annotations that follow from that; and a note."""
-    green_column, red_column = dye_columns(list(samples.columns))
-    if green_column is None or red_column is None:
+def _oriented(
+    samples: pd.DataFrame, names: Sequence[str], reference: str | None
+) -> tuple[pd.DataFrame, list[bool], str]:
+    """The annotations with what follows from the dyes; which arrays have their reference in Cy5; and a note."""
+    if not (pairs := rna_pairs(samples)):
         note = "Values are log2 ratios of Cy5 to Cy3. To turn dye swaps round, add a targets file with Cy3 and Cy5."
-        return [False] * len(samples), {}, note
-    cells = samples[[green_column, red_column]].fillna("").astype(str).to_numpy()
-    if (unnamed := (cells == "").any(axis=1)).any():
-        raise InputError(f"The targets file does not name the RNA in both Cy3 and Cy5 for {names[unnamed.argmax()]}.")
-    spelling = {_folded(rna): rna for rna in reversed(cells.ravel())}
-    pairs = [(spelling[_folded(green)], spelling[_folded(red)]) for green, red in cells]
-    counts = Counter(rna for pair in pairs for rna in pair)
-    if reference is not None and reference not in counts:
-        raise InputError(f"The targets file has no RNA named “{reference}”. It has: {', '.join(counts)}.")
-    ranked = sorted(counts, key=lambda rna: (rna != reference, -counts[rna], not USUAL_REFERENCE.search(rna)))
-    flipped = [ranked.index(red) < ranked.index(green) for green, red in pairs]
-    under, over = zip(*(pair[::-1] if flip else pair for pair, flip in zip(pairs, flipped, strict=True)), strict=True)
-    described = {
-        "sample RNA": list(over),
-        "reference RNA": list(under),
-        "sample dye": ["Cy3" if flip else "Cy5" for flip in flipped],
-    }
-    ratio = " to ".join(
-        rnas[0] if len(set(rnas)) == 1 else role for rnas, role in ((over, "sample"), (under, "reference"))
-    )
-    return (
-        flipped,
-        described,
-        f"Values are log2 ratios of {ratio}. Dye swaps turned round: {sum(flipped)} of {len(pairs)} arrays.",
-    )
+        return samples, [False] * len(samples), note
+    for name, pair in zip(names, pairs, strict=True):
+        if not all(pair):
+            raise InputError(f"The targets file does not name the RNA in both Cy3 and Cy5 for {name}.")
+    turned = reference_is_red(pairs, reference)
+    described = describe_arrays(pairs, turned)
+    over, under = (listing(described[side].unique(), 2, quoted=False) for side in (SAMPLE, REFERENCE))
+    note = f"Values are log2 ratios of {over} to {under}. Dye swaps turned round: {sum(turned)} of {len(pairs)} arrays."
+    return samples.assign(**described), turned, note

@@ -32,21 +32,21 @@ RELIABILITY = Method(
         Setting(
             "fuzziness",
             "Fuzziness",
-            "The exponent m of fuzzy c-means: the higher, the more gradual the change from dim to bright.",
+            "The higher it is, the more gradually fuzzy c-means passes from the dim group to the bright.",
             options=(1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0, 4.0),
             default=2.0,
         ),
         Setting(
             "starts",
             "Starts",
-            "Restart each fit from this many places and keep the best.",
+            "Fit the two groups this many times, from different starting points, and keep the best fit.",
             options=(1, 2, 5, 10),
             default=1,
         ),
         Setting(
             "guard",
             "Guard",
-            "Reject a spot below the dim centre in both channels, and keep one above the bright centre in either.",
+            "Always reject the dimmest spots and keep the brightest, even where the fitted groups say otherwise.",
             options=(False, True),
             default=True,
             paper=False,
@@ -54,7 +54,7 @@ RELIABILITY = Method(
         Setting(
             "method",
             "Method",
-            "Automatic uses the normal mixture, unless the guard has to overrule it on over 5% of the spots.",
+            "Automatic uses the normal mixture, or fuzzy c-means if the mixture does not split dim spots from bright.",
             options=("auto", *METHOD_NAMES),
             default="auto",
             paper="nmm",

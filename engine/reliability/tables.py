@@ -115,4 +115,5 @@ def spot_table(scan: Scan, calls: SpotCalls) -> pd.DataFrame:
         "Saturated": scan.saturated,
         "Flagged bad": scan.bad,
     }
-    return scan.spots.rename(columns=lambda role: "ID" if role == "id" else role.capitalize()).assign(**measured)
+    spots = scan.spots.loc[:, (scan.spots != "").any() | (scan.spots.columns == "id")]
+    return spots.rename(columns=lambda role: "ID" if role == "id" else role.capitalize()).assign(**measured)

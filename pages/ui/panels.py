@@ -68,11 +68,11 @@ def _file_name(subject: str, settings: str | None = None) -> str:
     return download_name(source.data, subject[:50], source.settings if settings is None else settings, source.design)
 
 
-def page_columns() -> tuple[DeltaGenerator, DeltaGenerator]:
+def page_columns(ratio: float = 3.1) -> tuple[DeltaGenerator, DeltaGenerator]:
     """A narrow column for the controls, beside a wide one for what they change; on a tablet, above it."""
     if screen().is_narrow:
         return st.grid(2, min_column_width=180), st.container()
-    controls, results = st.columns([1, 3.1], gap="medium")
+    controls, results = st.columns([1, ratio], gap="medium")
     return controls, results
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import streamlit as st
 
-from . import state
+from .state import repeat_notices
 
 _SCRIPT = """
 export default function ({data, setTriggerValue}) {
@@ -53,6 +53,6 @@ def watch() -> None:
     def resized() -> None:
         if size := st.session_state["screen gauge"].get("size"):
             st.session_state["screen"] = Screen(bool(size["is_narrow"]), min(size["spare_height"], _MOST_SPARE_HEIGHT))
-            getattr(state, "repeat_notices", bool)()
+            repeat_notices()
 
     _gauge(key="screen gauge", data=asdict(screen()), on_size_change=resized)

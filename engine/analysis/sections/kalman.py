@@ -161,7 +161,8 @@ class KalmanSection(ClassifierSection):
     def view_charts(self, kind: str, anchors: int = 10) -> list[Figure]:
         """One of `view_kinds`, without and with the filter. `anchors` is the number of genes in RadViz."""
         return self._kept(
-            ["view", kind, anchors], lambda: [view_chart(self.analysis, kind, *own, anchors) for own in self._pair.items()]
+            ["view", kind, anchors],
+            lambda: [view_chart(self.analysis, kind, *own, anchors) for own in self._pair.items()],
         )
 
     def filtered_matrix(self) -> pd.DataFrame:
