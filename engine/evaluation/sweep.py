@@ -12,7 +12,7 @@ import pandas as pd
 from ..cache import Cache, cached_property
 from ..errors import InputError
 from ..methods.model import Model
-from ..types import Progress, no_progress
+from ..types import Array, Progress, no_progress
 from .evaluate import Evaluation, evaluate_all
 from .study import Study
 
@@ -50,15 +50,23 @@ class Sweep:
         count = units.max() + 1
         draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)[:, units]
         correct = np.array([evaluation.correct for evaluation in self.evaluations], float)
-        members = np.eye(len(first.classes))[first.truth]
-        picks = (draws / np.maximum(draws @ members, 1)[:, first.truth] @ correct.T).argmax(axis=1)
+        strata = _strata(first)
+        members = np.eye(strata.max() + 1)[strata]
+        shares = first.weights @ members
+        picks = (draws * (shares / np.maximum(draws @ members, 1))[:, strata] @ correct.T).argmax(axis=1)
         left_out = draws == 0
         tested, right = (left_out @ members).sum(axis=0), (left_out * correct[picks] @ members).sum(axis=0)
-        if not tested.any():
-            return float(correct.mean())  # a single group was tested, so no resample leaves anything out
-        return min(
-            float(np.mean(right[tested > 0] / tested[tested > 0])), self.evaluations[self.best].balanced_accuracy
-        )
+        if not shares[tested > 0].any():  # a single group was tested, or class and batch coincide
+            return float(self.table["balanced_accuracy"].mean())
+        expected = np.average(right[tested > 0] / tested[tested > 0], weights=shares[tested > 0])
+        return min(float(expected), self.evaluations[self.best].balanced_accuracy)
+
+
+def _strata(evaluation: Evaluation) -> Array:
+    """A number for each prediction's class within its batch. Each has a fixed share of the balanced accuracy."""
+    batches = getattr(evaluation, "batches", None)
+    batches = 0 if batches is None else batches
+    return np.unique(batches * len(evaluation.classes) + evaluation.truth, return_inverse=True)[1]
 
 
 def sweep(

@@ -150,7 +150,7 @@ def expression_heatmap(title: str, values: Array, samples: Samples, genes: Seque
     order = cluster_order(z) if cluster else np.argsort(samples.labels, kind="stable")
     rows = cluster_order(z.T) if cluster else np.arange(len(genes))
     look = {"colorscale": DIVERGING, "zmin": -2.5, "zmax": 2.5, **colour_bar("SDs from the gene's mean")}
-    height = 330 if cluster else max(330, 100 + 12 * len(genes))
+    height = 330 if cluster and len(genes) > 40 else max(330, 100 + 12 * len(genes))
     return sample_heatmap(
         title, z.T[rows], samples, np.array(genes)[rows].tolist(), order=order, y="Genes", height=height, **look
     )

@@ -17,7 +17,7 @@ SAMPLE, REFERENCE, DYE, KIND = "sample RNA", "reference RNA", "sample dye", "sam
 
 _USUAL_REFERENCE = re.compile(r"\b(ref|reference|control|ctrl|wild ?type|wt|pool|normal|healthy|untreated|pre)\b")
 _DYE_WORDS = re.compile(r"cy[35]|red|green|(dye)?(swap|flip)(ped)?|reversed?|rev|forward|fwd|straight|normal")
-_REPLICATE_NUMBER = re.compile(r"[ _.-]*(rep(licate)?[ _.-]*)?\d+$", re.I)
+_REPLICATE_NUMBER = re.compile(r"[ _.-]*(?:rep(?:licate)?[ _.-]*)?\d+$", re.I)
 _WORD = re.compile(r"[^\W\d_]+|\d+|[+−]")
 
 

@@ -81,7 +81,7 @@ def ratio_matrix(
         name=f"Ratios of {len(scans)} scans" if len(scans) > 1 else f"Ratios of {names[0]}",
         source="two-colour arrays assessed for spot reliability",
         notes=notes,
-        label=label,
+        label=label or (SAMPLE if SAMPLE in samples and samples[SAMPLE].nunique() == 1 else None),
         roles={} if label else technical_roles(samples),
     )
 

@@ -19,7 +19,9 @@ def spots(page):
 
 @pytest.fixture
 def page(app):
-    return app("reliability")
+    page = app("reliability")
+    page.at.session_state["more.reliability"] = True
+    return page.run()
 
 
 @pytest.mark.parametrize("scan", ["Example scan 4", "Simulated array", "a.txt"])
@@ -88,3 +90,26 @@ def test_scans_and_their_targets_become_the_data_set(page):
     page.tab("Ratio matrix").set("Use as the data set", True)
     assert [page.metrics[name] for name in ("Samples", "Genes", "Classes")] == ["6", "400", "2"]
     assert not page.go("kalman").warnings and len(page.charts) == 2
+
+
+def listed_files(page):
+    page.at.session_state["view.scan files"] = True
+    return [caption.value.replace("`", "") for caption in page.run().at.sidebar.expander[0].caption]
+
+
+def test_each_file_takes_its_role_and_can_be_removed(page):
+    page.upload(UPLOADER, sheet=b"Array,Class\na.txt,x\nb.txt,y\n")
+    page.upload(UPLOADER, a=scan_file(), b=scan_file(1))
+    assert listed_files(page) == ["Targets: sheet.txt", "Scan: a.txt", "Scan: b.txt"]
+    page.at.button("remove scan file 1").click()
+    assert listed_files(page) == ["Targets: sheet.txt", "Scan: b.txt"] and page.widget("Scan").value == "b.txt"
+
+
+def test_all_the_calib_files_take_their_roles(page, shared):
+    files = {path.name.partition(".")[0]: path.read_bytes() for path in sorted(shared.glob("files/two-*/calib*"))}
+    roles = [entry.partition(":")[0] for entry in listed_files(page.upload(UPLOADER, **files))]
+    assert roles == ["Scan", "Scan", "Spot names", "Spot types (not needed)", "Targets"]
+
+
+def test_every_spot_is_drawn(page):
+    assert sum(len(trace.get("hovertext", ())) for trace in page.charts[0]["data"]) == 4624

@@ -29,7 +29,7 @@ def test_the_paper_switch_moves_the_sliders_and_reset_undoes_a_change(app):
 def test_a_setting_that_cannot_work_is_not_offered(app):
     page = app("spectral_vq").set("Poles", 30).set("Frame length", 8)
     assert page.widget("Poles").options == ["2", "4", "6"]
-    assert any("Poles 30 cannot work here" in caption.value for caption in page.at.caption)
+    assert any("“Poles” is 6 instead of 30" in caption.value for caption in page.at.caption)
 
 
 def test_the_address_reproduces_the_numbers_for_another_visitor(app):
@@ -79,7 +79,9 @@ def test_a_link_carries_an_example_scan_and_announces_what_it_cannot_carry(app):
 
 def test_a_widget_that_the_browser_draws_late_starts_at_the_setting(app):
     query = {"data": "brain", "label": "tumour", "folds": "3", "seed": "7", "spectral-vq": "paper"}
-    page = app("spectral_vq", **query, **{"spectral-vq.standardise": "True"}).run()
+    page = app("spectral_vq", **query, **{"spectral-vq.standardise": "True"})
+    page.at.session_state["more.spectral-vq"] = True
+    page.run()
     defaults = {label: page.widget(label).proto.default for label in ("Settings", "Folds", "Log and standardise")}
     assert defaults == {"Settings": [1], "Folds": [3], "Log and standardise": True}
     assert page.widget("Classes").options[page.widget("Classes").proto.default] == "tumour"
@@ -89,3 +91,22 @@ def test_a_widget_that_the_browser_draws_late_starts_at_the_setting(app):
 def test_the_sidebar_says_when_samples_are_not_analysed(app, matrix):
     page = app().upload("Your own files", mine=matrix([*"aaabbb", "alone"]))
     assert page.at.sidebar.caption[0].value == "6 of 7 samples, 2 classes"
+
+
+def test_tuning_is_marked_and_comes_back_with_its_preset(app):
+    page = app("spectral_vq").set("Settings", "paper").set("Poles", 4)
+    assert page.widget("Settings").options == ["Recommended", "Paper, tuned"]
+    assert page.set("Settings", "recommended").widget("Settings").options == ["Recommended", "Paper"]
+    assert page.set("Settings", "paper").widget("Poles").value == 4
+
+
+def test_the_paper_preset_on_a_small_upload_says_what_was_lowered(app, matrix):
+    page = app().upload("Your own files", mine=matrix()).go("spectral_vq").set("Settings", "paper")
+    assert any("instead of 64" in caption.value for caption in page.at.caption)
+
+
+def test_cleared_stages_stay_empty_and_can_be_put_in_another_order(app):
+    page, label = app("wavelet_ann", data="glioma").tab("Stages"), "Stages, first to last"
+    usual = page.widget(label).value
+    assert page.set(label, []).tab("Stages").widget(label).value == [] and not page.charts
+    assert page.set(label, usual[::-1]).tab("Stages").widget(label).value == usual[::-1] and page.charts

@@ -1,5 +1,7 @@
 """The wavelet-fed network: its smoothed samples, its paper's tables, and classification in stages."""
 
+from typing import ClassVar
+
 from ... import wording
 from ...data.annotations import as_text
 from ...evaluation.stages import evaluate_stages
@@ -17,8 +19,8 @@ class WaveletSection(ClassifierSection):
     method = WAVELET_ANN
     main = ("wavelet", "level", "hidden_nodes")
     sweepable = ("level", "hidden_nodes", "wavelet", "markers")
-    paper_levels: Grid = {"level": (1, 2, 3, 5, 7, 9, 11, 13, 16), "wavelet": (*_PAPER_WAVELETS, "dct")}
-    paper_hidden_nodes: Grid = {"hidden_nodes": (8, 10, 12, 16, 20, 25, 30), "wavelet": _PAPER_WAVELETS}
+    paper_levels: ClassVar[Grid] = {"level": (1, 2, 3, 5, 7, 9, 11, 13, 16), "wavelet": (*_PAPER_WAVELETS, "dct")}
+    paper_hidden_nodes: ClassVar[Grid] = {"hidden_nodes": (8, 10, 12, 16, 20, 25, 30), "wavelet": _PAPER_WAVELETS}
 
     def _approximations(self, row: int) -> Array:
         """A held-out sample as it reaches the wavelets, and then as it is smoothed at each level."""

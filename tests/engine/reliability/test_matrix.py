@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine import make_cohort
 from engine.errors import InputError
 from engine.reading.scans.read import read_scan
 from engine.reading.scans.targets import read_targets
@@ -53,6 +54,40 @@ def test_the_reference_is_the_rna_on_most_arrays_unless_named():
     assert list(ratio_matrix(PAIR, sheet, reference="ALL").samples["sample RNA"]) == ["mix", "AML"]
 
 
+def arrays(rows, headings="Cy3,Cy5"):
+    """A matrix of one scan many times, with its channels exchanged in every second row."""
+    scans = [replace(SCAN.swapped() if n % 2 else SCAN, name=f"s{n}") for n in range(len(rows))]
+    return ratio_matrix(scans, targets("\n".join([f"File,{headings}", *(f"s{n},{r}" for n, r in enumerate(rows))])))
+
+
+@pytest.mark.parametrize(
+    ("reference", "sample"),
+    [("normal_{}", "tumour_{}"), ("P{} healthy", "P{} lesion"), ("{}N", "{}T"), ("day0_rep{}", "day7_rep{}")],
+)
+def test_numbered_pairs_are_all_turned_the_same_way_and_are_no_classes(reference, sample):
+    pairs = [(reference.format(n), sample.format(n)) for n in (1, 2, 3, 4)]
+    data = arrays([",".join(pair[::-1] if n % 2 else pair) for n, pair in enumerate(pairs)])
+    assert list(data.samples["sample RNA"]) == [own for _, own in pairs]
+    np.testing.assert_allclose(data.values, np.tile(data.values.iloc[0], (4, 1)), atol=1e-6)
+    assert data.label is None
+
+
+@pytest.mark.parametrize(
+    ("headings", "rows", "classes"),
+    [
+        ("Cy3,Cy5", ["UHR,ALL_1", "ALL_2,UHR", "UHR,AML_1", "AML_2,UHR"], ["ALL", "ALL", "AML", "AML"]),
+        ("Cy3,Cy5", ["pool,day1", "day1,pool", "pool,day7", "day7,pool"], ["day1", "day1", "day7", "day7"]),
+        ("Label,Cy3,Cy5", ["x,pool,a", "y,a,pool", "x,pool,b", "y,b,pool"], list("aabb")),
+        ("Type,Phenotype", ["forward,a", "swap,a", "forward,b", "swap,b"], list("aabb")),
+        ("Label,Cy3,Cy5", ["x,pre,post", "y,post,pre"] * 2, None),
+        ("Label", ["x", "y"] * 2, None),
+    ],
+)
+def test_the_class_is_biological_or_there_is_none(headings, rows, classes):
+    cohort = make_cohort(arrays(rows, headings))
+    assert (list(cohort.labels) if cohort.design.label else None) == classes
+
+
 def test_repeated_names_are_made_distinct():
     scan = replace(SCAN, spots=SCAN.spots.assign(id=["", "x"] * 500))
     values = ratio_matrix([scan, scan]).values
@@ -84,5 +119,7 @@ def test_real_dye_swaps_correlate_once_turned_round(shared, study, pattern, gal)
     scans = [read_scan(path, layout=folder / f"{gal}.gal") for path in sorted(folder.glob(pattern))]
     data = ratio_matrix(scans, read_targets(folder / f"{study}_targets.txt"))
     assert (data.values.T.corr() > 0.1).all(axis=None)
+    with pytest.raises(InputError, match="class"):
+        make_cohort(data).labels  # noqa: B018
     if study == "swirl":  # the mutant lacks BMP2
         assert data.values.loc[:, data.genes["name"] == "BMP2"].mean(axis=None) < -1
