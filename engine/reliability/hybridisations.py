@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import pandas as pd
 
@@ -77,13 +78,16 @@ def describe_arrays(pairs: Sequence[tuple[str, str]], turned: Sequence[bool]) ->
 def class_column(samples: pd.DataFrame) -> str | None:
     """The annotation that tells biological groups apart, if there is one."""
     technical = technical_roles(samples)
-    varied = [name for name in samples if name not in technical and samples[name].nunique() > 1]
-    stated = [name for name in varied if is_class(name) and name != KIND]
-    has_one_reference = REFERENCE in samples and REFERENCE not in varied
-    from_rna = [name for name in (KIND, *[SAMPLE] * has_one_reference) if name in varied]
-    if SAMPLE in varied and not samples[SAMPLE].str.contains(_REPLICATE_NUMBER).any():
-        from_rna.append(SAMPLE)
-    return next(iter([*stated, *from_rna, *filter(can_name_a_sample, varied)]), None)
+    grouping = [name for name in samples if name not in technical and 1 < samples[name].nunique() < len(samples)]
+    if SAMPLE in grouping and samples[REFERENCE].nunique() > 1 and _differ_only_in_numbers(samples[SAMPLE]):
+        grouping.remove(SAMPLE)  # pairs, such as each patient's tumour against their normal tissue
+    stated = (name for name in grouping if is_class(name) and name != KIND)
+    from_rna = (name for name in (KIND, SAMPLE) if name in grouping)
+    return next(chain(stated, from_rna, filter(can_name_a_sample, grouping)), None)
+
+
+def _differ_only_in_numbers(names: pd.Series) -> bool:
+    return names.str.replace(r"\d+", "", regex=True).nunique() == 1
 
 
 def technical_roles(samples: pd.DataFrame) -> dict[str, Role]:

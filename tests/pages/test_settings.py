@@ -41,7 +41,7 @@ def test_the_address_reproduces_the_numbers_for_another_visitor(app):
 
 
 def test_bad_values_in_a_link_fall_back_with_a_notice(app):
-    page = app(**{"kalman.q": "-3", "label": "nothing", "folds": "many"})
+    page = app(data="srbct", **{"kalman.q": "-3", "label": "nothing", "folds": "many"})
     assert all(word in page.warnings for word in ("kalman.q", "nothing", "many"))
     assert page.metrics["Samples"] == "88" and "kalman.q" not in page.at.query_params
     assert "no data set named" in app(data="lab/../../etc/passwd").warnings
@@ -57,7 +57,13 @@ def test_a_link_to_private_data_shows_nothing_in_its_place(app, matrix):
 
 
 def test_leaving_out_a_class_and_a_sample(app):
-    page = app().tab("Samples").set("Leave out classes", ["BL"]).tab("Samples").set("Leave out samples", ["EWS-T1"])
+    page = (
+        app(data="srbct")
+        .tab("Samples")
+        .set("Leave out classes", ["BL"])
+        .tab("Samples")
+        .set("Leave out samples", ["EWS-T1"])
+    )
     assert page.go("spectral_vq").metrics["Errors"].endswith("of 71")
     assert page.metrics["Chance"] == "33.3%"
 

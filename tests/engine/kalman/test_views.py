@@ -54,7 +54,7 @@ def test_held_out_values_do_not_separate_under_shuffled_labels(rng):
 
 
 def test_a_filtered_sample_does_not_depend_on_its_own_label():
-    data, model = load_dataset("glioma"), make_model("kalman")
+    data, model = load_dataset("glioma"), make_model("kalman", markers=0)
     study = make_study(data.values, data.samples["class"])
     relabelled = study.y.copy()
     relabelled[0] = relabelled[-1]
