@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -37,6 +37,7 @@ class _Task:
     unchanged: str
     owner: Visitor
     result: Future[Any] = field(default_factory=Future)
+    finishing: threading.Lock = field(default_factory=threading.Lock)
     share: float = 0.0
     last_awaited: float = field(default_factory=time.monotonic)
 
@@ -93,15 +94,21 @@ def finish() -> None:
     while task := next((task for task in tasks if task.owner is me or not task.owner.is_connected), None):
         task.owner = me
         jobs.watched(f"Reading {text.plain(task.title)}", task.wait)
-        try:
-            task.then(task.result.result())
-        except InputError as error:
-            me.notices.append(f"{error} {task.unchanged}")
-        except Exception:
-            tasks.remove(task)
-            raise
-        with suppress(ValueError):  # a run that superseded this one has finished it too
-            tasks.remove(task)
+        with task.finishing:  # a run that was just superseded may have come this far too
+            if task in tasks:
+                _conclude(task, tasks)
+
+
+def _conclude(task: _Task, tasks: list[_Task]) -> None:
+    """If a click ends this run midway, the task stays for the next."""
+    try:
+        task.then(task.result.result())
+    except InputError as error:
+        task.owner.notices.append(f"{error} {task.unchanged}")
+    except Exception:
+        tasks.remove(task)
+        raise
+    tasks.remove(task)
 
 
 def uploader(

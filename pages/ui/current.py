@@ -18,6 +18,7 @@ GONE = (
 
 def current_analysis() -> Analysis:
     me = visitor()
-    if (data := me.data) is None:
+    cache, data = me.cache, me.data  # in this order, in case another tab forgets the data in between
+    if data is None:
         raise InputError(GONE if me.made(me.upload_key) else NOT_SHARED)
-    return Analysis(data, me.settings, me.new_samples, me.other_studies, cache=me.cache, watcher=jobs.watched)
+    return Analysis(data, me.settings, me.new_samples, me.other_studies, cache=cache, watcher=jobs.watched)

@@ -20,13 +20,11 @@ def draw(*, uses_data: bool) -> None:
     me = visitor()
     controls = st.sidebar.container()
     background.finish()
-    if wanted := st.session_state.get("wanted data"):
+    if wanted := st.session_state.pop("wanted data", None):
         try:
             sources.switch_to(wanted)
         except InputError as error:
             me.notices.append(f"{error} The previous data stays loaded.")
-        finally:
-            del st.session_state["wanted data"]
     sources.load_all_in_use()
     cohort = _select_samples()
     with controls:

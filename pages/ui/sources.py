@@ -1,6 +1,7 @@
 """The data sets that a visitor can choose, and loading those that they use.
 
-A name is a bundled or downloadable set, a GEO accession, a file of the shared folder, or the key of an upload.
+A name is a bundled or downloadable set, one study of such a set, a GEO accession, a file of the shared folder, or the
+key of an upload.
 """
 
 import os
@@ -9,7 +10,7 @@ from collections.abc import Hashable
 from pathlib import Path
 
 from engine.cache import shared
-from engine.data.datasets import DATASETS, DEFAULT_DATASET
+from engine.data.datasets import DATASETS, DEFAULT_DATASET, load_studies
 from engine.data.folder import folder_datasets
 
 from ..engine import ExpressionData, InputError, Progress, fetch_geo, load_dataset, read_files
@@ -19,6 +20,9 @@ from .visitors import is_upload
 
 _FOLDER = "lab/"
 _GEO = re.compile(r"((?:GSE|GDS)\d+)(?:-(GPL\d+))?")
+_STUDIES = {
+    f"{name}/{study}": (name, place) for name, own in DATASETS.items() for place, study in enumerate(own.studies)
+}
 _NO_FOLDER = "The server's data folder cannot be read at present, so its files are not on offer."
 
 
@@ -35,15 +39,13 @@ def _folder_files() -> dict[str, tuple[Path, ...]]:
 def choices() -> dict[str, str]:
     """Each name on offer, with its text in the menu."""
     me = visitor()
-    names = {name: name if dataset.is_ready else f"{name} (download)" for name, dataset in DATASETS.items()}
-    names |= {
-        name: name for name in (*_folder_files(), *me.belongings.choices, *me.studies) if _is_public(name)
-    } | names
-    for key, title in me.upload_titles().items():
-        names[key] = f"Yours: {title}"
-    if me.data_name not in names:
-        lost = "Your upload (gone)" if me.made(me.data_name) else "Private data (not shared)"
-        names[me.data_name] = me.data_name if _is_public(me.data_name) else lost
+    names = {name: f"Yours: {title}" for name, title in me.upload_titles().items()}
+    for name in (*DATASETS, *_STUDIES):
+        names[name] = name if DATASETS[name.partition("/")[0]].is_ready else f"{name} (download)"
+    names |= {name: name for name in (*_folder_files(), *filter(_GEO.fullmatch, [*me.belongings.choices]))}
+    for name in (me.data_name, *me.studies):
+        absent = "Your upload (gone)" if me.made(name) else "Private data (not shared)"
+        names.setdefault(name, name if _is_public(name) else absent)
     return names
 
 
@@ -65,6 +67,9 @@ def read_public(name: str, progress: Progress) -> ExpressionData:
     """One copy for all the visitors who use it."""
     if name in DATASETS:
         return shared(name, lambda: load_dataset(name, progress=progress))
+    if name in _STUDIES:
+        whole, place = _STUDIES[name]
+        return shared(name, lambda: load_studies(whole, progress=progress)[place])
     if geo := _GEO.fullmatch(name):
         return shared(name, lambda: fetch_geo(geo[1], geo[2], progress=progress))
     if paths := _folder_files().get(name):
@@ -107,21 +112,24 @@ def load_all_in_use() -> None:
         me.notices.append(f"{error} The {DEFAULT_DATASET} example is shown instead.")
         me.settings = me.settings.for_data(DEFAULT_DATASET)
         _load(DEFAULT_DATASET)
-    me.studies = tuple(filter(_is_at_hand, me.studies))
-    if me.new_key and not me.new_samples:
-        cause = "are no longer on the server" if me.made(me.new_key) else "are not shared"
-        me.notices.append(f"The samples uploaded for prediction {cause}, so Predict calls the data's own.")
+    me.studies = tuple(filter(_can_stay, me.studies))
+    if me.new_key and not me.made(me.new_key):
+        me.notices.append("The samples uploaded for prediction are not shared, so Predict calls the data's own.")
         me.new_key = ""
+    if lost := [key for key in (me.new_key, *me.studies) if me.has_lost(key)]:
+        what = "samples for prediction are" if lost == [me.new_key] else "other study is"
+        me.tell_once(f"Your uploaded {what} gone from the server. Your settings are kept.")
     me.loaded = {name: held for name, held in me.loaded.items() if name == me.data_name or name in me.studies}
 
 
-def _is_at_hand(study: str) -> bool:
+def _can_stay(study: str) -> bool:
+    """An upload that was lost stays in the list, so that the page does not go on as if it had never been there."""
     me = visitor()
     try:
         _load(study)
-        if me.data_named(study):
+        if me.data_named(study) or me.made(study):
             return True
-        cause = f"An uploaded study is {'no longer on the server' if me.made(study) else 'not shared'}."
+        cause = "An uploaded study is not shared."
     except InputError as error:
         cause = str(error)
     me.notices.append(f"{cause} It is left out of the other studies.")

@@ -52,6 +52,7 @@ class Belongings:
 
     Attributes:
         items: uploads, and whatever pages keep.
+        has_kept: whether there has ever been an item.
         choices: the latest settings for each data set.
         settings_at: the whole settings behind recent addresses, which leave out whatever names private data.
         tasks: the files that are being read.
@@ -59,6 +60,7 @@ class Belongings:
     """
 
     items: dict[str, Item] = field(default_factory=dict)
+    has_kept: bool = False
     cache: Cache = field(default_factory=_PrivateCache)
     choices: dict[str, Settings] = field(default_factory=dict)
     settings_at: OrderedDict[str, Settings] = field(default_factory=OrderedDict)
@@ -82,7 +84,7 @@ class Belongings:
                     f"There is no room for {title}: it needs {megabytes(item.size)}, and this server has "
                     f"{megabytes(BUDGET - CACHE_BYTES)} for all uploads. {way_out}, or start ArrayLab with more memory."
                 )
-            self.items[key] = item
+            self.items[key], self.has_kept = item, True
             make_room(sparing=self)
 
     def drop(self, key: str) -> None:
@@ -122,7 +124,7 @@ def forget(token: str) -> None:
 def make_room(*, sparing: Belongings | None = None) -> None:
     """Get within the budget. Results go first, since they can be worked out again; then those away longest give way."""
     with _lock:
-        holders = sorted((own for own in [*_browsers.values()] if own.items), key=lambda own: own.last_seen)
+        holders = sorted((own for own in [*_browsers.values()] if own.has_kept), key=lambda own: own.last_seen)
         excess = CACHE_BYTES + sum(own.size + own.cache.size for own in holders) - BUDGET
         for own in holders:
             if excess > 0:

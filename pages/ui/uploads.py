@@ -109,6 +109,9 @@ def new_samples() -> None:
 
 
 def new_samples_understood() -> None:
+    """What was understood of the new samples. If they are gone, this ends the page, so that no others stand in."""
+    if visitor().has_lost(visitor().new_key):
+        raise InputError("Your new samples are gone from the server. Upload them again, or put them aside.")
     readings.show(visitor().new_key)
 
 
@@ -132,5 +135,8 @@ def other_studies() -> None:
 
 
 def other_studies_understood() -> None:
+    """The same for the other studies."""
+    if any(map(visitor().has_lost, visitor().studies)):
+        raise InputError("An uploaded study is gone from the server. Upload it again, or take it off the list.")
     for name in visitor().studies:
         readings.show(name)

@@ -84,8 +84,8 @@ class Visitor:
 
     @property
     def cache(self) -> Cache:
-        """Where results go. Those of a visitor who holds anything private may come from it, so they are not shared."""
-        return self.own_cache if self.belongings.items else storage.SHARED_CACHE
+        """Where results go. Those of a visitor who has kept anything private may come from it, so they are not shared."""
+        return self.own_cache if self.belongings.has_kept else storage.SHARED_CACHE
 
     @property
     def data_name(self) -> str:
@@ -131,16 +131,21 @@ class Visitor:
         """Whether an upload was made in this browser, even if the server has lost it since."""
         return key.startswith(f"~{self._mark()}")
 
+    def has_lost(self, key: str) -> bool:
+        return self.made(key) and key not in self.belongings.items
+
     def hold(self, upload: Upload, key: str = "") -> str:
         """Keep an upload, in place of the one under `key` if that is given, and return its key.
 
         The same data gets the same key in the same browser, so uploading it again brings its settings back.
         """
-        content = upload.data.digest
+        content = upload.data.digest + upload.recipe.purpose
         while not key:
             key, content = f"~{self._mark()}{self._mark(content)}", f"{content}+"
             if (held := self.kept(key)) and held.data.digest != upload.data.digest:
                 key = ""
+            elif held:
+                upload = held
         self.belongings.keep(key, upload, f"“{upload.data.name}”", upload.size)
         return key
 
