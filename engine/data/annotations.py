@@ -4,12 +4,15 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import adjusted_mutual_info_score
 
 from .names import is_class
+from .role_names import names_batch, names_measurement, names_subject
 
 Role = Literal["class", "subject", "batch", "split", "covariate"]
 
 _MOST_CODES = 12
+_MOST_PLANNED = 4  # ages or times that an experiment compares as groups
 _SAMPLES_A_CODE = 3
 
 
@@ -24,8 +27,14 @@ def _is_measured(heading: str, cells: pd.Series) -> bool:
     numbers = pd.to_numeric(cells, errors="coerce").astype(float)
     if cells.empty or not (numbers.abs() < 1e15).all() or cells.astype("str").str.match(r"0\d").any():
         return False
+    if (numbers % 1).any():
+        return True
+    if names_measurement(heading):
+        return numbers.nunique() > np.clip(len(cells) / _SAMPLES_A_CODE, 1, _MOST_PLANNED)
+    if names_subject(heading) or names_batch(heading):
+        return False
     most_codes = len(cells) / 2 if is_class(heading) else np.clip(len(cells) / _SAMPLES_A_CODE, 2, _MOST_CODES)
-    return bool((numbers % 1).any()) or numbers.nunique() > most_codes
+    return numbers.nunique() > most_codes
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -40,3 +49,12 @@ def as_text(column: pd.Series) -> pd.Series:
 
 def levels(column: pd.Series) -> list[str]:
     return sorted(as_text(column).dropna().unique())
+
+
+def association(first: pd.Series, second: pd.Series) -> float:
+    """How far one of two groupings determines the other: 0 by chance, 1 wholly. Samples that lack either are ignored."""
+    known = first.notna() & second.notna()
+    codes = [column[known].factorize()[0] for column in (first, second)]
+    if not all(own.any() for own in codes):
+        return 0.0
+    return float(adjusted_mutual_info_score(*codes, average_method="min"))

@@ -26,6 +26,8 @@ class Evaluation:
         scores: (predictions, classes), higher for the likelier class; −inf for a class that the fold never saw.
         train_size: the mean count of training samples in a fold.
         train_seconds, test_seconds: processor time, summed over the folds.
+        batches, batch_guesses: in a study with batches, a number for the sample's batch, and the class that a rule
+            which knows only the batch would call.
     """
 
     classes: Array
@@ -38,15 +40,39 @@ class Evaluation:
     train_size: float
     train_seconds: float
     test_seconds: float
+    batches: Array | None = None
+    batch_guesses: Array | None = None
 
     @property
     def correct(self) -> Array:
         return self.truth == self.predicted
 
-    @property
+    @cached_property
     def weights(self) -> Array:
-        """Each prediction's share of the balanced accuracy."""
-        return self.chance / np.bincount(self.truth)[self.truth]
+        """Each prediction's share of the balanced accuracy. All are zero where class and batch coincide.
+
+        Within a batch the classes weigh the same, so a rule that knows only the batch scores chance. The batches weigh
+        by the precision of their figures, and one that holds a single class has none.
+        """
+        if self.batches is None:
+            return self.chance / np.bincount(self.truth)[self.truth]
+        counts, shares = self._batch_table
+        return (shares / np.maximum(np.count_nonzero(counts, axis=1), 1))[self.batches] / counts[self.batches, self.truth]
+
+    @cached_property
+    def _batch_table(self) -> tuple[Array, Array]:
+        """The predictions in each batch and class, and each batch's share of the balanced accuracy."""
+        assert self.batches is not None
+        counts = np.zeros((self.batches.max() + 1, len(self.classes)))
+        np.add.at(counts, (self.batches, self.truth), 1)
+        present = np.count_nonzero(counts, axis=1)
+        precision = present**2 * (present > 1) / np.maximum(((counts > 0) / np.maximum(counts, 1)).sum(axis=1), 1e-12)
+        return counts, precision / (precision.sum() or 1)
+
+    @property
+    def is_confounded(self) -> bool:
+        """Whether no batch holds two classes, so that class and batch cannot be told apart."""
+        return not self.weights.any()
 
     @cached_property
     def confusion(self) -> Array:
@@ -60,14 +86,35 @@ class Evaluation:
 
     @property
     def balanced_accuracy(self) -> float:
-        """The mean, over the classes tested, of the share of a class's samples that were called correctly."""
-        tested = self.confusion.sum(axis=1)
-        return float(np.mean(self.confusion.diagonal()[tested > 0] / tested[tested > 0]))
+        """The mean, over the classes tested, of the share of a class's samples that were called correctly.
+
+        With batches it is measured within them. Where class and batch coincide, nothing better than chance is shown.
+        """
+        if self.batches is None:
+            return self.plain_accuracy
+        return self.chance if self.is_confounded else min(round(float(self.weights @ self.correct), 12), 1.0)
+
+    @property
+    def plain_accuracy(self) -> float:
+        """The balanced accuracy with no regard to batches."""
+        return self._balanced(self.predicted)
+
+    @property
+    def batch_alone(self) -> float | None:
+        """The `plain_accuracy` of a rule that knows only each sample's batch, on the same folds."""
+        return None if self.batch_guesses is None else self._balanced(self.batch_guesses)
+
+    def _balanced(self, calls: Array) -> float:
+        tested, right = np.bincount(self.truth), np.bincount(self.truth, calls == self.truth)
+        return float(np.mean(right[tested > 0] / tested[tested > 0]))
 
     @property
     def chance(self) -> float:
-        """The balanced accuracy of guessing among the classes tested."""
-        return 1 / len(np.unique(self.truth))
+        """The balanced accuracy of guessing among the classes tested or, with batches, among those of the batch."""
+        if self.batches is None or self.is_confounded:
+            return 1 / len(np.unique(self.truth))
+        counts, shares = self._batch_table
+        return round(float(shares @ (1 / np.maximum(np.count_nonzero(counts, axis=1), 1))), 12)
 
     @property
     def errors(self) -> int:
@@ -82,10 +129,10 @@ class _Outcome(NamedTuple):
 
 
 def evaluate(
-    model: Any, X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None, cache: Cache | None = None
+    model: Any, X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None, batch: ArrayLike | None = None, cache: Cache | None = None
 ) -> Evaluation:
-    """Refit a scikit-learn classifier on each training fold and predict the rest. `make_study` explains `cv`."""
-    return evaluate_all([model], make_study(X, y, cv, groups=groups), cache=cache)[0]
+    """Refit a scikit-learn classifier on each training fold and call the others. See `make_study` for the folds."""
+    return evaluate_all([model], make_study(X, y, cv, groups=groups, batch=batch), cache=cache)[0]
 
 
 def evaluate_all(
@@ -167,4 +214,6 @@ def _gather(study: Study, outcomes: Sequence[_Outcome]) -> Evaluation:
         train_size=float(np.mean([len(train) for train, _ in study.folds])),
         train_seconds=sum(train_seconds),
         test_seconds=sum(test_seconds),
+        batches=None if study.batch_codes is None else study.batch_codes[samples],
+        batch_guesses=None if study.batch_codes is None else np.concatenate(study.batch_guesses),
     )

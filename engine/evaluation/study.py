@@ -11,17 +11,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from ..cache import cached_property
 from ..data.duplicates import duplicate_groups
+from ..data.scale import value_kind
 from ..declaration import Shape
 from ..errors import InputError
 from ..estimator import as_input_error, check_count
+from ..steps.batches import batch_names
+from ..steps.counts import expressed_genes
 from ..types import Array
 
 Fold = tuple[Array, Array]
 """The rows to train on and the rows to test."""
+
+_FOLDS_FILTERED = 10
 
 
 @dataclass(frozen=True)
@@ -66,7 +73,8 @@ def most_folds(y: Array, groups: Array | None) -> int:
 class Study:
     """Values (samples × genes), labels, and a scikit-learn splitter with the groups that it is given.
 
-    `roles` has each sample's value in a role such as "batch", for the steps that ask for it.
+    `roles` has each sample's value in a role such as "batch", for the steps that ask for it. With a batch, accuracy is
+    measured within batches. `scale` is the one that the models are given, which tells whether they will filter genes.
     """
 
     X: Array
@@ -74,6 +82,7 @@ class Study:
     splitter: Any
     groups: Array | None = None
     roles: Mapping[str, Array] = field(default_factory=dict)
+    scale: str = "auto"
 
     @cached_property
     def classes(self) -> Array:
@@ -90,6 +99,22 @@ class Study:
         return np.arange(len(self.y)) if self.groups is None else pd.factorize(self.groups, use_na_sentinel=False)[0]
 
     @cached_property
+    def batch_codes(self) -> Array | None:
+        """A number from 0 for each sample's batch, if there are batches. Samples of unknown batch form one."""
+        return pd.factorize(self.roles["batch"], use_na_sentinel=False)[0] if "batch" in self.roles else None
+
+    @cached_property
+    def batch_guesses(self) -> list[Array]:
+        """For each fold's test samples, the class that has the largest share of its training samples in their batch."""
+        batches = np.zeros(len(self.y), int) if self.batch_codes is None else self.batch_codes
+        guesses = []
+        for train, test in self.folds:
+            counts = np.zeros((batches.max() + 1, len(self.classes)))
+            np.add.at(counts, (batches[train], self.codes[train]), 1)
+            guesses.append((counts / np.maximum(counts.sum(axis=0), 1)).argmax(axis=1)[batches[test]])
+        return guesses
+
+    @cached_property
     def folds(self) -> list[Fold]:
         with as_input_error():
             folds = [(np.asarray(a), np.asarray(b)) for a, b in self.splitter.split(self.X, self.y, self.groups)]
@@ -99,8 +124,9 @@ class Study:
 
     @cached_property
     def fold_digests(self) -> list[str]:
-        """For keying caches: a hash of the values, the labels and each fold, so that studies can share a fold."""
-        samples = _digest(repr((self.X.shape, self.classes.tolist())), self.X, self.codes)
+        """For keying caches: a hash of the values, labels, roles and each fold, so that studies can share a fold."""
+        roles = {role: np.asarray(values).tolist() for role, values in self.roles.items()}
+        samples = _digest(repr((self.X.shape, self.classes.tolist(), roles)), self.X, self.codes)
         return [_digest(f"{samples} {len(train)}", train, test) for train, test in self.folds]
 
     @cached_property
@@ -110,11 +136,28 @@ class Study:
 
     @cached_property
     def shape(self) -> Shape:
+        smallest = min(int(np.unique(self.codes[train], return_counts=True)[1].min()) for train, _ in self.folds)
+        return Shape(self._fewest_genes(), len(self.classes), smallest)
+
+    def _fewest_genes(self) -> int:
+        """The genes that preprocessing leaves in the training fold where it leaves fewest."""
         missing = np.isnan(self.X)
         gaps = missing[:, missing.any(axis=0)]
         dropped = max(int((gaps[train].mean(axis=0) > 0.5).sum()) for train, _ in self.folds)
-        smallest = min(int(np.unique(self.codes[train], return_counts=True)[1].min()) for train, _ in self.folds)
-        return Shape(self.X.shape[1] - dropped, len(self.classes), smallest)
+        if value_kind(self.X, self.scale) != "counts":
+            return self.X.shape[1] - dropped
+        some = self.folds[:: -(-len(self.folds) // _FOLDS_FILTERED)]
+        expressed = min(int(expressed_genes(self.X[train], self.codes[train]).sum()) for train, _ in some)
+        margin = 1 if len(some) == len(self.folds) else 0.9  # for the folds that were not tried
+        return max(min(int(margin * expressed), self.X.shape[1] - dropped), 1)
+
+    @cached_property
+    def _scaled(self) -> dict[str, "Study"]:
+        return {}
+
+    def on_scale(self, scale: str) -> "Study":
+        """The same study, for models that are told the scale of the values."""
+        return self if scale == self.scale else self._scaled.setdefault(scale, replace(self, scale=scale))
 
     def with_folds(self, folds: list[Fold]) -> "Study":
         return replace(self, splitter=check_cv(folds))
@@ -134,11 +177,12 @@ def _digest(text: str, *arrays: Array) -> str:
     return digest.hexdigest()
 
 
-def make_study(X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None) -> Study:
+def make_study(X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None, batch: ArrayLike | None = None) -> Study:
     """Check and bundle what `evaluate` takes.
 
     `cv` is a number of stratified folds, a splitter, or pairs of training and test rows. With a number or `KFolds`,
-    near-duplicate samples stay in one fold, as do samples of one group.
+    near-duplicate samples stay in one fold, as do samples of one group. With `batch`, accuracy is measured within
+    batches.
     """
     with as_input_error():
         values = np.asarray(X)
@@ -151,21 +195,23 @@ def make_study(X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | N
     labels = np.array(labels.tolist())  # text as Python objects is slow to sort
     if len(np.unique(labels)) < 2:
         raise InputError("The samples hold one class; at least two are needed.")
-    if groups is not None and np.size(groups) != len(values):
-        raise InputError(f"There are {len(values)} samples but {np.size(groups)} groups.")
+    for name, given in (("groups", groups), ("batches", batch)):
+        if given is not None and np.size(given) != len(values):
+            raise InputError(f"There are {len(values)} samples but {np.size(given)} {name}.")
     splitter = KFolds(int(cv)) if isinstance(cv, Integral) else check_cv(cv)
     if isinstance(splitter, KFolds):
         groups = inseparable(values, groups)
-    return Study(values, labels, splitter, None if groups is None else np.asarray(groups))
+    roles = {} if batch is None else {"batch": batch_names(batch)}
+    return Study(values, labels, splitter, None if groups is None else np.asarray(groups), roles)
 
 
-def inseparable(values: Array, groups: ArrayLike | None = None) -> Array:
-    """A number for each sample, shared by near-duplicates and within `groups`. A sample with no group is its own."""
-    joined = duplicate_groups(values)
-    if groups is None:
-        return joined
-    numbers, _ = pd.factorize(np.asarray(groups))
-    for number in range(numbers.max() + 1):
-        linked = joined[numbers == number]
-        joined = np.where(np.isin(joined, linked), linked.min(), joined)
-    return joined
+def inseparable(values: Array, *groupings: ArrayLike | None) -> Array:
+    """A number for each sample, shared by near-duplicates and within any grouping's groups. A gap joins no group."""
+    links = []
+    for grouping in (duplicate_groups(values), *(own for own in groupings if own is not None)):
+        numbers = pd.factorize(np.asarray(grouping))[0]
+        rows = np.flatnonzero(numbers >= 0)
+        _, first, own_group = np.unique(numbers[rows], return_index=True, return_inverse=True)
+        links.append([rows, rows[first][own_group]])
+    ends = np.hstack(links)
+    return connected_components(coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(values),) * 2), directed=False)[1]

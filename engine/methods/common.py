@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from ..data.scale import SCALES
 from ..declaration import Method, Setting, Shape, Values
 from ..kalman.filter import KalmanFilter
+from ..steps.batches import BatchCorrector
 from ..steps.emphasis import Emphasis
 from ..steps.markers import MarkerSelector
 from ..steps.preprocess import Preprocessor
@@ -36,7 +37,14 @@ SCALE = Setting(
         "counts": "RNA-seq read counts",
     },
 )
-PREPARATION = (SCALE,)
+CORRECT_BATCHES = Setting(
+    "correct_batches",
+    "Correct for batches",
+    "Remove each gene's batch effect by ComBat, learned from the training samples of each fold. It needs a batch.",
+    (False, True),
+    False,
+)
+PREPARATION = (SCALE, CORRECT_BATCHES)
 """The settings that describe the data, and so open every classifier's list."""
 STANDARDISE = Setting(
     "standardise",
@@ -81,9 +89,14 @@ def genes_in_use(values: Values, shape: Shape) -> int:
     return min(values["markers"] or shape.genes, shape.genes)
 
 
+def batch_steps(values: Values) -> Steps:
+    return {"batches": BatchCorrector()} if values.get("correct_batches") else {}
+
+
 def opening_steps(values: Values, *, shared: bool = False, grouped: bool = False) -> Steps:
-    """Preprocessing, then markers, the Kalman filter and emphasis where the settings ask for them."""
+    """Preprocessing, then batch correction, markers, the Kalman filter and emphasis where the settings ask for them."""
     steps: Steps = {"preprocess": Preprocessor(standardise=values.get("standardise", True), scale=values["scale"])}
+    steps |= batch_steps(values)
     if values.get("markers"):
         steps["markers"] = MarkerSelector(values["markers"], shared=shared, grouped=grouped)
     if values.get("kalman"):

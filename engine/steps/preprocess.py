@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
-from ..data.scale import is_linear, sorted_subsample
+from ..data.scale import sorted_subsample, value_kind
 from ..errors import InputError
 from ..estimator import Transformer
 from ..types import Array
+from .counts import LogCPM
 
 _SMALL_PANEL = 50
 """With fewer genes than this, a sample's mean and SD say more about its biology than about its array."""
@@ -18,15 +19,18 @@ _SMALL_PANEL = 50
 class Preprocessor(Transformer):
     """Fill in missing values and, if `standardise`, log and scale.
 
-    Genes mostly missing in training are dropped, and other gaps take the gene's training median. Standardising then
+    Read counts always become log counts per million of the expressed genes, since they mean nothing as given. Genes
+    mostly missing in training are dropped, and other gaps take the gene's training median. Standardising then
 
-    1. logs linear values, after adding an offset that damps the noise of the dimmest;
+    1. logs intensities, after adding an offset that damps the noise of the dimmest;
     2. evens out the samples' means and SDs, except for the share of each that the training labels clearly explain, so
-       that a class which differs in most genes keeps its difference;
+       that a class which differs in most genes keeps its difference. Counts skip this: they are normalised already,
+       and what is left of such differences is sequencing depth;
     3. centres each gene and divides it by its SD plus the median SD, which stops near-constant genes from being
        blown up.
 
     Attributes:
+        kind_: what the training values were taken for.
         genes_: the input columns that are kept.
         offset_: what is added before the log, or None where no log is taken.
         removed_shares_: how much of the samples' differences in mean and in SD is removed, each from 0 to 1.
@@ -45,19 +49,24 @@ class Preprocessor(Transformer):
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Array:
         values = self._check_samples(X, fitting=True)
+        self.kind_ = value_kind(values, self.scale)
+        self.log_cpm_ = LogCPM(pooled=True).set_output(transform="default") if self.kind_ == "counts" else None
+        if self.log_cpm_:
+            values = self.log_cpm_.fit_transform(values, y)
         medians, present = _medians(values)
-        self.genes_ = np.flatnonzero(present >= len(values) / 2)
-        if not self.genes_.size:
+        self.measured_ = np.flatnonzero(present >= len(values) / 2)
+        if not self.measured_.size:
             raise InputError("Every gene is missing in most of the training samples.")
-        self.medians_ = medians[self.genes_]
-        self.offset_ = _offset(values) if self.standardise and is_linear(values, self.scale) else None
+        self.genes_ = self.log_cpm_.genes_[self.measured_] if self.log_cpm_ else self.measured_
+        self.medians_ = medians[self.measured_]
+        self.offset_ = log_offset(values) if self.standardise and self.kind_ == "intensities" else None
         values = self._fill_and_log(values)
         if not self.standardise:
             return values
         levels, log_sds = _centre_samples(values)
         self.log_sd_ = np.median(log_sds)
-        small = len(self.genes_) < _SMALL_PANEL
-        self.removed_shares_ = (0.0, 0.0) if small else (_unexplained(levels, y), _unexplained(log_sds, y))
+        as_given = len(self.genes_) < _SMALL_PANEL or self.kind_ == "counts"
+        self.removed_shares_ = (0.0, 0.0) if as_given else (_unexplained(levels, y), _unexplained(log_sds, y))
         self._equalise_samples(values, levels, log_sds)
         self.centres_ = values.mean(axis=0)
         values -= self.centres_
@@ -67,7 +76,8 @@ class Preprocessor(Transformer):
         return values
 
     def transform(self, X: ArrayLike) -> Array:
-        values = self._fill_and_log(self._check_samples(X))
+        values = self._check_samples(X)
+        values = self._fill_and_log(self.log_cpm_.transform(values) if self.log_cpm_ else values)
         if self.standardise:
             self._equalise_samples(values, *_centre_samples(values))
             values -= self.centres_
@@ -75,7 +85,7 @@ class Preprocessor(Transformer):
         return values
 
     def _fill_and_log(self, values: Array) -> Array:
-        values = values.copy() if len(self.genes_) == values.shape[1] else values.take(self.genes_, axis=1)
+        values = values.copy() if len(self.measured_) == values.shape[1] else values.take(self.measured_, axis=1)
         np.copyto(values, self.medians_, where=np.isnan(values))
         if self.offset_ is not None:
             np.maximum(values, 0, out=values)
@@ -99,7 +109,7 @@ def _medians(values: Array) -> tuple[Array, Array]:
     return (ordered[genes, (present - 1) // 2] + ordered[genes, present // 2]) / 2, present
 
 
-def _offset(values: Array) -> float:
+def log_offset(values: Array) -> float:
     """The lower quartile of the positive values, not counting those that were clipped to a floor."""
     sample = sorted_subsample(values)
     if not sample.size or sample[-1] <= 0:

@@ -11,7 +11,7 @@ from ..estimator import Classifier, Transformer, balancing_weights, check_count,
 from ..types import Array
 from .counts import MIN_READS, total_reads
 from .markers import marker_scores, ranked_markers
-from .preprocess import _offset as log_offset
+from .preprocess import log_offset as log_offset
 
 _SHORTLIST, _LONGEST_SHORTLIST = 20, 1000
 """Markers to choose from, for each class beyond the first and in all. A longer list mostly adds lucky genes."""

@@ -1,0 +1,72 @@
+"""Annotations that are derived from part of a name, such as the patient in "03-212A" or the day in a scan's time."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+import pandas as pd
+
+from .annotations import as_text
+from .expression import ExpressionData
+
+SAMPLE_NAME = "sample name"
+
+_FILE_ENDING = r"(?i)(\.(cel|txt|gpr|bam|sam|fastq|fq|counts?|tsv|csv|gz))+$"
+_GAP, _FIELD = r"[\W_]+", r"[^\W_]+"
+
+
+def _captured(pattern: str, names: pd.Series) -> pd.Series:
+    return names.str.replace(_FILE_ENDING, "", regex=True).str.extract(re.compile(pattern), expand=False)
+
+
+def _numbers(names: pd.Series) -> pd.Series:
+    return names.str.findall(r"\d+").str.join("-").astype("str").replace("", None)
+
+
+def _dated(form: str, times: pd.Series) -> pd.Series:
+    return pd.to_datetime(times, errors="coerce", format="mixed", utc=True).dt.strftime(form)
+
+
+_PATTERNS = {
+    "without the last part": rf"^(.*[^\W_]){_GAP}{_FIELD}[\W_]*$",
+    "up to the last digit": r"^(.*\d)",
+    "up to the first number": r"^(\D*\d+)",
+    "without the first part": rf"^{_FIELD}{_GAP}(.+)",
+    "first part": rf"^({_FIELD})",
+    "second part": rf"^{_FIELD}{_GAP}({_FIELD})",
+    "third part": rf"^(?:{_FIELD}{_GAP}){{2}}({_FIELD})",
+    "last part": rf"(?<![^\W_])({_FIELD})[\W_]*$",
+    "first two parts": rf"^({_FIELD}{_GAP}{_FIELD})",
+    "first three parts": rf"^((?:{_FIELD}{_GAP}){{2}}{_FIELD})",
+    "first number": r"(\d+)",
+    "last number": r"(?<!\d)(\d+)\D*$",
+    "without the last letter": r"^(.+)[A-Za-z]$",
+}
+NAME_PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
+    **{part: partial(_captured, pattern) for part, pattern in _PATTERNS.items()},
+    "numbers only": _numbers,
+}
+DATE_PARTS = {"day": partial(_dated, "%Y-%m-%d"), "month": partial(_dated, "%Y-%m")}
+_PARTS = NAME_PARTS | DATE_PARTS
+
+
+def derived_name(source: str, part: str) -> str:
+    """What to call a part of an annotation or of `SAMPLE_NAME`: "title (first part)"."""
+    return f"{source} ({part})" if part else source
+
+
+def source_and_part(data: ExpressionData, name: str) -> tuple[str, str]:
+    """The reverse of `derived_name`."""
+    source, _, part = name.removesuffix(")").rpartition(" (")
+    return (source, part) if name not in data.samples and part in _PARTS else (name, "")
+
+
+def has_annotation(data: ExpressionData, name: str) -> bool:
+    return source_and_part(data, name)[0] in (*data.samples, SAMPLE_NAME)
+
+
+def annotation(data: ExpressionData, name: str) -> pd.Series:
+    """Each sample's value, as text, of a column or of a part of one. It is missing where a name has no such part."""
+    source, part = source_and_part(data, name)
+    whole = as_text(data.samples[source] if source in data.samples else data.samples.index.to_series())
+    return (_PARTS[part](whole).astype("str") if part else whole).rename(name)

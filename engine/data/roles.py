@@ -1,0 +1,165 @@
+"""Propose which annotations hold the subject, the batch, the split and the covariates.
+
+A telling heading settles it. Under any other heading, and for a part of a name, the expression values must bear it out.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..cache import Cache, cached_property
+from . import role_names
+from .annotations import as_text, association, is_numeric
+from .expression import ExpressionData
+from .likeness import Likeness
+from .name_parts import DATE_PARTS, NAME_PARTS, SAMPLE_NAME, annotation, derived_name
+
+PAIRING = 3.0  # standard errors by which a subject's samples are more alike than strangers'
+BLAND_BATCH, UNNAMED_BATCH = 0.03, 0.15  # shares of the variance within classes
+_MOST_NAME_COLUMNS = 4
+
+_proposals = Cache(2**20)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The annotation in each role, or empty text. `name_parts.annotation` gives the values of a subject or batch."""
+
+    subject: str = ""
+    batch: str = ""
+    split: str = ""
+    covariates: tuple[str, ...] = ()
+
+
+def propose_roles(data: ExpressionData, label: str | None) -> Roles:
+    """The roles when `label` holds the classes. Data that declares any roles is taken to have no others."""
+    if data.roles:
+        first = {role: name for name, role in reversed([*data.roles.items()]) if name != label}
+        covariates = tuple(name for name, role in data.roles.items() if role == "covariate" and name != label)
+        return Roles(first.get("subject", ""), first.get("batch", ""), first.get("split", ""), covariates)
+    return _proposals.compute((data.digest, label), _Proposer(data, label).roles)
+
+
+def split_sides(column: pd.Series) -> pd.Series:
+    """ "train", "test" or nothing for each sample, however the annotation words them."""
+    cells = as_text(column)
+    return cells.map(role_names.sides(str(column.name), cells))
+
+
+def split_columns(data: ExpressionData) -> list[str]:
+    """The annotations that divide the samples into a training and a test set, the one named `split` first."""
+    few = (str(name) for name, column in data.samples.items() if column.nunique() <= 6)
+    return sorted((name for name in few if split_sides(data.samples[name]).nunique() == 2), key="split".__ne__)
+
+
+def can_group(groups: pd.Series, labels: pd.Series) -> bool:
+    """Whether folds of whole groups can test a class that they have trained on, for two classes at least."""
+    return (groups.groupby(labels).nunique(dropna=False) >= 2).sum() >= 2
+
+
+class _Proposer:
+    def __init__(self, data: ExpressionData, label: str | None) -> None:
+        self.data, self.label = data, label
+        self.labels = as_text(data.samples[label]) if label else pd.Series("", data.samples.index)
+
+    def roles(self) -> Roles:
+        splits = [name for name in split_columns(self.data) if name != self.label]
+        free = {str(name): as_text(column) for name, column in self.data.samples.items() if _holds_codes(column)}
+        free = {name: cells for name, cells in free.items() if name not in (self.label, "split", *splits)}
+        subject = self._subject(free)
+        batch = self._batch({name: cells for name, cells in free.items() if name != subject})
+        return Roles(subject, batch, next(iter(splits), ""), tuple(self._covariates()))
+
+    @cached_property
+    def _likeness(self) -> Likeness:
+        return Likeness(self.data.values.to_numpy(), self.labels.factorize()[0])
+
+    def _subject(self, columns: dict[str, pd.Series]) -> str:
+        named = [name for name in columns if role_names.names_subject(name)]
+        if stated := [name for name in named if self._could_be_subjects(columns[name])]:
+            return min(stated, key=lambda name: columns[name].nunique() + columns[name].isna().sum())
+        unnamed = (name for name in columns if not (role_names.names_biology(name) or role_names.names_batch(name)))
+        candidates = {name: columns[name] for name in unnamed} | self._name_parts(columns, named)
+        stated_parts = tuple(f"{source} (" for source in named)
+        sizes = {
+            name: cells.nunique() + cells.isna().sum()
+            for name, cells in candidates.items()
+            if _is_in_small_groups(cells) and self._shows_as_subjects(cells, stated=name.startswith(stated_parts))
+        }
+        # The plainest reading, unless another joins far more samples, as patients do beside their replicated biopsies.
+        return next((name for name in sizes if sizes[name] <= 1.3 * min(sizes.values())), "")
+
+    def _shows_as_subjects(self, cells: pd.Series, *, stated: bool) -> bool:
+        if not self._could_be_subjects(cells):
+            return False
+        if _is_matched(cells) and (stated or role_names.holds_subjects(cells)):
+            return True
+        return self._likeness.pairing(cells) > PAIRING
+
+    def _could_be_subjects(self, cells: pd.Series) -> bool:
+        own = cells.fillna(cells.index.to_series())
+        return 3 <= own.nunique() < len(own) and (not self.label or can_group(own, self.labels))
+
+    def _name_parts(self, columns: dict[str, pd.Series], first: list[str]) -> dict[str, pd.Series]:
+        ids = [name for name, cells in columns.items() if cells.nunique() > 0.8 * len(cells)]
+        ids = sorted(ids, key=lambda name: (name not in first, "title" not in name.lower()))[:_MOST_NAME_COLUMNS]
+        sources = [name for name in ids if not is_numeric(self.data.samples[name])]
+        names = (derived_name(source, part) for source in (*sources, SAMPLE_NAME) for part in NAME_PARTS)
+        return {name: annotation(self.data, name) for name in names}
+
+    def _batch(self, columns: dict[str, pd.Series]) -> str:
+        """Of several, the one that goes most closely with the class, since it could mislead the most."""
+        batches = dict(self._batches(columns))
+        return max(batches, key=lambda name: association(batches[name], self.labels), default="")
+
+    def _batches(self, columns: dict[str, pd.Series]) -> Iterator[tuple[str, pd.Series]]:
+        for name, cells in columns.items():
+            if role_names.names_batch(name) or role_names.holds_batches(name, cells):
+                is_dated = cells.str.contains(r"\d[-/.]\w+[-/.]\d").mean() > 0.5
+                forms = (derived_name(name, part) for part in ("", *(DATE_PARTS if is_dated else ())))
+                usable = (own for form in forms if _is_in_batches(own := annotation(self.data, form)))
+                if (found := next(usable, None)) is not None and not self._restates_class(name, found):
+                    yield str(found.name), found
+            elif not role_names.names_biology(name):
+                if self._shows_as_batch(cells, BLAND_BATCH if role_names.is_bland(name) else UNNAMED_BATCH):
+                    yield name, cells
+
+    def _restates_class(self, name: str, cells: pd.Series) -> bool:
+        """A "cohort" may be the cases or the controls."""
+        named = cells.str.contains("control|healthy|normal|case|patient|tumou?r", case=False) | (cells == self.labels)
+        return "batch" not in name.lower() and bool(named.any()) and association(cells, self.labels) > 0.9
+
+    def _shows_as_batch(self, cells: pd.Series, least: float) -> bool:
+        """A subtype lies within one class, where a batch holds several."""
+        if not _is_in_batches(cells) or (self.labels.groupby(cells).transform("nunique") > 1).mean() < 0.5:
+            return False
+        return self._likeness.variance_explained(cells) > least
+
+    def _covariates(self) -> Iterator[str]:
+        for name, column in self.data.samples.items():
+            if name != self.label and role_names.names_covariate(str(name)):
+                known = column[self.labels.notna()]
+                if known.notna().all() and (known.groupby(self.labels).nunique() > 1).any():
+                    yield str(name)
+
+
+def _holds_codes(column: pd.Series) -> bool:
+    return column.nunique() > 1 and not (is_numeric(column) and (column.dropna() % 1).any())
+
+
+def _is_in_small_groups(cells: pd.Series) -> bool:
+    """At least four values recur, and there are more values than any has samples."""
+    sizes = cells.value_counts().to_numpy()
+    return np.count_nonzero(sizes > 1) >= 4 and sizes[0] <= len(sizes)
+
+
+def _is_matched(cells: pd.Series) -> bool:
+    """Most samples are in sets of one size, such as pairs."""
+    sizes = cells.map(cells.value_counts())
+    return (sizes == sizes[sizes > 1].mode()[0]).mean() >= 0.7
+
+
+def _is_in_batches(cells: pd.Series) -> bool:
+    return 2 <= cells.nunique() <= cells.count() / 2.5
