@@ -1,19 +1,24 @@
 """From data and a design to the labelled samples and folds that are analysed."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import LeaveOneGroupOut
+from sklearn.model_selection import LeaveOneGroupOut, check_cv
 
 from ..cache import cached_property
 from ..data.annotations import as_text
 from ..data.expression import ExpressionData
+from ..data.name_parts import annotation
 from ..errors import InputError
-from ..evaluation.study import KFolds, Study, inseparable, make_study, most_folds
+from ..evaluation.study import KFolds, Study, inseparable, most_folds
+from ..steps.batches import batch_names
 from ..types import Array
-from .design import Design, resolve_design
+from ..wording import listing
+from .design import Design
+from .resolving import resolve_design
+from .selection import held_out_sides, selected_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +33,10 @@ class Cohort:
         """The place in `data` of each selected sample."""
         if not self.design.label:
             raise InputError("This data has no class labels. Add a sample sheet or CLS file that gives them.")
-        labels = as_text(self.data.samples[self.design.label])
-        unwanted = labels.isin((*self.data.outsiders, *self.design.without_classes))
-        labels = labels.mask(unwanted | labels.index.isin(self.design.without_samples))
-        chosen = labels.map(labels.value_counts()) >= 2
-        if labels[chosen].nunique() < 2:
+        labels = selected_labels(self.data, self.design)
+        if labels.nunique() < 2:
             raise InputError("Classification needs two classes of at least two samples. Leave out fewer, or relabel.")
-        return np.flatnonzero(chosen)
+        return np.flatnonzero(labels.notna())
 
     @cached_property
     def samples(self) -> pd.DataFrame:
@@ -55,7 +57,11 @@ class Cohort:
     def role(self, role: Literal["subject", "batch"]) -> pd.Series | None:
         """Each selected sample's subject or batch, as text; None if the design has none."""
         column = getattr(self.design, role)
-        return as_text(self.samples[column]) if column else None
+        return self.annotation(column) if column else None
+
+    def annotation(self, name: str) -> pd.Series:
+        """Each selected sample's value, as text, of an annotation or of a part of one."""
+        return annotation(self.data, name).iloc[self.rows]
 
     @property
     def covariates(self) -> pd.DataFrame:
@@ -64,13 +70,15 @@ class Cohort:
     @cached_property
     def training_rows(self) -> Array:
         """The selected samples that may be learned from, which are all but a held-out test set."""
-        return np.unique(np.concatenate([train for train, _ in self.study.folds]))
+        if self.design.scheme in ("split", "cohort"):
+            return np.flatnonzero(held_out_sides(self.data, self.design)[0].iloc[self.rows])
+        return np.arange(len(self.rows))
 
     @cached_property
     def groups(self) -> Array:
         """A number for each sample, shared by those that must stay in one fold."""
         named = self.samples[self.design.column] if self.design.scheme == "grouped" else None
-        return inseparable(self.values.to_numpy(), named)
+        return inseparable(self.values.to_numpy(), named, self.role("subject"))
 
     @cached_property
     def most_folds(self) -> int:
@@ -80,26 +88,45 @@ class Cohort:
     def kfold_study(self) -> Study:
         """The design's k-fold validation, whatever its scheme. It holds out every sample."""
         folds = KFolds(max(min(self.design.folds, self.most_folds), 2), self.design.repeats, self.design.seed)
-        return Study(self.values.to_numpy(), self.labels.to_numpy(str), folds, self.groups)
+        return self._study(folds, self.groups)
 
     @cached_property
     def study(self) -> Study:
-        """The validation that the design asks for."""
-        design = self.design
-        if design.scheme in ("kfold", "grouped"):
-            return self.kfold_study
-        if design.scheme == "loo":
-            return replace(self.kfold_study, splitter=LeaveOneGroupOut())
-        if design.scheme == "split":
-            design = replace(design, column="split", train="train", test="test")
-        cohorts = self.samples[design.column]
-        test = cohorts == design.test
-        train = cohorts == design.train if design.train else cohorts.notna() & ~test
-        if not test.any():
-            raise InputError(f"No labelled sample is in the test set “{design.test}”. Choose another validation.")
-        if self.labels[train].nunique() < 2:
-            raise InputError("The training samples hold fewer than two classes. Choose another validation.")
-        return make_study(self.values, self.labels, [(np.flatnonzero(train), np.flatnonzero(test))])
+        """The validation that the design asks for. One that can give no figure is refused, with the reason."""
+        if self.design.scheme in ("split", "cohort"):
+            return self._held_out_study()
+        study = self.kfold_study
+        study = replace(study, splitter=LeaveOneGroupOut()) if self.design.scheme == "loo" else study
+        if not all(np.ptp(study.codes[train]) for train, _ in study.folds):
+            joined = f"Samples of one {self._grouping}" if self._grouping else "Near-duplicate samples"
+            raise InputError(
+                f"There is no accuracy to show. {joined} must stay in one "
+                "fold, and that leaves a fold with a single class to learn from. Choose another validation in the "
+                "sidebar, or another subject under Design on the Data page."
+            )
+        return study
+
+    def _held_out_study(self) -> Study:
+        rows = self.rows
+        train, test = (np.flatnonzero(side.iloc[rows]) for side in held_out_sides(self.data, self.design))
+        for name, side in (("training", train), ("test", test)):
+            if len(classes := self.labels.iloc[side].unique()) < 2:
+                held = f"only the class {listing(classes)}" if len(classes) else "no labelled sample"
+                raise InputError(
+                    f"There is no accuracy to show. The {name} set holds {held}, and a balanced accuracy needs two "
+                    "classes on each side. Choose another validation in the sidebar."
+                )
+        return self._study(check_cv([(train, test)]), self.groups if self.design.subject else None)
+
+    def _study(self, splitter: Any, groups: Array | None) -> Study:
+        batch = self.role("batch")
+        roles = {} if batch is None else {"batch": batch_names(batch)}
+        return Study(self.values.to_numpy(), self.labels.to_numpy(str), splitter, groups, roles)
+
+    @property
+    def _grouping(self) -> str:
+        column = self.design.column if self.design.scheme == "grouped" else ""
+        return " and ".join(dict.fromkeys(filter(None, (column, self.design.subject))))
 
     @property
     def view_study(self) -> Study:
@@ -110,15 +137,16 @@ class Cohort:
     def description(self) -> str:
         """The validation, as a phrase."""
         design = self.design
+        grouped = f" grouped by {self._grouping}" if self._grouping else ""
         if design.scheme == "loo":
-            return "leave-one-out cross-validation"
+            return f"leave-one-out cross-validation{grouped}"
         if design.scheme == "split":
             return "training on the training set and testing on the test set"
         if design.scheme == "cohort":
             return f"training on {design.train or 'the other cohorts'} and testing on {design.test} ({design.column})"
-        grouped = f" grouped by {design.column}" if design.scheme == "grouped" else ""
+        within = " of the training set" if design.scheme == "training" else ""
         repeated = f", repeated {design.repeats} times" if design.repeats > 1 else ""
-        return f"stratified {self.study.splitter.folds}-fold cross-validation{grouped}{repeated}"
+        return f"stratified {self.kfold_study.splitter.folds}-fold cross-validation{within}{grouped}{repeated}"
 
 
 def make_cohort(data: ExpressionData, design: Design = Design()) -> Cohort:  # noqa: B008

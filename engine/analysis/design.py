@@ -1,20 +1,21 @@
 """The design of a study: the role of each annotation, the samples that are analysed, and how they are held out."""
 
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
-
-from ..data.annotations import levels
-from ..data.expression import ExpressionData
 
 SCHEMES = {
     "kfold": "Stratified k-fold",
     "loo": "Leave one out",
     "split": "Training and test split",
+    "training": "K-fold in the training set",
     "grouped": "Grouped k-fold",
     "cohort": "One cohort against another",
 }
+FOLDED = ("kfold", "training", "grouped")
+"""The schemes that draw random folds."""
 MOST_FOLDS, MOST_REPEATS, MOST_SEED = 10, 10, 9999
 
 
@@ -24,17 +25,18 @@ class Design:
 
     Attributes:
         label: the annotation that holds the classes; empty for the data's own choice.
-        scheme: one of `SCHEMES`; empty for the one that the roles call for.
+        scheme: one of `SCHEMES`; empty for the one that the roles call for, which holds out a test set if there is one.
         column: the annotation that holds the groups or the cohorts.
         train, test: the cohorts. An empty `train` means all but `test`.
         subject, batch, split, covariates: the annotations in these roles. None leaves the choice to the data, and an
-            empty value means that no annotation has the role.
+            empty value means that no annotation has the role. A subject or batch may be part of a name, such as
+            "sample name (first part)".
     """
 
     label: str = ""
     without_classes: tuple[str, ...] = ()
     without_samples: tuple[str, ...] = ()
-    scheme: Literal["", "kfold", "loo", "split", "grouped", "cohort"] = ""
+    scheme: Literal["", "kfold", "loo", "split", "training", "grouped", "cohort"] = ""
     folds: Annotated[int, Meta(ge=2, le=MOST_FOLDS)] = 5
     repeats: Annotated[int, Meta(ge=1, le=MOST_REPEATS)] = 1
     seed: Annotated[int, Meta(ge=0, le=MOST_SEED)] = 0
@@ -57,40 +59,6 @@ class Design:
         )
 
 
-def grouping_columns(data: ExpressionData, label: str) -> list[str]:
-    """The annotations that could hold groups or cohorts."""
-    return [column for column in data.label_columns if column != label]
-
-
-def possible_schemes(data: ExpressionData, label: str) -> list[str]:
-    has_split = "split" in data.samples and {"train", "test"} <= set(data.samples["split"].dropna())
-    has_groups = bool(grouping_columns(data, label))
-    possible = {"split": has_split, "grouped": has_groups, "cohort": has_groups}
-    return [scheme for scheme in SCHEMES if possible.get(scheme, True)]
-
-
-def resolve_design(design: Design, data: ExpressionData) -> tuple[Design, list[str]]:
-    """The design with its blanks filled in from the data, and a notice for each choice that the data cannot meet."""
-    notices = []
-
-    def among(wanted: str, options: list[str], what: str) -> str:
-        chosen = wanted if wanted in options else next(iter(options), "")
-        if wanted and wanted != chosen:
-            notices.append(f"This data has no {what} “{wanted[:40]}”, so the default is used.")
-        return chosen
-
-    def known(wanted: tuple[str, ...], options: list[str], what: str) -> tuple[str, ...]:
-        return tuple(name for name in wanted if among(name, options, what) == name)
-
-    label = among(design.label, sorted(data.label_columns, key=lambda name: name != data.label), "label column")
-    scheme = among(design.scheme, possible_schemes(data, label), "validation scheme")
-    column = train = test = ""
-    if scheme in ("grouped", "cohort"):
-        column = among(design.column, grouping_columns(data, label), "annotation")
-    if scheme == "cohort":
-        test = among(design.test, levels(data.samples[column])[::-1], "cohort")
-        train = among(design.train, ["", *(name for name in levels(data.samples[column]) if name != test)], "cohort")
-    classes = known(design.without_classes, levels(data.samples[label]) if label else [], "class")
-    samples = known(design.without_samples, list(data.samples.index) if design.without_samples else [], "sample")
-    chosen: dict[str, Any] = {"label": label, "scheme": scheme, "column": column, "train": train, "test": test}
-    return replace(design, without_classes=classes, without_samples=samples, **chosen), notices
+def resolve_design(design: Design, data: Any) -> tuple[Design, list[str]]:
+    """Moved to `resolving`."""
+    return import_module(".resolving", __package__).resolve_design(design, data)

@@ -80,7 +80,9 @@ def is_bland(heading: str) -> bool:
 
 
 def names_biology(heading: str) -> bool:
-    return not is_bland(heading) and bool(is_class(heading) or is_covariate(heading) or _BIOLOGY.search(_words(heading)))
+    return not is_bland(heading) and bool(
+        is_class(heading) or is_covariate(heading) or _BIOLOGY.search(_words(heading))
+    )
 
 
 def names_covariate(heading: str) -> bool:

@@ -5,6 +5,7 @@ A telling heading settles it. Under any other heading, and for a part of a name,
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,12 @@ PAIRING = 3.0  # standard errors by which a subject's samples are more alike tha
 BLAND_BATCH, UNNAMED_BATCH = 0.03, 0.15  # shares of the variance within classes
 _MOST_NAME_COLUMNS = 4
 
-_proposals = Cache(2**20)
+_memos: WeakKeyDictionary[ExpressionData, Cache] = WeakKeyDictionary()
+
+
+def memo(data: ExpressionData) -> Cache:
+    """A place for small results about the design of this data, which goes when the data does."""
+    return _memos.setdefault(data, Cache(2**21))
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ def propose_roles(data: ExpressionData, label: str | None) -> Roles:
         first = {role: name for name, role in reversed([*data.roles.items()]) if name != label}
         covariates = tuple(name for name, role in data.roles.items() if role == "covariate" and name != label)
         return Roles(first.get("subject", ""), first.get("batch", ""), first.get("split", ""), covariates)
-    return _proposals.compute((data.digest, label), _Proposer(data, label).roles)
+    return memo(data).compute(("roles", label), _Proposer(data, label).roles)
 
 
 def split_sides(column: pd.Series) -> pd.Series:

@@ -57,7 +57,9 @@ class Evaluation:
         if self.batches is None:
             return self.chance / np.bincount(self.truth)[self.truth]
         counts, shares = self._batch_table
-        return (shares / np.maximum(np.count_nonzero(counts, axis=1), 1))[self.batches] / counts[self.batches, self.truth]
+        return (shares / np.maximum(np.count_nonzero(counts, axis=1), 1))[self.batches] / counts[
+            self.batches, self.truth
+        ]
 
     @cached_property
     def _batch_table(self) -> tuple[Array, Array]:
@@ -129,7 +131,14 @@ class _Outcome(NamedTuple):
 
 
 def evaluate(
-    model: Any, X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None, batch: ArrayLike | None = None, cache: Cache | None = None
+    model: Any,
+    X: ArrayLike,
+    y: ArrayLike,
+    cv: Any = 5,
+    *,
+    groups: ArrayLike | None = None,
+    batch: ArrayLike | None = None,
+    cache: Cache | None = None,
 ) -> Evaluation:
     """Refit a scikit-learn classifier on each training fold and call the others. See `make_study` for the folds."""
     return evaluate_all([model], make_study(X, y, cv, groups=groups, batch=batch), cache=cache)[0]

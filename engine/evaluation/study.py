@@ -177,7 +177,9 @@ def _digest(text: str, *arrays: Array) -> str:
     return digest.hexdigest()
 
 
-def make_study(X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None, batch: ArrayLike | None = None) -> Study:
+def make_study(
+    X: ArrayLike, y: ArrayLike, cv: Any = 5, *, groups: ArrayLike | None = None, batch: ArrayLike | None = None
+) -> Study:
     """Check and bundle what `evaluate` takes.
 
     `cv` is a number of stratified folds, a splitter, or pairs of training and test rows. With a number or `KFolds`,

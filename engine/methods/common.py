@@ -43,6 +43,7 @@ CORRECT_BATCHES = Setting(
     "Remove each gene's batch effect by ComBat, learned from the training samples of each fold. It needs a batch.",
     (False, True),
     False,
+    applies=lambda values: values.get("correct_batches", False),
 )
 PREPARATION = (SCALE, CORRECT_BATCHES)
 """The settings that describe the data, and so open every classifier's list."""

@@ -34,9 +34,6 @@ class BatchCorrector(OneToOneFeatureMixin, Transformer):
     uses_roles = ("batch",)
     _dtype = [np.float64, np.float32]  # noqa: RUF012
 
-    def __init__(self, *, mean_only: bool = False) -> None:
-        self.mean_only = mean_only
-
     def fit(self, X: ArrayLike, y: ArrayLike | None = None, *, batch: ArrayLike | None = None) -> Self:
         values = self._check_samples(X, fitting=True)
         self.batches_ = np.empty(0, str)
@@ -48,7 +45,7 @@ class BatchCorrector(OneToOneFeatureMixin, Transformer):
         rows = _comparable(names, classes)
         if rows.size:
             self.batches_, codes = np.unique(names[rows], return_inverse=True)
-            effects = _combat(values[rows].astype(float), codes, classes[rows], mean_only=self.mean_only)
+            effects = _combat(values[rows].astype(float), codes, classes[rows])
             self.slopes_, self.intercepts_ = (own.astype(values.dtype) for own in effects)
         return self
 
@@ -81,7 +78,7 @@ def _comparable(batches: Array, classes: Array) -> Array:
     return np.flatnonzero(np.isin(batches, shared.index[shared.any(axis=1)]))
 
 
-def _combat(values: Array, batches: Array, classes: Array, *, mean_only: bool) -> tuple[Array, Array]:
+def _combat(values: Array, batches: Array, classes: Array) -> tuple[Array, Array]:
     """The slopes and intercepts that undo each batch's effect."""
     sizes, members = np.bincount(batches), np.eye(batches.max() + 1)[batches]
     indicators = np.eye(classes.max() + 1)[classes]
@@ -96,19 +93,17 @@ def _combat(values: Array, batches: Array, classes: Array, *, mean_only: bool) -
     shifts, scales = np.zeros_like(means), np.ones_like(means)
     for code, size in enumerate(sizes if varies.any() else ()):
         estimates = ((means[code] - overall)[varies] / sds[varies], squares[code, varies] / sds[varies] ** 2)
-        shifts[code, varies], scales[code, varies] = _shrunk(*estimates, size, mean_only=mean_only)
+        shifts[code, varies], scales[code, varies] = _shrunk(*estimates, size)
     expected = overall + class_means(biology, batches)
     return 1 / scales, expected - (expected + shifts * sds) / scales
 
 
-def _shrunk(shifts: Array, squares: Array, size: int, *, mean_only: bool) -> tuple[Array, Array]:
+def _shrunk(shifts: Array, squares: Array, size: int) -> tuple[Array, Array]:
     """One batch's standardised shifts and SDs, drawn towards normal and inverse-gamma priors fitted over the genes."""
     variances = squares / (size - 1)
     if len(shifts) < 2:
         return shifts, np.ones(len(shifts))
     centre, spread = shifts.mean(), shifts.var(ddof=1)
-    if mean_only:
-        return (spread * shifts + centre) / (spread + 1), np.ones(len(shifts))
     shape = 2 + variances.mean() ** 2 / max(variances.var(ddof=1), 1e-12)
     rate = variances.mean() * (shape - 1)
     for _ in range(100):

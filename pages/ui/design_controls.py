@@ -7,64 +7,84 @@ from typing import Any
 import streamlit as st
 
 from engine.analysis.cohort import Cohort
-from engine.analysis.design import (
-    MOST_FOLDS,
-    MOST_REPEATS,
-    MOST_SEED,
-    SCHEMES,
-    grouping_columns,
-    possible_schemes,
-)
-from engine.data.annotations import levels
+from engine.analysis.design import FOLDED, MOST_FOLDS, MOST_REPEATS, MOST_SEED, SCHEMES, Design
+from engine.analysis.resolving import validations_on_offer
 
 from ..engine import InputError
+from . import text
 from .controls import bound
+
+
+def edits(name: str, value: Any, *cleared: str) -> dict[str, Any]:
+    """The arguments that bind a widget to a field of the design. A change sets the fields `cleared` back."""
+    blanks = {other: getattr(Design, other) for other in cleared}
+
+    def edit(settings: Any, chosen: Any) -> Any:
+        return settings.with_design(**blanks, **{name: tuple(chosen) if isinstance(chosen, list) else chosen})
+
+    return bound(name, value, edit)
+
+
+def menu(design: Design, label: str, options: Sequence[str], name: str, *cleared: str, **more: Any) -> None:
+    """A menu for a field of the design. Its present value is listed even if it is not on offer."""
+    value = getattr(design, name)
+    options = [*options] if value in options else [*options, value]
+    st.selectbox(label, options, options.index(value), **edits(name, value, *cleared), **more)
 
 
 def design_controls(cohort: Cohort) -> None:
     data, design = cohort.data, cohort.design
-
-    def edits(name: str, value: Any, *cleared: str) -> dict[str, Any]:
-        blanks = {other: type(getattr(design, other))() for other in cleared}
-        return bound(name, value, lambda settings, chosen: settings.with_design(**blanks, **{name: chosen}))
-
-    def menu(label: str, options: Sequence[str], name: str, *cleared: str, **more: Any) -> None:
-        value = getattr(design, name)
-        st.selectbox(label, options, options.index(value), **edits(name, value, *cleared), **more)
-
     if len(data.label_columns) > 1:
         hint = "The sample annotation that the methods learn to predict."
-        menu("Classes", data.label_columns, "label", "without_classes", "column", "train", "test", help=hint)
+        menu(design, "Classes", data.label_columns, "label", "without_classes", "column", "train", "test", help=hint)
+    offer = validations_on_offer(data, design)
     hint = "How samples are held out. Every method is judged on the same folds."
-    schemes = possible_schemes(data, design.label)
-    menu("Validation", schemes, "scheme", format_func=SCHEMES.__getitem__, filter_mode=None, help=hint)
-    if design.column:
-        hint = "Samples that share a value, such as a patient or a batch, are never on both sides of a split."
-        label = "Groups" if design.scheme == "grouped" else "Cohorts"
-        menu(label, grouping_columns(data, design.label), "column", "train", "test", help=hint)
+    look = {"format_func": SCHEMES.__getitem__, "filter_mode": None, "help": hint}
+    menu(design, "Validation", offer.schemes, "scheme", "column", "train", "test", **look)
+    if design.scheme == "grouped":
+        hint = "Samples that share a value, such as a hospital, are never on both sides of a split."
+        menu(design, "Groups", offer.groups, "column", help=hint)
     if design.scheme == "cohort":
-        cohorts = levels(data.samples[design.column])
-        menu("Test on", cohorts, "test", "train", help="The cohort that is held out.")
-        if len(cohorts) > 2:
-            others, hint = ["", *(name for name in cohorts if name != design.test)], "The cohort to learn from."
-            menu("Train on", others, "train", format_func=lambda name: name or "All the others", help=hint)
-    if design.scheme in ("kfold", "grouped"):
-        with suppress(InputError), st.popover("Folds and repeats", width="stretch"):  # the page reports the error
-            most = min(cohort.most_folds, MOST_FOLDS)
-            folds, repeats, seed = min(design.folds, most), design.repeats, design.seed
-            if most > 2:
-                st.slider("Folds", 2, most, folds, help="Each is held out in turn.", **edits("folds", folds))
-            hint = "Fresh folds each time steady the figures."
-            st.slider("Repeats", 1, MOST_REPEATS, repeats, help=hint, **edits("repeats", repeats))
-            st.number_input(
-                "Seed", 0, MOST_SEED, seed, help="Decides which samples share a fold.", **edits("seed", seed)
-            )
+        _cohort_menus(design, offer.cohorts)
+    if design.scheme in FOLDED:
+        with suppress(InputError):  # the page reports the error
+            _fold_controls(design, min(cohort.most_folds, MOST_FOLDS))
+
+
+def _cohort_menus(design: Design, cohorts: dict[str, list[str]]) -> None:
+    hint = "The annotation that says which cohort each sample belongs to."
+    menu(design, "Cohorts", list(cohorts), "column", "train", "test", help=hint)
+    mixed = cohorts.get(design.column, [])
+    menu(design, "Test on", mixed, "test", "train", help="The cohort that is held out. It needs two classes.")
+    if len(mixed) > 2 or design.train:
+        others, hint = ["", *(name for name in mixed if name != design.test)], "The cohort to learn from."
+        menu(design, "Train on", others, "train", format_func=lambda name: name or "All the others", help=hint)
+
+
+def _fold_controls(design: Design, most: int) -> None:
+    folds, repeats, seed = min(design.folds, most), design.repeats, design.seed
+    with st.popover("Folds and repeats", width="stretch"):
+        if most > 2:
+            st.slider("Folds", 2, most, folds, help="Each is held out in turn.", **edits("folds", folds))
+        hint = "Fresh folds each time steady the figures."
+        st.slider("Repeats", 1, MOST_REPEATS, repeats, help=hint, **edits("repeats", repeats))
+        st.number_input("Seed", 0, MOST_SEED, seed, help="Decides which samples share a fold.", **edits("seed", seed))
 
 
 def samples_in_use(cohort: Cohort) -> None:
+    """Say which samples are analysed, and how the roles bear on every figure."""
+    design = cohort.design
     with suppress(InputError):  # the page reports the error
         if (used := len(cohort.rows)) < (total := len(cohort.data.samples)):
             st.caption(
                 f"{used:,} of {total:,} samples, {cohort.labels.nunique()} classes",
-                help="These are analysed. The others have no class, are alone in theirs, or were left out.",
+                help="These are analysed. The others have no class, are alone in theirs, were left out, or belong to "
+                "a test set that is kept apart.",
             )
+    notes = {
+        f"Samples of one “{design.subject}” stay together.": design.subject,
+        f"Accuracy is measured within each “{design.batch}”.": design.batch,
+        "This validation also trains on the test set.": design.split and design.scheme not in ("split", "training"),
+    }
+    if any(notes.values()):
+        text.caption(" ".join(note for note, applies in notes.items() if applies))
