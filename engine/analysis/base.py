@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from ..data.expression import ExpressionData
 from ..evaluation.evaluate import Evaluation, evaluate_all
 from ..evaluation.fitting import Fitted, fit_fold, plan
 from ..evaluation.study import Study
-from ..evaluation.sweep import Sweep, sweep
 from ..figures.base import Palette
 from ..figures.samples import Samples
 from ..methods.model import Model, make_model
@@ -93,16 +92,6 @@ class BaseAnalysis:
             return evaluate_all([*models.values()], self.study, cache=self.cache, n_jobs=self.n_jobs, progress=progress)
 
         return dict(zip(models, self.watcher("Validating", work), strict=True))
-
-    def sweep(self, model: Model, grid: Mapping[str, Sequence[Any]]) -> Job[Sweep]:
-        result = self.evaluate(model)
-        cells = int(np.prod([len(options) for options in grid.values()]))
-        others = {name: value for name, value in model.settings.items() if name not in grid}
-        return self.job(
-            ("sweep", model.method, repr(others), repr(sorted(grid.items()))),
-            lambda progress: sweep(model, self.study, grid, cache=self.cache, n_jobs=self.n_jobs, progress=progress),
-            seconds=cells * (result.train_seconds + result.test_seconds),
-        )
 
     def first_fold(self, model: Model, *, before: str = "") -> Fitted:
         """The model as fitted on the fold that is pictured."""

@@ -96,7 +96,9 @@ class Settings:
     def for_data(self, dataset: str) -> "Settings":
         """For other data: without the choices that name something in the present data."""
         tuning: dict[str, Any] = {"presets": self.presets, "changes": self.changes, "set_aside": self.set_aside}
-        return Settings(dataset, self.design.for_other_data(), scan=self.scan, **tuning)
+        return Settings(
+            dataset, self.design.for_other_data(), scan=self.scan, reference_rna=self.reference_rna, **tuning
+        )
 
     def _departures(self, name: str, values: Mapping[str, Value]) -> dict[str, Value]:
         preset = DECLARED[name].values(self.preset(name))

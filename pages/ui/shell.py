@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from ..engine import InputError
-from . import jobs, sidebar, state, text
+from . import jobs, sidebar, state, text, understood
 
 FOLDER = Path(__file__).parent
 SECTIONS = {
@@ -28,6 +28,7 @@ SECTIONS = {
 
 
 def main() -> None:
+    state.read_address()
     st.set_page_config(page_icon=FOLDER / "icon.svg", layout="wide", initial_sidebar_state=250)
     st.logo(FOLDER / "logo.svg", size="large")
     menu = {
@@ -44,6 +45,7 @@ def main() -> None:
             sidebar.draw(uses_data=name != "reliability")
             with st.container():  # always there, so that a notice does not make the page's elements start afresh
                 state.show_notices()
+                understood.questions(is_data_page=name == "data")
             state.write_address()
             # Streamlit would run the file as a script outside its package, where it could not find the engine.
             import_module(f"..{name}", __package__).show()
