@@ -67,7 +67,23 @@ def _searched(model: Model, study: Study, grid: dict[str, list[Any]]) -> list[fl
     return search.cv_results_["mean_test_score"].tolist()
 
 
+def _fits_then_filters() -> Iterator[Comparison]:
+    X, y, samples = load("mll")
+    train = (samples["split"] == "train").to_numpy()
+    for words, task in ("the same samples", (X, y, X)), ("new samples", (X[train], y[train], X[~train])):
+        ours, theirs = partial(_fit_then_filter, *task), partial(textbook_filter, *task)
+        work = f"Kalman `fit`, then `transform` of {words}, MLL"
+        yield compare(
+            work, "SVD + `solve_discrete_are`", ours, theirs, agree=partial(np.allclose, atol=1e-4), rounds=15
+        )
+
+
+def _fit_then_filter(X: Array, y: Array, new: Array) -> Array:
+    return KalmanFilter(rule="first").fit(X, y).transform(new)
+
+
 def comparisons() -> Iterator[Comparison]:
+    yield from _fits_then_filters()
     X, y, _ = load("golub")
     yield compare(
         "Kalman fit and filter, Golub",

@@ -78,7 +78,12 @@ def wavelet_ann(train: Array, labels: Array, test: Array, truth: Array, *, activ
         return np.allclose(our[0].transform(test), their[0].transform(test)) and accuracies[0] >= accuracies[1]
 
     return compare(
-        "Wavelet-ANN fit, Golub", f"PyWavelets + MLPClassifier, {activation}", ours, theirs, agree=agree, rounds=15
+        "Wavelet-ANN fit by Rprop, Golub",
+        f"PyWavelets + MLPClassifier by Adam, {activation}",
+        ours,
+        theirs,
+        agree=agree,
+        rounds=15,
     )
 
 

@@ -15,7 +15,11 @@ GRID = np.linspace(0, 1, 101)
 
 @dataclass(frozen=True)
 class Ranking:
-    """The true and false positives among the samples at or above each distinct score, starting from none."""
+    """The true and false positives among the samples at or above each distinct score, starting from none.
+
+    scikit-learn's `roc_curve` takes 0.3 ms, twenty times as long, mostly in checking its input. A move of a slider on
+    Comparison ranks each class in each fold for each method, up to 700 times.
+    """
 
     hits: Array
     false_alarms: Array

@@ -1,22 +1,26 @@
 """The scikit-learn classifier that any method makes."""
 
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
+from ..declaration import PRESETS
 from ..errors import InputError
 from ..estimator import Classifier, Estimator
 from ..steps import contract
 from ..types import Array
 from .common import ClassifierMethod, Steps
+from .held_out import DeferredCalibration, Training
 from .table import METHODS
 
 
 class Model(Classifier):
     """A method with its settings, as a classifier of values as read. Its parameters are the settings, by name.
+
+    A setting that was never given follows the preset, also after `clone` and `set_params(preset=...)`.
 
     Attributes:
         pipeline_: the fitted steps.
@@ -24,6 +28,9 @@ class Model(Classifier):
 
     _dtype = np.float32
     _allows_missing = True
+    __metadata_request__fit: ClassVar = {"subject": True, "batch": True}
+    __metadata_request__predict: ClassVar = {"batch": True}
+    __metadata_request__predict_proba = __metadata_request__decision_function = __metadata_request__predict
 
     def __init__(self, method: str = "panel-ridge", preset: str = "recommended", **settings: Any) -> None:
         self.method = method
@@ -50,15 +57,40 @@ class Model(Classifier):
 
     def with_settings(self, **changes: Any) -> "Model":
         """An unfitted copy with some settings changed."""
-        return Model(**self.get_params() | changes)
+        return Model(**{"method": self.method, "preset": self.preset} | self._settings | changes)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {"method": self.method, "preset": self.preset, **self._settings}
+        return {"method": self.method, "preset": self.preset} | self._preset_values() | self._settings
 
     def set_params(self, **params: Any) -> Self:
-        self.method, self.preset = params.pop("method", self.method), params.pop("preset", self.preset)
-        self._settings = self._settings | params
+        method, preset = params.pop("method", self.method), params.pop("preset", self.preset)
+        if isinstance(method, str) and method in METHODS:
+            for name in params:
+                METHODS[method].setting(name)  # refuses a name that the method lacks
+        self.method, self.preset, self._settings = method, preset, self._settings | params
         return self
+
+    def _preset_values(self) -> dict[str, Any]:
+        """Empty for a wrong method or preset, which scikit-learn wants refused only in `fit`."""
+        method, preset = vars(self).get("method"), vars(self).get("preset")
+        known = isinstance(method, str) and method in METHODS and isinstance(preset, str) and preset in PRESETS
+        return METHODS[self.method].values(self.preset) if known else {}
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._preset_values():
+            raise AttributeError(f"This model has no attribute {name!r}.")
+        return self.get_params()[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._preset_values():
+            self.set_params(**{name: value})
+        else:
+            super().__setattr__(name, value)
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        twin._settings = {name: twin._settings[name] for name in self._settings}
+        return twin
 
     @property
     def uses_roles(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -68,9 +100,23 @@ class Model(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike, **roles: Any) -> Self:
         """`roles`, such as `batch=`, have a value for each sample, and go to the steps that ask for them."""
         values, codes = self._check_labelled(X, y)
-        steps = contract.fit_steps(self.steps(), values, self.classes_[codes], self._check_roles(roles, len(values)))
-        self.pipeline_ = Pipeline(list(steps.items()))
+        steps, given = self.steps(), self._check_roles(roles, len(values))
+        self.pipeline_ = Pipeline(list(contract.fit_steps(steps, values, self.classes_[codes], given).items()))
+        self._calibration = DeferredCalibration(Training(steps, values.copy(), codes, given))
         return self
+
+    def predict_proba(self, X: ArrayLike, **roles: Any) -> Array:
+        """Each class's probability, highest for the class that `predict` gives.
+
+        The first call learns how far to trust the scores, from five folds of the training samples.
+        """
+        scores = self.class_scores(X, **roles)
+        return self._calibration.result().probabilities(scores)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """What the classifier sees: the genes that were kept, or features made of them."""
+        names = self._input_names(input_features)
+        return self.pipeline_[:-1].get_feature_names_out(names) if len(self.pipeline_) > 1 else names
 
     def _scores(self, X: Array, **roles: Any) -> Array:
         return contract.scores_through(self.pipeline_.named_steps.values(), X, self._check_roles(roles, len(X)))

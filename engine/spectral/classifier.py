@@ -13,6 +13,8 @@ from .lbg import Quantiser
 from .lpc import autocorrelation, cut_frames, pulsed_frames
 
 _BLOCK = 2**19  # values analysed at a time, which bounds the memory that their frames take
+_SHORT_FRAME = 32
+"""Frames behind a pulse run on into zeros, so one this short also serves a panel of fewer genes."""
 
 
 class SpectralVQ(Classifier):
@@ -131,7 +133,7 @@ class SpectralVQ(Classifier):
             raise InputError(f"codebooks must be 'pooled' or 'sections', not {self.codebooks!r}.")
         if self.codebook_size & (self.codebook_size - 1):
             raise InputError(f"Codebooks grow by doubling, so {self.codebook_size} is not a possible size.")
-        if self.frame_length > genes:
+        if self.frame_length > max(genes, _SHORT_FRAME if self.pulse else 0):
             raise InputError(f"A frame of {self.frame_length} genes is longer than the {genes} feature(s) in use.")
         if self.poles >= self.frame_length:
             raise InputError(f"{self.poles} poles need frames longer than {self.frame_length} genes.")

@@ -8,6 +8,9 @@ from scipy.special import log_softmax, softmax
 
 from ..types import Array
 
+_TRACE = 1e-3
+"""The share of the sharpness that is left without evidence, so that the class called still comes first."""
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -42,4 +45,4 @@ def calibrate(scores: Array, truth: Array, groups: Array) -> Calibration:
 
     best = minimize_scalar(loss, bounds=(-7, 7), method="bounded")
     evidence = (loss(-np.inf) - best.fun) * n / len(scores)
-    return Calibration(float(np.exp(best.x) / unit * (1 - 1 / max(evidence, 1))), ceiling)
+    return Calibration(float(np.exp(best.x) / unit * max(1 - 1 / max(evidence, 1), _TRACE)), ceiling)

@@ -1,6 +1,6 @@
 """Pre-emphasis of a sample's genes, for classifiers that treat every part of a signal alike."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,10 +37,17 @@ class Emphasis(OneToOneFeatureMixin, Transformer):
         self.patterns_ = _damping(residuals, freedom=len(values) - len(self.classes_))
         return self
 
+    def fit_transform(self, X: ArrayLike, y: Any = None, **arguments: Any) -> Array:
+        return self.fit(X, y)._emphasised(X, self.patterns_)
+
     def transform(self, X: ArrayLike) -> Array:
+        """In single precision, the rounding of a product would depend on which other samples come along."""
+        return self._emphasised(X, self.patterns_.astype(float))
+
+    def _emphasised(self, X: ArrayLike, patterns: Array) -> Array:
         values = self._check_samples(X)
         weighted = values * self.weights_.astype(values.dtype)
-        weighted -= weighted @ self.patterns_.T @ self.patterns_
+        weighted -= weighted @ patterns.T @ patterns
         return weighted
 
 

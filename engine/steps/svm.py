@@ -39,7 +39,7 @@ def _is_tall(samples: int, genes: int) -> bool:
 
 def _solve_by_genes(X: Array, members: Array, costs: Array, centring: Array) -> tuple[Array, Array]:
     centre = centring @ X
-    X = X - centre
+    X = np.where(np.ptp(X, axis=0) > 0, X - centre, 0)  # or rounding would be all that a constant gene holds
     length = max(float(np.linalg.norm(X)) / np.sqrt(len(X)), 1e-50)
     X /= length
     weights, intercepts = map(np.array, zip(*(solve_tall_svm(X, own, costs) for own in members), strict=True))

@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 
-from engine import InputError, KalmanFilter, make_model
+from engine import METHODS, InputError, KalmanFilter, make_model
 from engine.estimator import class_scores
 from engine.steps.against_rest import OneAgainstRest
+from engine.steps.emphasis import Emphasis
 from engine.steps.forest import Forest
 from engine.steps.markers import MarkerSelector
 from engine.steps.neighbours import NearestNeighbour, ShrunkenCentroid
@@ -16,6 +18,7 @@ from engine.steps.preprocess import Preprocessor
 from engine.steps.rfe import LeadingGenes, RFERanking
 from engine.steps.ridge import PanelRidge
 from engine.steps.svm import LinearSVM
+from engine.wavelet.features import WaveletFeatures
 
 STEPS = [
     *(Preprocessor(), MarkerSelector(2), KalmanFilter(), PCAFilter(), RFERanking(), LeadingGenes(1), LinearSVM()),
@@ -28,9 +31,31 @@ def test_steps_pass_scikit_learns_checks(step):
     check_estimator(step, on_skip=None)
 
 
-@pytest.mark.parametrize("model", [make_model("panel-ridge"), make_model("kalman", preset="paper", q=2.0)], ids=repr)
-def test_models_pass_scikit_learns_checks(model):
-    check_estimator(model, on_skip=None)
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_passes_scikit_learns_checks(name):
+    check_estimator(make_model(name), on_skip=None)
+
+
+@pytest.mark.parametrize("name", ["kalman", "wavelet-ann"])
+def test_the_papers_presets_pass_too(name):
+    check_estimator(make_model(name, preset="paper"), on_skip=None)
+
+
+@pytest.mark.filterwarnings("ignore:.*feature names")
+@pytest.mark.parametrize(
+    "step", [*(s for s in STEPS if hasattr(s, "transform")), Emphasis(), WaveletFeatures()], ids=repr
+)
+def test_transformers_name_their_columns_and_give_data_frames(step):
+    for check in (
+        estimator_checks.check_get_feature_names_out_error,
+        estimator_checks.check_transformer_get_feature_names_out,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_dataframe_column_names_consistency,
+        estimator_checks.check_set_output_transform,
+        estimator_checks.check_set_output_transform_pandas,
+        estimator_checks.check_global_output_transform_pandas,
+    ):
+        check(type(step).__name__, step)
 
 
 @pytest.mark.parametrize("step", [LinearSVM(), make_model("svm")], ids=repr)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from sklearn.decomposition import PCA
 
 from benchmarks.engine_speed import textbook_filter
 from engine import InputError, KalmanFilter
+from engine.estimator import SharedWork
 from engine.kalman.filter import steady_state_gain
 from engine.steps.pca import PCAFilter
 
@@ -26,6 +29,10 @@ def test_filter_follows_the_papers_steps(make_classes, rule, genes):
     kalman = KalmanFilter(rule=rule)
     np.testing.assert_allclose(kalman.fit_transform(X, y), textbook_filter(X, y, X, rule), atol=1e-7)
     np.testing.assert_allclose(kalman.transform(new), textbook_filter(X, y, new, rule), atol=1e-7)
+    for samples in X, new:
+        for fitted in kalman, pickle.loads(pickle.dumps(kalman)), KalmanFilter(rule=rule).fit(X, y, work=SharedWork()):
+            np.testing.assert_allclose(fitted.transform(samples), textbook_filter(X, y, samples, rule), atol=1e-7)
+    assert X[0].tobytes() not in pickle.dumps(kalman)
 
 
 def test_the_automatic_rule_follows_the_scale(make_classes):
@@ -63,9 +70,10 @@ def test_bad_settings_are_refused(make_classes, step):
         step.fit(*make_classes())
 
 
+@pytest.mark.parametrize("genes", [10, 120])
 @pytest.mark.parametrize("variance", [0.5, 0.95])
-def test_pca_filter_agrees_with_scikit_learn(make_classes, variance):
-    (X, _), (new, _) = make_classes(), make_classes(seed=1)
+def test_pca_filter_agrees_with_scikit_learn(make_classes, variance, genes):
+    (X, _), (new, _) = make_classes(genes=genes), make_classes(genes=genes, seed=1)
     pca = PCA(variance, svd_solver="full").fit(X)
     np.testing.assert_allclose(
         PCAFilter(variance=variance).fit(X).transform(new), pca.inverse_transform(pca.transform(new))

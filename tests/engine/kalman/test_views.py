@@ -65,3 +65,15 @@ def test_a_filtered_sample_does_not_depend_on_its_own_label():
     assert relabelled[0] != study.y[0] and not np.isnan(before).any()
     np.testing.assert_array_equal(before[0], after[0])
     assert not np.array_equal(before, after)
+
+
+@pytest.mark.parametrize("shape", [(1100, 1050), (3000, 40)])
+def test_the_first_components_of_a_large_matrix_agree_with_scikit_learn(rng, shape):
+    train = (rng.normal(size=shape) + rng.normal(size=(shape[0], 2)) * [3, 1] @ rng.normal(size=(2, shape[1]))).astype(
+        "f"
+    )
+    pca = PCA(2, svd_solver="arpack").fit(train.astype(float))
+    fitted, held_out, shares = principal_coordinates(train, train[:5], 2)
+    np.testing.assert_allclose(np.abs(fitted), np.abs(pca.transform(train)), atol=1e-2)
+    np.testing.assert_allclose(held_out, fitted[:5], atol=1e-2)
+    np.testing.assert_allclose(shares, pca.explained_variance_ratio_, rtol=1e-3)

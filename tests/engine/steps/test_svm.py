@@ -21,8 +21,28 @@ def test_svm_agrees_with_scikit_learn(make_classes, sizes, cost):
     np.testing.assert_allclose(LinearSVM(cost=cost).fit(X, y).class_scores(new).T, expected, atol=5e-3)
 
 
-def test_svm_ignores_units_and_origin(make_classes):
-    X, y = make_classes()
+@pytest.mark.parametrize("cost", [0.1, 1.0, 100.0])
+@pytest.mark.parametrize(("genes", "effect"), [(1, 1), (30, 0), (30, 1), (30, 9)])
+def test_with_many_samples_the_loss_is_as_low_as_scikit_learns(make_classes, genes, effect, cost):
+    X, y = make_classes((350, 100), genes, effect=effect)
+    weights, signs = compute_sample_weight("balanced", y), np.where(y == "B", 1, -1)
+    X -= np.average(X, axis=0, weights=weights)
+    X /= np.sqrt(np.square(X).sum(axis=1).mean())
+    ours, theirs = LinearSVM(cost=cost).fit(X, y), SVC(kernel="linear", C=cost, tol=1e-5).fit(X, y, weights)
+    our_loss, their_loss = (
+        coef @ coef / 2 + cost * weights @ np.maximum(0, 1 - signs * (X @ coef + intercept))
+        for coef, intercept in ((svm.coef_[-1], svm.intercept_[-1]) for svm in (ours, theirs))
+    )
+    assert our_loss <= their_loss + cost * 1e-4
+
+
+def test_with_many_samples_constant_genes_score_nothing():
+    assert not LinearSVM().fit(np.ones((500, 3)), np.arange(500) % 3).coef_.round(9).any()
+
+
+@pytest.mark.parametrize("sizes", [(12, 9, 7), (300, 200, 100)])
+def test_svm_ignores_units_and_origin(make_classes, sizes):
+    X, y = make_classes(sizes)
     moved = 1000 * X + 1e6
     np.testing.assert_allclose(
         LinearSVM().fit(moved, y).class_scores(moved), LinearSVM().fit(X, y).class_scores(X), atol=5e-3
