@@ -64,8 +64,7 @@ class Sweep:
 
 def _strata(evaluation: Evaluation) -> Array:
     """A number for each prediction's class within its batch. Each has a fixed share of the balanced accuracy."""
-    batches = getattr(evaluation, "batches", None)
-    batches = 0 if batches is None else batches
+    batches = 0 if evaluation.batches is None else evaluation.batches
     return np.unique(batches * len(evaluation.classes) + evaluation.truth, return_inverse=True)[1]
 
 

@@ -26,6 +26,7 @@ SHADES = [[0, "rgba(47,134,201,0.06)"], [1, "rgba(47,134,201,0.7)"]]
 DIVERGING = [[0, BLUE], [0.5, "#E8E8E8"], [1, RED]]
 HEIGHT = 330
 """What fits under a page's headline at 1280 × 720."""
+_FEW_NAMES = 6
 
 
 class Palette:
@@ -51,9 +52,24 @@ def axis(title: str = "", **more: Any) -> dict[str, Any]:
 
 
 def named_axis(title: str, names: Iterable[object], *, most: int = 18, **more: Any) -> dict[str, Any]:
-    """An axis with names at 0, 1, 2, … Plotly would take names such as "1" and "2" for numbers."""
-    ticks = [safe(name) for name in short_names(names, most)]
+    """An axis with names at 0, 1, 2, … Plotly would take names such as "1" and "2" for numbers.
+
+    A name takes about `most` characters or, where there are few names, two lines of that many.
+    """
+    names = list(names)
+    lines = 2 if len(names) <= _FEW_NAMES else 1
+    wrapped = (_broken(name, most) if lines > 1 else [name] for name in short_names(names, lines * most))
+    ticks = ["<br>".join(map(safe, parts)) for parts in wrapped]
     return axis(title, tickvals=list(range(len(ticks))), ticktext=ticks, showgrid=False, **more)
+
+
+def _broken(name: str, most: int) -> list[str]:
+    """A long name in two parts, at the space nearest to its middle."""
+    spaces = [place for place, letter in enumerate(name) if letter == " "]
+    if len(name) <= most or not spaces:
+        return [name]
+    middle = min(spaces, key=lambda place: abs(place - len(name) / 2))
+    return [name[:middle], name[middle + 1 :]]
 
 
 def figure(
@@ -84,6 +100,7 @@ def figure(
             "yanchor": "bottom",
             "font": {"size": 11},
             "entrywidth": 0,
+            "itemsizing": "constant",
             "tracegroupgap": 0,
         },
         "hovermode": "closest",
@@ -94,7 +111,7 @@ def figure(
 
 def _with_short_names(traces: Sequence[Trace]) -> list[Trace]:
     names = [trace["name"] for trace in traces if "name" in trace]
-    short = dict(zip(names, map(safe, short_names(map(html.unescape, names), 24)), strict=True))
+    short = dict(zip(names, map(safe, short_names(map(html.unescape, names), 30)), strict=True))
     return [trace | {"name": short[trace["name"]]} if "name" in trace else trace for trace in traces]
 
 

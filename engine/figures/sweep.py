@@ -41,7 +41,8 @@ def sweep_chart(
         ring = _ring(here[0], np.interp(here[0], places[0], values))
         traces = [*curve, ring, _targets(places[0], values, hover, color=BLUE, size=10)]
         return figure(title, traces, x, axis(measure, fixedrange=True), height=_HEIGHT, hovermode="x", hoverdistance=-1)
-    traces = [*_cloth(places, values, low_is_good), _ring(*here), _targets(*places, hover, opacity=0, size=22)]
+    ring = _ring(here[0], here[1], 30 if len(steps[0]) <= _MOST_COLUMNS_WITH_DECIMALS else 22)
+    traces = [*_cloth(places, values, low_is_good), ring, _targets(*places, hover, opacity=0, size=22)]
     x["range"], y[0]["range"] = ([-0.5, len(own) - 0.5] for own in steps)
     return figure(title, traces, x, y[0], height=max(_HEIGHT, 80 + 14 * len(steps[1])), hoverdistance=-1)
 
@@ -72,8 +73,8 @@ def _place(setting: Setting, steps: list[Any], value: Any) -> float:
     return float(np.interp(setting.options.index(value), known, range(len(steps)), left=np.nan, right=np.nan))
 
 
-def _ring(x: float, y: float) -> Trace:
-    marker = {"symbol": "circle-open", "size": 30, "color": ORANGE, "line": {"width": 3}}
+def _ring(x: float, y: float, size: int = 24) -> Trace:
+    marker = {"symbol": "circle-open", "size": size, "color": ORANGE, "line": {"width": 3}}
     return quiet(line([x], [y], ORANGE, mode="markers", marker=marker, **_UNFADED))
 
 

@@ -28,7 +28,7 @@ from .state import visitor
 
 _P_VALUE = re.compile(r"\b(p|q|fdr)\b", re.I)
 _TALL = 380  # pixels from which a chart needs less of a large screen's spare height
-_TITLE_ON_A_TABLET = 46  # characters on a line
+_TITLE_ON_A_TABLET = 60  # characters on a line
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,12 @@ def _file_name(subject: str, settings: str | None = None) -> str:
     return download_name(source.data, subject[:50], source.settings if settings is None else settings, source.design)
 
 
-def page_columns(ratio: float = 3.1) -> tuple[DeltaGenerator, DeltaGenerator]:
+def page_columns(ratio: float = 2.85) -> tuple[DeltaGenerator, DeltaGenerator]:
     """A narrow column for the controls, beside a wide one for what they change; on a tablet, above it."""
-    if screen().is_narrow:
+    window = screen()
+    if window.is_narrow:
         return st.grid(2, min_column_width=180), st.container()
-    controls, results = st.columns([1, ratio], gap="medium")
+    controls, results = st.columns([1, ratio * (1 + window.spare_height / 700)], gap="medium")
     return controls, results
 
 
@@ -86,7 +87,8 @@ def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> Non
     row = st.container(horizontal=True, gap="xsmall")
     for label, figure in figures.items():
         value, explanation = (figure, None) if isinstance(figure, str) else figure
-        row.metric(label, text.plain(value), help=explanation, width=max(140, 14 * len(value)))
+        width = max(0 if screen().is_narrow else 140, 7 * len(label) + 26, 14 * len(value))
+        row.metric(label, text.plain(value), help=explanation, width=width)
     st.markdown(text.plain(sentence))
 
 

@@ -10,8 +10,8 @@ _SCRIPT = """
 export default function ({data, setTriggerValue}) {
     function measure() {
         const is_narrow = innerWidth < 1000;
-        const room = Math.min(innerHeight - 720, 120 + (innerWidth - 1280) / 2);
-        const spare_height = is_narrow ? 0 : Math.max(40 * Math.floor(room / 40), 0);
+        const room = Math.min(innerHeight - 720, is_narrow ? 80 : 120 + (innerWidth - 1280) / 2);
+        const spare_height = Math.max(40 * Math.floor(room / 40), 0);
         if (is_narrow != data.is_narrow || spare_height != data.spare_height)
             setTriggerValue("size", {is_narrow, spare_height});
     }

@@ -168,6 +168,6 @@ class ClassifierSection(Section):
         is_better = scores.max() > self.result.balanced_accuracy
         where = f"at {self._phrase(swept.cells[scores.argmax()])}" if is_better else "no better than now"
         return (
-            f"The best balanced accuracy is {wording.percent(scores.max())}, {where}. "
-            f"Corrected for picking the best of {len(scores)}, expect {wording.percent(swept.corrected)}."
+            f"The best accuracy is {wording.percent(scores.max())}, {where}. "
+            f"Corrected for picking among {len(scores)}, it is {wording.percent(swept.corrected)}."
         )

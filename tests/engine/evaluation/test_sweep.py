@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -31,3 +33,16 @@ def test_with_shuffled_labels_the_best_cell_is_above_chance_and_the_corrected_es
 def test_a_real_signal_survives_the_correction():
     study = make_study(NOISE + 3 * np.outer(Y, np.arange(120) < 20), Y)
     assert sweep(make_model("1nn"), study, {"markers": [5, 10, 20]}).corrected == 1
+
+
+def test_labels_that_only_follow_the_batch_are_corrected_to_chance():
+    rng, batch = np.random.default_rng(2), np.arange(120) % 2
+    corrected = []
+    for _ in range(8):
+        labels = batch ^ (rng.random(120) < 0.15)
+        values = rng.normal(size=(120, 60)) + 3 * np.outer(batch, np.arange(60) < 30)
+        study = replace(make_study(values, labels), roles={"batch": batch.astype(str)})
+        result = sweep(make_model("1nn", correct_batches=False), study, {"markers": [5, 10, 20, 0]})
+        assert result.evaluations[0].plain_accuracy > 0.6
+        corrected.append(result.corrected)
+    assert np.mean(corrected) == pytest.approx(0.5, abs=0.04)

@@ -29,7 +29,7 @@ def test_different_names_stay_different(names):
 def test_legends_and_axes_tell_classes_apart():
     chart = figure("", [line([0], [0], BLUE, name) for name in BREAST], named_axis("", BREAST, most=14))
     for shown in ([trace["name"] for trace in chart["data"]], chart["layout"]["xaxis"]["ticktext"]):
-        assert len(set(shown)) == 3 and max(map(len, shown)) <= 24
+        assert len(set(shown)) == 3 and max(map(len, shown)) <= 32
 
 
 def test_numbers_in_a_chart_take_their_colour_from_the_theme():
