@@ -12,7 +12,7 @@ import pandas as pd
 import pooch
 
 from ..errors import InputError
-from ..reading.formats.r_objects import read_r_object
+from ..reading.formats.r_objects import parse_r_object
 from ..types import Array, Progress
 from .download import cache_folder, read_remote
 from .expression import ExpressionData
@@ -110,7 +110,7 @@ def _breast(path: Path) -> ExpressionData:
 
 
 def _hapmap(path: Path) -> ExpressionData:
-    study = read_r_object(path.name, lzma.decompress(path.read_bytes())).data
+    study = parse_r_object(path.name, lzma.decompress(path.read_bytes())).data
     return as_data(study.values, study.samples[["gender", "population"]].rename(columns={"gender": "class"}))
 
 

@@ -1,7 +1,6 @@
 """What the readers of h5ad files and R objects share."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,14 +83,3 @@ def dense(values: Array, places: Array, starts: Array, shape: tuple[int, int]) -
 def categories(codes: Array, levels: pd.Series) -> pd.Series:
     """The level that each code stands for, counting from 0. Any other code is a missing value."""
     return as_text(levels).reset_index(drop=True).reindex(codes)
-
-
-@contextmanager
-def refusing_damage(message: str) -> Iterator[None]:
-    """The libraries that parse these formats fail on a damaged file with errors of every kind."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(message) from error

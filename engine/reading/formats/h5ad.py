@@ -3,6 +3,7 @@
 import io
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -18,8 +19,8 @@ from .containers import (
     choose_matrix,
     contents,
     dense,
-    refusing_damage,
 )
+from .isolation import isolated
 
 _MAX_ARRAY_BYTES = 8 * MAX_VALUES
 
@@ -31,10 +32,15 @@ def is_h5ad(data: bytes) -> bool:
 
 def read_h5ad(name: str, data: bytes, matrix: str | None = None) -> Contents:
     """Read `X`, or the named `matrix`: a layer, as "layers/counts", or "raw/X"."""
+    damaged = f"{name} is an HDF5 file that is damaged or cut short. Copy or save it again."
+    return isolated(partial(parse_h5ad, name, data, matrix), damaged)
+
+
+def parse_h5ad(name: str, data: bytes, matrix: str | None = None) -> Contents:
+    """`read_h5ad` in this process, for a file that is known to be sound."""
     import h5py  # slow to import, and most sessions never need it
 
-    damaged = f"{name} is an HDF5 file that is damaged or cut short. Copy or save it again."
-    with refusing_damage(damaged), h5py.File(io.BytesIO(data)) as root:
+    with h5py.File(io.BytesIO(data)) as root:
         file = _File(name, root)
         layers = [f"layers/{layer}" for layer in file.get("layers") or ()]
         offered = [path for path in ("X", *layers, "raw/X", "raw.X") if file.get(path) is not None]

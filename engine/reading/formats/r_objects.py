@@ -5,6 +5,7 @@ An object is known by its slots, so that subclasses such as DESeqDataSet are rea
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from ...errors import InputError
 from ...types import Array
 from ...wording import listing
 from ..limits import check_shape
-from .containers import Axis, Contents, choose_matrix, contents, dense, refusing_damage
+from .containers import Axis, Contents, choose_matrix, contents, dense
+from .isolation import isolated
 from .r_values import RValue, parse_r
 
 _START = re.compile(rb"(RD[XA][23]\r?\n)?(X\n\0\0\0[\2\3]|A\r?\n[23]\r?\n\d)")
@@ -37,27 +39,32 @@ def is_r_object(data: bytes) -> bool:
 
 def read_r_object(name: str, data: bytes, matrix: str | None = None) -> Contents:
     """Read the first object's main assay, or the named `matrix`: "assay", or "object$assay" if there are several."""
-    with refusing_damage(
+    damaged = (
         f"{name} is an R file that is damaged, or that holds something that cannot be read outside R. "
         "Save the expression object alone with saveRDS, or write its values and samples as CSV files."
-    ):
-        objects = parse_r(name, data)
-        found = {title: experiment for title, value in objects.items() if (experiment := _experiment(value)).assays}
-        if not found:
-            kinds = dict.fromkeys(map(_kind, objects.values()))
-            raise InputError(
-                f"{name} holds no ExpressionSet, SummarizedExperiment or DGEList, but {listing(kinds) or 'nothing'}. "
-                "Save one of those, or write the values with write.csv and upload that file."
-            )
-        offered = {
-            f"{title}${assay}" if len(found) > 1 else assay: (experiment, experiment.assays[assay])
-            for title, experiment in found.items()
-            for assay in sorted(experiment.assays, key=lambda assay: assay not in _FIRST_CHOICE)
-        }
-        matrix = choose_matrix(name, list(offered), matrix)
-        experiment, assay = offered[matrix]
-        values, (samples, genes) = _values(name, assay), _axes(experiment, assay)
-        return contents(name, f"R {experiment.kind}", values, samples, genes, matrix=matrix, matrices=list(offered))
+    )
+    return isolated(partial(parse_r_object, name, data, matrix), damaged)
+
+
+def parse_r_object(name: str, data: bytes, matrix: str | None = None) -> Contents:
+    """`read_r_object` in this process, for a file that is known to be sound."""
+    objects = parse_r(name, data)
+    found = {title: experiment for title, value in objects.items() if (experiment := _experiment(value)).assays}
+    if not found:
+        kinds = dict.fromkeys(map(_kind, objects.values()))
+        raise InputError(
+            f"{name} holds no ExpressionSet, SummarizedExperiment or DGEList, but {listing(kinds) or 'nothing'}. "
+            "Save one of those, or write the values with write.csv and upload that file."
+        )
+    offered = {
+        f"{title}${assay}" if len(found) > 1 else assay: (experiment, experiment.assays[assay])
+        for title, experiment in found.items()
+        for assay in sorted(experiment.assays, key=lambda assay: assay not in _FIRST_CHOICE)
+    }
+    matrix = choose_matrix(name, list(offered), matrix)
+    experiment, assay = offered[matrix]
+    values, (samples, genes) = _values(name, assay), _axes(experiment, assay)
+    return contents(name, f"R {experiment.kind}", values, samples, genes, matrix=matrix, matrices=list(offered))
 
 
 def _experiment(value: RValue) -> _Experiment:
