@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -17,21 +18,14 @@ def human_genes() -> pd.DataFrame:
     return pd.read_table(_TABLE, index_col="entrez", engine="pyarrow", keep_default_na=False)
 
 
-@cache
-def symbol_by(column: str) -> pd.Series:
-    """Symbols by their upper-case "symbol", "ensembl" id or "aliases". Names that several genes have are left out."""
-    genes = human_genes()
-    names = genes[column].str.upper().set_axis(genes["symbol"])
-    if column != "symbol":
-        names = names[names != ""].str.split("|").explode()
-    pairs = pd.DataFrame({"name": names.to_numpy(), "symbol": names.index}, dtype="str").drop_duplicates()
-    return pairs.drop_duplicates("name", keep=False).set_index("name")["symbol"]
+def symbols_by(kind: Literal["symbol", "ensembl", "aliases"], names: pd.Series) -> pd.Series:
+    """The symbol of the gene that has each name, in any letter case. NaN if none has it, or if several do."""
+    return _look_up(symbol_by(kind), names.str.upper())
 
 
-@cache
-def by_symbol() -> pd.DataFrame:
-    """Each symbol's `type` and `name`."""
-    return human_genes().drop_duplicates("symbol").set_index("symbol")[["type", "name"]]
+def about_symbols(fact: Literal["type", "name"], symbols: pd.Series) -> pd.Series:
+    """What kind of gene each symbol stands for, or its full name. NaN if it is not a human symbol."""
+    return _look_up(_fact_table(fact), symbols)
 
 
 def are_entrez_ids(numbers: pd.Series) -> bool:
@@ -54,11 +48,31 @@ def current_symbols(symbols: pd.Series) -> pd.Series:
     An earlier symbol stays if several genes have had it, or if today's symbol is in the list too, which shows that it
     meant another gene. So does whatever is not written as a human symbol, such as the mouse's Trp53.
     """
-    upper = symbols.str.upper()
-    spellings = upper, upper.str.replace(".", "-", regex=False)
-    present, earlier = (
-        spellings[0].map(table).fillna(spellings[1].map(table)) for table in map(symbol_by, ("symbol", "aliases"))
-    )
-    found = present.fillna(earlier.mask(earlier.isin(present.dropna()) | earlier.astype("str").str.match(r"LOC\d")))
     is_human = symbols.str.replace("orf", "", regex=False).str.isupper()
-    return found.where(is_human).fillna(symbols).astype("str")
+    found = symbols_by("symbol", symbols)
+    if len(others := symbols[is_human & found.isna()]):
+        dashed, taken = others.str.replace(".", "-", regex=False), set(found.tolist())
+        earlier = symbols_by("aliases", others).fillna(symbols_by("aliases", dashed))
+        earlier = earlier.mask(earlier.map(taken.__contains__) | earlier.str.match(r"LOC\d"))
+        found.loc[(is_human & found.isna()).to_numpy()] = symbols_by("symbol", dashed).fillna(earlier).to_numpy()
+    return found.where(is_human).fillna(symbols)
+
+
+@cache
+def symbol_by(kind: str) -> dict[str, str | None]:
+    """Symbols by their upper-case names of one kind, with None for a name that several genes have."""
+    table: dict[str, str | None] = {}
+    for symbol, names in zip(human_genes()["symbol"].tolist(), human_genes()[kind].tolist(), strict=True):
+        for name in filter(None, names.upper().split("|")):
+            table[name] = symbol if table.get(name, symbol) == symbol else None
+    return table
+
+
+@cache
+def _fact_table(fact: str) -> dict[str, str | None]:
+    return dict(zip(human_genes()["symbol"].tolist(), human_genes()[fact].tolist(), strict=True))
+
+
+def _look_up(table: dict[str, str | None], keys: pd.Series) -> pd.Series:
+    """`Series.map` would index the whole table anew for each call."""
+    return pd.Series([table.get(key) for key in keys.tolist()], index=keys.index, dtype="str")

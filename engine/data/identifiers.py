@@ -11,7 +11,7 @@ from .names import MISSING, bare, is_symbol
 _LIKELY_HEADINGS = ("identifier", "gene", "featurename", "ilmngene")
 _ENTREZ_HEADING = re.compile(r"(entrez|locuslink|ncbigene)(gene)?(ids?)?")
 _TITLE_HEADINGS = ("description", "genedescription", "genetitle", "prgenetitle", "title", "name", "genename")
-_PLACEHOLDERS = MISSING | {"-666", "--Control"}
+_PLACEHOLDERS = (MISSING | {"-666", "--Control"}) - {"UNK", "Unk"}  # which is a gene
 
 _SYMBOL = r"[A-Za-z][A-Za-z0-9.@-]{0,24}(_\d)?"
 _ACCESSION = r"([A-Z]\d{5}|[A-Z]{2}\d{6})(\.\d+)?|ENS[A-Z]*\d{11}.*|Hs\.\d+"
@@ -42,7 +42,7 @@ def gene_titles(genes: pd.DataFrame, symbols: pd.Series) -> pd.Series:
     titles = pd.Series("", index=genes.index, dtype="str") if column is None else _cleaned(genes[column])
     titles = titles.mask((titles == symbols) | (titles == genes.index), "")
     if (titles == "").all() and (symbols != "").any():
-        return symbols.map(human.by_symbol()["name"]).fillna("").astype("str")
+        return human.about_symbols("name", symbols).fillna("")
     return titles
 
 
@@ -50,7 +50,7 @@ def without_numbering(ids: pd.Index) -> pd.Index:
     """Ids as their file had them, before repeats were numbered: "TP53 (2)" or, by R and pandas, "TP53.1"."""
     ids = ids.astype("str")
     plain = ids.str.replace(r" \(\d+\)$", "", regex=True).str.replace(r"^(\D.*)\.\d{1,2}$", r"\1", regex=True)
-    return plain.where(plain.isin(ids), ids) if (plain != ids).any() else ids
+    return plain.where(ids.unique().get_indexer(plain) >= 0, ids) if (plain != ids).any() else ids
 
 
 def _sources(genes: pd.DataFrame) -> Iterator[pd.Series]:
@@ -80,16 +80,16 @@ def _names_symbols(heading: str) -> bool:
 
 def _parts(ids: pd.Series) -> list[pd.Series]:
     """The ids, or the two halves of those like "TP53|7157" and "TP53 (7157)"."""
-    ids = ids.str.replace(r"^(\S+) \((\w+)\)$", r"\1|\2", regex=True)
-    if _tried(ids).str.contains("|", regex=False).mean() > 0.5:
-        return [ids.str.replace(pattern, "", regex=True) for pattern in (r"\|.*", r"^[^|]*\|?|\|.*")]
+    if ids.str.contains(r"\||^\S+ \(\w+\)$").mean() > 0.5:
+        halves = ids.str.extract(r"^([^| ]*)(?:\|| \()?([^|)]*)")
+        return [halves[0], halves[1]]
     return [ids]
 
 
 def _from_database_ids(heading: str, cells: pd.Series) -> Iterator[pd.Series]:
     tried = _tried(cells)
     if tried.str.contains(r"ENSG\d{11}").any():
-        yield cells.str.replace(r"^.*?(ENSG\d{11}).*", r"\1", regex=True).map(human.symbol_by("ensembl"))
+        yield human.symbols_by("ensembl", cells.str.replace(r"^.*?(ENSG\d{11}).*", r"\1", regex=True))
     elif tried.str.fullmatch(_ENTREZ).mean() > 0.5:
         numbers = cells[cells.str.fullmatch(_ENTREZ)].str.replace(_ENTREZ, r"\1", regex=True).astype(int)
         if _ENTREZ_HEADING.fullmatch(heading) or human.are_entrez_ids(numbers):
@@ -105,7 +105,7 @@ def _are_symbols(cells: pd.Series, *, likely: bool) -> bool:
         return True
     if tried.str.replace(r"\d+$", "", regex=True).nunique() == 1:  # F2, F3, F5 are a numbering, though symbols too
         return False
-    return bool(tried.str.upper().isin(human.symbol_by("symbol").index).mean() > 0.4)
+    return bool(human.symbols_by("symbol", tried).notna().mean() > 0.4)
 
 
 def _only_symbols(cells: pd.Series) -> pd.Series:
@@ -123,7 +123,7 @@ def _one_symbol(cells: pd.Series, *, assigned: bool = False) -> pd.Series:
     each = cells.str.split("///" if assigned else r"///|[;,|]", regex=True).explode().astype("str")
     each = _cleaned(each.str.split("//").str[1] if assigned else each)
     each = each[each != ""]
-    coding = each[each.map(human.by_symbol()["type"]) == "protein-coding"]
+    coding = each[human.about_symbols("type", each) == "protein-coding"]
     preferred = pd.concat([coding[~coding.str.match(r"LOC\d")], each])
     return preferred[~preferred.index.duplicated()].reindex(cells.index, fill_value="")
 

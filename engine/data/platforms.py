@@ -16,6 +16,7 @@ from .shared_genes import gene_keys
 
 SYMBOL, TITLE = "Gene symbol", "Gene title"
 
+_FEW_GROUPS = 20
 _TABLE_START = re.compile(rb"^(!platform_table_begin|\[Probes\]).*\n", re.M | re.I)
 _TABLE_END = re.compile(rb"^(!platform_table_end|\[Controls\])", re.M | re.I)
 _REMARKS = re.compile(rb'(\xef\xbb\xbf)?(("?[#!^].*|\s*)\n)*')
@@ -38,7 +39,10 @@ def read_platform_table(source: Source) -> pd.DataFrame:
     content = read_bytes(source)
     start = _TABLE_START.search(content) or _REMARKS.match(content)
     content = _TABLE_END.split(content[start.end() if start else 0 :], maxsplit=1)[0]
-    delimiter = max("\t,; ", key=lambda mark: mark.encode() in content.partition(b"\n")[0])
+    delimiter = max("\t,; ", key=lambda mark: mark.encode() in b"".join(content.split(b"\n", 2)[:2]))
+    top, _, rest = content.partition(b"\n")
+    if delimiter != "," and rest.partition(b"\n")[0].count(delimiter.encode()) == top.count(delimiter.encode()) + 1:
+        content = delimiter.encode() + content  # R gives the row names no heading
     try:
         table = pd.read_csv(
             io.BytesIO(content),
@@ -59,7 +63,7 @@ def with_symbols(data: ExpressionData, table: pd.DataFrame, origin: str) -> Expr
     """Join the cells of a platform's table. `origin` is what the note, or an error, calls the table."""
     ids = gene_keys(without_numbering(data.genes.index))
     keys = {place: gene_keys(pd.Index(cells)) for place, cells in table.items()}
-    found = {place: int(ids.isin(own).sum()) for place, own in keys.items()}
+    found = {place: int((own.unique().get_indexer(ids) >= 0).sum()) for place, own in keys.items()}
     if not found[id_column := max(found, key=found.__getitem__)]:
         raise InputError(
             f"{origin} has none of the gene ids of {data.name}. Those look like {listing(data.genes.index[:2])}, and "
@@ -80,11 +84,11 @@ def with_symbols(data: ExpressionData, table: pd.DataFrame, origin: str) -> Expr
 def _symbols_and_titles(rows: pd.DataFrame, *, has_headings: bool) -> pd.DataFrame:
     """One row for each id. Of an id's several rows, the alphabetically first symbol counts."""
     headings = list(rows.iloc[0]) if has_headings else [""] * rows.shape[1]
-    if len(headings) == 1 and not rows.iloc[1:, 0].str.fullmatch(r"\d*|ENS\w+[.\d]*").all():
-        headings = [SYMBOL]
     rows = rows.set_axis(headings, axis=1).iloc[int(has_headings) :]
     genes = rows.loc[:, ~rows.columns.duplicated() | (rows.columns == "")].set_axis([""] * len(rows))
     symbols = gene_symbols(genes)
+    if genes.shape[1] == 1 and (symbols == "").all() and genes.iloc[:, 0].nunique() > _FEW_GROUPS:
+        symbols = gene_symbols(genes.set_axis(["gene"], axis=1))  # another species' symbols, under any heading
     titles = gene_titles(genes.loc[:, genes.columns != ""], symbols)
     about = pd.DataFrame({SYMBOL: symbols.to_numpy(), TITLE: titles.to_numpy()}, index=rows.index, dtype="str")
     about = about.mask(about == "").sort_values([SYMBOL, TITLE])

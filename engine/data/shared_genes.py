@@ -91,6 +91,10 @@ def values_for_genes(
     common = _common([asked, offered])
     places = common.get_indexer(asked)
     columns = brightest_probes(table, offered, common)[places[places >= 0]]
+    if by == "id" and table.columns.is_unique:  # "TP53 (2)" is the second brightest probe in every file that is read
+        same = table.columns.astype("str").get_indexer(wanted)
+        is_numbered = (same >= 0) & (wanted != without_numbering(wanted))
+        columns = np.where(is_numbered[places >= 0], same[places >= 0], columns)
     return table.iloc[:, columns].set_axis(wanted[places >= 0], axis=1), by
 
 

@@ -8,8 +8,9 @@ import pytest
 import rdata
 import xarray
 
+from engine import Analysis, Settings
 from engine.data import papers
-from engine.data.datasets import BUNDLE, DATASETS, load_dataset
+from engine.data.datasets import BUNDLE, DATASETS, DEFAULT_DATASET, load_dataset, load_studies
 from engine.errors import InputError
 
 BUNDLED = {
@@ -96,3 +97,53 @@ def test_hedenfalk_classes_come_from_the_start_of_the_name(tmp_path):
     values, samples = data.values, data.samples
     assert list(values["row0001"]) == [0.5, 2.5]
     assert list(samples["class"]) == ["BRCA2", "sporadic"]
+
+
+def test_the_opening_set_has_symbols():
+    data = load_dataset(DEFAULT_DATASET)
+    assert data.descriptions["1005_at"] == "DUSP1: dual specificity phosphatase 1"
+    assert (data.symbols != "").mean() > 0.8
+    assert data.kind == "intensities"
+    assert [study.digest for study in load_studies(DEFAULT_DATASET)] == [data.digest]
+
+
+def test_a_published_split_is_on_offer_but_all_samples_are_validated():
+    assert Analysis(load_dataset("leukemia"), Settings()).evaluate("panel-ridge").truth.size % 72 == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "genes", "kind", "sizes"),
+    [
+        ("breast-er", 966, "logs", {"VDX": [65, 85], "expO": [85, 161]}),
+        ("hapmap-counts", 52580, "counts", {"Pickrell": [40, 29], "Montgomery": [33, 27]}),
+    ],
+)
+def test_downloads_of_two_studies(mirror, shared, name, genes, kind, sizes):
+    for path in (part.remote.path for part in DATASETS[name].parts):
+        mirror.files[f"/data/{path}"] = (shared / "data/downloads" / Path(path).name).read_bytes()
+    assert not DATASETS[name].is_ready and not DATASETS[name].bundled
+    data = load_dataset(name)
+    assert DATASETS[name].is_ready
+    assert (data.values.shape[1], data.kind, data.roles["study"]) == (genes, kind, "batch")
+    assert pd.crosstab(data.samples["class"], data.samples["study"]).to_dict("list") == sizes
+    assert {"ESR1", "GATA3"} <= set(data.symbols)
+
+
+def test_two_studies_load_apart_or_together_on_their_shared_probes(mirror, monkeypatch):
+    def serve(part, names, probes, values):
+        study = papers.as_data(pd.DataFrame(values, columns=probes), pd.DataFrame({"class": ["a", "b"]}, index=names))
+        mirror.files[f"/data/{part.remote.path}"] = content = part.name.encode()
+        return replace(
+            part, remote=papers.RemoteFile(part.remote.path, hashlib.sha256(content).hexdigest(), lambda _: study)
+        )
+
+    first, second = DATASETS["breast-er"].parts
+    parts = serve(first, ["s", "t"], ["x_at", "y_at"], [[1, 2], [3, 4]]), serve(second, ["u", "v"], ["y_at"], [5, 6])
+    monkeypatch.setitem(DATASETS, "breast-er", replace(DATASETS["breast-er"], parts=parts))
+    shares = []
+    studies = load_studies("breast-er", progress=shares.append)
+    assert [(study.name, study.values.shape) for study in studies] == [("VDX", (2, 2)), ("expO", (2, 1))]
+    assert shares == sorted(shares) and shares[-1] == 1
+    data = load_dataset("breast-er")
+    assert data.values.to_dict() == {"y_at": {"s": 2, "t": 4, "u": 5, "v": 6}}
+    assert list(data.samples["study"]) == ["VDX", "VDX", "expO", "expO"]

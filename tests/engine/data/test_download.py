@@ -84,3 +84,29 @@ def test_an_unusable_cache_folder_is_named(mirror, fetch):
     mirror.cache.touch()
     with pytest.raises(InputError, match="ARRAYLAB_CACHE"):
         fetch()
+
+
+@pytest.mark.parametrize("fault", [429, 500, 503, "drop", "cut"])
+def test_a_busy_server_or_a_dropped_connection_gets_three_tries(mirror, fetch, fault):
+    mirror.faults["/file"] = [fault] * 5
+    with pytest.raises(InputError):
+        fetch()
+    assert len(mirror.requests) == 3
+    assert len(mirror.pauses) == 2
+    assert fetch() == CONTENT
+    assert len(mirror.requests) == 6
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_refusal_is_not_tried_again(mirror, fetch, status):
+    mirror.faults["/file"] = status
+    with pytest.raises(InputError):
+        fetch()
+    assert mirror.requests == ["/file"]
+
+
+def test_being_offline_is_told_at_once(mirror, fetch):
+    mirror.stop()
+    with pytest.raises(InputError, match="internet connection"):
+        fetch()
+    assert not mirror.pauses

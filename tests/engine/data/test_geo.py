@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from engine.data import download
@@ -135,3 +137,92 @@ b_at\tMYC\t4\t5\t6
 def test_real_files_name_their_platform(mirror, shared, name, platform):
     mirror.add_geo(name, (shared / "files/expression" / name).read_bytes())
     assert fetch_geo(name).notes[-1].endswith(f"no annotation file for platform {platform}.")
+
+
+SUBMITTED = "^PLATFORM = GPL96\n!platform_table_begin\nID\tGene Symbol\n0_AT\tTP53\n1_AT\tMYC\n!platform_table_end\n"
+CHALLENGE = "<!doctype html><title>Checking your browser</title>"
+
+
+@pytest.mark.parametrize("annotated", [None, annotation("0_at\t\t\t"), annotation("other\tp53\tTP53\t7157")])
+def test_the_submitters_table_stands_in_for_an_annotation(mirror, annotated):
+    mirror.add_series("GSE7")
+    mirror.faults[mirror.add_submitted_table("GPL96", SUBMITTED)] = [429, "drop"]
+    if annotated:
+        mirror.add_geo("GPL96.annot.gz", annotated)
+    data = fetch_geo("GSE7")
+    assert list(data.symbols[:3]) == ["TP53", "MYC", ""]
+    assert data.notes[-1] == "The submitter's table of GPL96 gave symbols to 2 of the 120 genes."
+    mirror.stop()
+    assert fetch_geo("GSE7").digest == data.digest
+
+
+@pytest.mark.parametrize(("answer", "cause"), [(CHALLENGE, "web page"), (SUBMITTED[:-25], "cut short")])
+def test_a_challenge_page_or_part_of_a_table_is_not_remembered(mirror, answer, cause):
+    mirror.add_series("GSE7")
+    mirror.add_submitted_table("GPL96", answer)
+    data = fetch_geo("GSE7")
+    assert data.notes[-1].startswith("No gene symbols") and cause in data.notes[-1]
+    assert set(data.symbols) == {""}
+    mirror.add_submitted_table("GPL96", SUBMITTED)
+    assert fetch_geo("GSE7").symbols["0_at"] == "TP53"
+
+
+@pytest.fixture
+def counts():
+    """Without GSM2, in another order than the series, and with a sample of another platform."""
+    samples = [f"GSM{number}" for number in (99, *range(12, 2, -1), 1)]
+    return pd.DataFrame(np.random.default_rng(0).poisson(30, (150, 12)), [7157, *range(1, 150)], samples)
+
+
+def test_a_sequencing_series_gets_ncbis_counts_under_its_own_labels(mirror, counts):
+    mirror.add_series("GSE7", genes=0)
+    path = mirror.add_counts("GSE7", counts)
+    data = fetch_geo("GSE7")
+    assert mirror.requests[-1] == path
+    assert list(data.values.index) == [f"GSM{number}" for number in (1, *range(3, 13))]
+    np.testing.assert_array_equal(data.values, counts[data.values.index].T)
+    assert list(data.samples[data.label]) == ["normal"] * 5 + ["tumour"] * 6
+    assert list(data.symbols[:2]) == ["TP53", "A1BG"]
+    assert "no counts for 1 sample" in data.notes[-1] and "GSM2" in data.notes[-1]
+    mirror.stop()
+    assert fetch_geo("GSE7").digest == data.digest
+
+
+def test_counts_that_cannot_be_used_are_explained_and_not_remembered(mirror, counts):
+    mirror.add_series("GSE7", genes=0)
+    path = mirror.add_counts("GSE7", counts)
+    whole = mirror.files[path]
+    for answer, cause in [
+        (CHALLENGE.encode(), "web page"),
+        (whole[:-20], "cut short"),
+        (b"GeneID\tGSM1\n1\tx", "damaged"),
+    ]:
+        mirror.files[path] = answer
+        with pytest.raises(InputError, match=cause):
+            fetch_geo("GSE7")
+    mirror.files[path] = whole
+    assert fetch_geo("GSE7").values.shape == (11, 150)
+
+
+def test_counts_of_other_samples_are_refused(mirror, counts):
+    mirror.add_series("GSE7", genes=0)
+    mirror.add_counts("GSE7", counts[["GSM99"]])
+    with pytest.raises(InputError, match="none of the samples"):
+        fetch_geo("GSE7")
+
+
+def test_a_real_mouse_series_is_told_that_there_are_no_counts(mirror, shared):
+    name = "GSE99709_series_matrix.txt.gz"
+    path = mirror.add_geo(name, (shared / "files/expression" / name).read_bytes())
+    with pytest.raises(InputError, match=r"human RNA-seq only.*supplementary"):
+        fetch_geo("GSE99709")
+    assert mirror.requests[-1] == path
+
+
+def test_a_real_series_on_several_platforms_is_credited_to_the_chosen_one(mirror, shared):
+    name = "GSE14520-GPL571_series_matrix.txt.gz"
+    mirror.add_geo(name, (shared / "files/expression" / name).read_bytes())
+    mirror.add_series("GSE14520-GPL3921", "GPL3921")
+    data = fetch_geo("GSE14520", "GPL571")
+    assert "GPL571" in data.source and "GPL3921" not in data.source
+    assert not any("GPL3921" in path for path in mirror.requests)
