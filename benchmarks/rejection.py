@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from engine import KFolds, load_dataset, make_model, make_study
-from engine.prediction.predictor import DEFAULT_STRICTNESS, STRICTNESS, fit_predictor
+from engine.prediction.choices import STRICTNESS, UNUSUAL
+from engine.prediction.predictor import fit_predictor
 from engine.types import Array
 
 from .suite import SUITE, load
@@ -42,9 +43,9 @@ def rejected(calls: pd.DataFrame, strictness: float) -> pd.DataFrame:
     return shares.groupby([calls["set"], calls["unknown"]]).mean().groupby("set").mean()
 
 
-def reliability(calls: pd.DataFrame) -> pd.DataFrame:
-    """Stated confidence beside the share of right calls, for the samples of known classes."""
-    known = calls.assign(right=calls["nearest"] == calls["truth"])[calls["truth"] != calls["unknown"]]
+def confidence_bands(calls: pd.DataFrame) -> pd.DataFrame:
+    """Stated confidence beside the share of right calls."""
+    known = calls.assign(right=calls["nearest"] == calls["truth"])
     bands = known.groupby(pd.cut(known["confidence"], [0, 0.5, 0.7, 0.9, 0.97, 1]).astype(str))
     table = 100 * bands[["confidence", "right"]].mean().set_axis(["Stated, %", "Right, %"], axis=1)
     return table.assign(Calls=bands.size())
@@ -79,8 +80,8 @@ def main() -> None:
     by_strictness["Published test sets"] = [rejected(cohorts, share)["Known"].mean() for share in SHARES]
     tables = {
         "Percent rejected, by strictness": by_strictness,
-        "Percent rejected at the default strictness, by set": rejected(calls, DEFAULT_STRICTNESS),
-        "Confidence": reliability(calls),
+        "Percent marked as unusual, by set": rejected(calls, UNUSUAL),
+        "Confidence": confidence_bands(calls[calls["truth"] != calls["unknown"]]),
         "SRBCT, by strictness": srbct(),
     }
     for title, table in tables.items():

@@ -1,11 +1,26 @@
 """What a user chooses when calling new samples."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
 
 from ..declaration import Method, Setting
 from ..methods.table import METHODS
-from .predictor import STRICTNESS
 
+DEFAULT_STRICTNESS = 0.01
+"""Only a sample far outside every class gets no call."""
+UNUSUAL = 0.1
+"""The typicality under which a sample is marked."""
+_SHARES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
+STRICTNESS = Setting(
+    "strictness",
+    "Strictness",
+    "Samples less typical than this get no class. About this share of the known classes is lost with them.",
+    (0.0, *_SHARES),
+    DEFAULT_STRICTNESS,
+    names={0.0: "call all", **{share: f"{share:.0%}" for share in _SHARES}},
+)
 PREDICT = Method(
     name="predict",
     title="Predict",
@@ -29,6 +44,19 @@ PREDICT = Method(
 class PredictionChoices:
     """Attributes:
     align: whether the user has said that the new samples are a mixed cohort of another study.
+    anchors: new samples of known class that anchor the alignment instead, each as "sample=class".
+    threshold, positive: for two classes, the probability at which the class `positive` is called. Empty means the
+        second class in alphabetical order.
+    align_studies: whether the user has said that each of the other studies holds more than one class.
+    study_classes: how the other studies' labels are matched, each as "study=label=class". An empty class leaves
+        those samples out.
+    study_columns: the annotation that holds a study's labels, each as "study=annotation".
     """
 
     align: bool = False
+    anchors: tuple[str, ...] = ()
+    threshold: Annotated[float, Meta(gt=0, lt=1)] = 0.5
+    positive: str = ""
+    align_studies: bool = False
+    study_classes: tuple[str, ...] = ()
+    study_columns: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
-"""Calls for new samples, each with a confidence, and none for a sample unlike every class."""
+"""Training a predictor: the model on all the samples, and five folds of them to learn how far to trust it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,119 +9,106 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..cache import Cache
-from ..declaration import Setting, Values
+from ..data.expression import ExpressionData
+from ..data.shared_genes import match_genes
+from ..declaration import Values
 from ..errors import InputError
-from ..estimator import class_scores
-from ..evaluation.evaluate import evaluate_all
-from ..evaluation.fitting import fit_fold
+from ..evaluation.evaluate import Evaluation, evaluate_all
+from ..evaluation.fitting import Fitted, fit_fold
 from ..evaluation.study import KFolds, Study, make_study, most_folds
 from ..methods.model import Model
-from ..steps.calibration import Calibration, calibrate
-from ..steps.markers import ranked_markers
+from ..steps.batches import batch_names
+from ..steps.calibration import calibrate
 from ..types import Array, Progress, no_progress
-from .matching import RequiredGenes, Template, check_distinct, gene_ids, make_template
-from .typicality import ClassProfiles, Novelty, fit_novelty
-
-DEFAULT_STRICTNESS = 0.1
-"""The highest that loses under a twentieth of the right calls in `benchmarks/rejection.py`."""
-_SHARES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
-STRICTNESS = Setting(
-    "strictness",
-    "Strictness",
-    "About this share of samples from the known classes is turned away, as the price of rejecting unknown ones.",
-    (0.0, *_SHARES),
-    DEFAULT_STRICTNESS,
-    names={0.0: "never reject", **{share: f"{share:.0%}" for share in _SHARES}},
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Predictor:
-    """A model's steps as fitted to all the training samples, with what its held-out calls showed."""
-
-    steps: tuple[Any, ...]
-    template: Template
-    calibration: Calibration
-    novelty: Novelty
-
-    def predict(self, X_new: pd.DataFrame, *, strictness: float = DEFAULT_STRICTNESS) -> pd.DataFrame:
-        """A row for each sample, which does not depend on the others. Genes are matched by id.
-
-        Columns:
-            call: `nearest`, or missing where `typicality` is under `strictness`.
-            nearest, runner_up: the two classes that score highest.
-            confidence, runner_up_confidence: their probabilities, if the sample belongs to one of the classes.
-            typicality: the share of known samples that fit their class worse than this one fits `nearest`.
-
-        Raises:
-            InputError: where genes that the model relies on are lacking, or the values are on another scale.
-        """
-        if not 0 <= strictness < 1:
-            raise InputError(f"strictness must be at least 0 and under 1, not {strictness!r}.")
-        *transformers, classifier = self.steps
-        features = values = self.template.match(X_new)
-        for step in transformers:
-            features = step.transform(features)
-        scores = class_scores(classifier, features)
-        best = np.argsort(-scores, axis=1, kind="stable")[:, :2]
-        nearest, runner_up = classifier.classes_[best].T
-        confidences = np.take_along_axis(self.calibration.probabilities(scores), best, axis=1)
-        typicality = self.novelty.typicality(values, nearest)
-        columns = {
-            "call": pd.Series(nearest).where(typicality >= strictness).array,
-            "nearest": nearest,
-            "confidence": confidences[:, 0],
-            "runner_up": runner_up,
-            "runner_up_confidence": confidences[:, 1],
-            "typicality": typicality,
-        }
-        return pd.DataFrame(columns, index=X_new.index)
+from .calling import Known, Predictor, Provenance, mean_lead
+from .choices import DEFAULT_STRICTNESS
+from .choices import STRICTNESS as STRICTNESS
+from .guards import usual_range
+from .matching import Samples, named_table, required_genes
+from .reference import LogScale, fit_log_scale, make_reference
+from .typicality import fit_novelty
 
 
 def fit_predictor(
     model: Any,
-    X: pd.DataFrame,
+    X: Samples,
     y: ArrayLike,
     *,
     groups: ArrayLike | None = None,
+    batch: ArrayLike | None = None,
     cache: Cache | None = None,
     progress: Progress = no_progress,
 ) -> Predictor:
     """Train `model` on all of `X`, and learn from five folds how far to trust it.
 
-    Near-duplicates share a fold, as do the samples of one of `groups`.
+    Near-duplicates share a fold, as do the samples of one of `groups`. A model that corrects batches needs `batch`; it
+    leaves new samples uncorrected, since their batch is one that it has not seen.
     """
-    genes = gene_ids(X)
-    check_distinct(genes, "training")
-    study = _held_out_study(X, y, groups)
-    settings: Values = model.settings if isinstance(model, Model) else {"standardise": False}
+    table = named_table(X)
+    study = _held_out_study(table, y, groups, {} if batch is None else {"batch": batch_names(batch)})
     evaluation = evaluate_all([model], study, cache=cache, progress=lambda share: progress(0.6 * share))[0]
-    progress(0.6)
-    novelty = fit_novelty(study, evaluation, settings.get("scale", "auto"))
-    progress(0.85)
-    rows = np.arange(len(X))
+    rows = np.arange(len(table))
     fitted = fit_fold(model, study.with_folds([(rows, rows[:1])]), cache=cache)
-    needs = _needs(novelty.profiles, fitted.genes if isinstance(model, Model) else np.arange(len(genes)))
+    progress(0.75)
+    settings: Values = model.settings if isinstance(model, Model) else {"standardise": False}
+    places, scale = _genes_and_scale(study.X, fitted, settings.get("scale", "auto"))
+    values = study.X if len(places) == study.X.shape[1] and not _is_panel(fitted) else study.X[:, places]
+    reference, even = make_reference(values, study.codes, scale), scale.at_usual_depth(values)
+    declared = {"logs": "log", "intensities": "linear", "counts": "linear" if _is_panel(fitted) else "counts"}
+    novelty = fit_novelty(even, study, evaluation, declared[scale.kind])
+    used = np.flatnonzero(np.isin(places, fitted.genes_used))
     rescales = settings.get("standardise", True) and min(novelty.profiles.preprocessor.removed_shares_) > 0.8
-    template = make_template(genes, study.X, needs, rescales=rescales)
+    calibration = calibrate(evaluation.scores, evaluation.truth, evaluation.groups)
     return Predictor(
-        tuple(fitted.steps.values()),
-        template,
-        calibrate(evaluation.scores, evaluation.truth, evaluation.groups),
-        novelty,
+        steps=tuple(fitted.steps.values()),
+        genes=table.columns[places],
+        symbols=tuple(X.symbols.iloc[places]) if isinstance(X, ExpressionData) else (),
+        places=places.astype(np.int32),
+        width=table.shape[1],
+        needs=required_genes(values, reference.markers, used, study.classes),
+        usual=usual_range(even, rescales=bool(rescales or scale.kind == "counts")),
+        reference=reference,
+        calibration=calibration,
+        usual_lead=calibration.sharpness * mean_lead(evaluation.scores),
+        novelty=novelty,
+        provenance=_provenance(model, study, evaluation),
     )
 
 
 def predict_samples(
-    model: Any, X: pd.DataFrame, y: ArrayLike, X_new: pd.DataFrame, *, strictness: float = DEFAULT_STRICTNESS
+    model: Any,
+    X: Samples,
+    y: ArrayLike,
+    X_new: Samples,
+    *,
+    strictness: float = DEFAULT_STRICTNESS,
+    align: bool = False,
+    known: Known | None = None,
 ) -> pd.DataFrame:
-    """Train on `X` and call `X_new`, both samples × genes. `Predictor.predict` describes the result."""
-    return fit_predictor(model, X, y).predict(X_new, strictness=strictness)
+    """Train on `X` and call `X_new`, both samples × genes. `Predictor.predict` describes the rest.
+
+    For samples that are to be aligned, the model is trained only on the genes that they have.
+    """
+    if align or known is not None:
+        X = on_genes_of(X, X_new)
+    return fit_predictor(model, X, y).predict(X_new, strictness=strictness, align=align, known=known)
 
 
-def _held_out_study(X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None) -> Study:
+def on_genes_of(training: Samples, other: Samples) -> Samples:
+    """The training study on the genes that it shares with another, one probe each, in its own order."""
+    table, new = named_table(training), named_table(other)
+    if table.columns.isin(new.columns).all() and isinstance(training, pd.DataFrame):
+        return table
+    both = [own if isinstance(own, ExpressionData) else named for own, named in ((training, table), (other, new))]
+    columns = np.sort(match_genes(both).columns[0])
+    if isinstance(training, ExpressionData):
+        return replace(training, values=training.values.iloc[:, columns], genes=training.genes.iloc[columns])
+    return table.iloc[:, columns]
+
+
+def _held_out_study(X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None, roles: Mapping[str, Array]) -> Study:
     """Up to five folds, without those whose training samples are all of one class."""
-    study = make_study(X, y, groups=groups)
+    study = replace(make_study(X, y, groups=groups), roles=roles)
     count = min(5, most_folds(study.y, study.groups))
     folds = KFolds(count).split(X, study.y, study.groups) if count > 1 else []
     folds = [(train, test) for train, test in folds if len(np.unique(study.y[train])) > 1]
@@ -129,15 +117,28 @@ def _held_out_study(X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None) -> 
     return study.with_folds(folds)
 
 
-def _needs(profiles: ClassProfiles, used: Array) -> dict[str, RequiredGenes]:
-    """What a model that classifies on the columns `used` relies on. All genes count in the scaling of a sample."""
-    kept = profiles.preprocessor.genes_
-    in_use = np.isin(kept, used)
-    used, strengths = kept[in_use], profiles.strengths[:, in_use]
-    needs = {"best markers": RequiredGenes(used[ranked_markers(strengths, 50)[:50]], 0.8)}
-    for name, strength in zip(profiles.classes, strengths, strict=True):
-        needs[f"best markers of {name}"] = RequiredGenes(used[np.argsort(-strength)[:20]], 0.6)
-    return needs | {
-        "genes that it classifies on": RequiredGenes(used, 0.7),
-        "genes that it was trained on": RequiredGenes(kept, 0.5),
-    }
+def _is_panel(fitted: Fitted) -> bool:
+    return getattr(next(iter(fitted.steps.values())), "own_genes_only", False)
+
+
+def _genes_and_scale(X: Array, fitted: Fitted, declared: str) -> tuple[Array, LogScale]:
+    """The columns that a model reads, and their scale. A signature of counts takes the depth from its first gene."""
+    scale = fit_log_scale(X, declared)
+    if not _is_panel(fitted):
+        return np.arange(X.shape[1]), scale
+    places = fitted.genes_used
+    if scale.reads is None:
+        return places, scale
+    reads = np.zeros(len(places), np.float32)
+    reads[0] = max(np.nanmedian(X[:, places[0]]), 1)
+    return places, replace(scale, reads=reads)
+
+
+def _provenance(model: Any, study: Study, evaluation: Evaluation) -> Provenance:
+    ours = isinstance(model, Model)
+    return Provenance(
+        method=model.declaration.title if ours else type(model).__name__,
+        settings=model.declaration.describe(model.settings) if ours else "",
+        class_sizes=tuple(np.bincount(study.codes).tolist()),
+        accuracy=evaluation.balanced_accuracy,
+    )

@@ -6,20 +6,11 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.suite import load
 from engine import METHODS, InputError, load_dataset, make_model
-from engine.prediction.predictor import STRICTNESS, fit_predictor, predict_samples
+from engine.prediction.choices import STRICTNESS
+from engine.prediction.guards import OtherStudyError
+from engine.prediction.predictor import fit_predictor, predict_samples
 
-
-def draw(classes, each, *, signal=2.0, seed=0):
-    """Logged intensities of 600 genes, of which 30 are raised in each class."""
-    y = np.repeat(list(classes), each)
-    marks = np.arange(600) // 30 == np.searchsorted(list("abcd"), y)[:, None]
-    noise = np.random.default_rng(seed).normal(size=marks.shape) + signal * marks
-    values = np.random.default_rng(99).normal(8, 1.5, 600) + noise / 2
-    return pd.DataFrame(values).add_prefix("g").add_prefix("s", axis=0), y
-
-
-X, Y = draw("abc", 12)
-NEW, TRUTH = draw("abc", 6, seed=1)
+from .studies import NEW, TRUTH, X, Y, as_counts, draw, elsewhere
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +60,8 @@ def test_copies_of_the_training_samples_add_no_confidence():
 
 def test_an_unseen_class_is_rejected_and_strictness_bounds_the_known_that_are(predictor):
     unknown, known = draw("d", 30, seed=2)[0], draw("abc", 100, seed=3)[0]
-    assert predictor.predict(unknown)["call"].isna().all()
+    assert predictor.predict(unknown)["unusual"].all()
+    assert predictor.predict(unknown, strictness=0.1)["call"].isna().all()
     assert predictor.predict(unknown, strictness=0)["call"].notna().all()
     lost = [predictor.predict(known, strictness=share)["call"].isna().mean() for share in STRICTNESS.options]
     assert lost == sorted(lost) and lost[-1] > 0 and (np.array(lost) <= np.array(STRICTNESS.options) + 0.03).all()
@@ -100,19 +92,16 @@ def with_cells(row, columns, value):
     [
         (NEW.iloc[:, 90:], "lacks 50 of the 50 best markers"),
         (NEW.iloc[:, :200], "lacks 400 of the 600 genes"),
-        (with_cells(3, slice(90), np.nan), "have values in “s3”: s3 lacks"),
         (NEW.add_prefix("x"), "No gene of the new data.*xg0.*g0"),
         (NEW.T, "genes in its rows"),
         (NEW[:0], "no new samples"),
         (NEW.to_numpy(), "DataFrame"),
-        (pd.concat([NEW, NEW[["g7"]]], axis=1), "repeats the gene ids “g7”"),
-        (with_cells(2, 0, np.inf), "infinite values in “s2”"),
         (with_cells(2, 0, "high"), "high"),
         (2**NEW, "look linear"),
         (2 ** NEW[:1], "look linear"),
-        (pd.concat([NEW[:-1], 2 ** NEW[-1:]]), "values of “s17” are on another scale"),
-        (NEW * np.log(2), "another log base"),
-        ((NEW - NEW.mean()) / NEW.std(), "centred or standardised"),
+        (NEW * np.log(2), "log base"),
+        ((NEW - NEW.mean()) / NEW.std(), "another scale.*align=True"),
+        (elsewhere(NEW), "shifted.*gene by gene.*align=True"),
     ],
 )
 def test_samples_that_would_be_misread_are_refused(predictor, new, reason):
@@ -127,7 +116,7 @@ def test_a_model_of_linear_values_refuses_other_scales(new, reason):
 
 
 def test_ratios_in_another_log_base_are_refused_by_a_model_that_takes_values_as_given():
-    with pytest.raises(InputError, match="another log base"):
+    with pytest.raises(InputError, match="log base"):
         predict_samples(make_model("1nn", preset="paper"), X - 8, Y, (NEW - 8) / np.log(2))
 
 
@@ -137,7 +126,8 @@ def test_srbct_rejects_its_outsiders_and_needs_its_markers():
     (old, y), (new, truth) = ((data.values[rows], data.samples["class"][rows]) for rows in (training, ~training))
     fitted = fit_predictor(make_model("panel-ridge"), old, y)
     table = fitted.predict(new)
-    assert table["call"][truth == "non-SRBCT"].isna().sum() >= 4 and (table["nearest"] == truth).sum() >= 19
+    assert table["unusual"].dtype == bool and table["unusual"][truth == "non-SRBCT"].sum() == 5
+    assert (table["call"] == truth).sum() >= 19
     with pytest.raises(InputError, match="best markers"):
         fitted.predict(new.drop(columns=old.columns[np.argsort(-f_classif(old, y)[0])[:45]]))
 
@@ -149,3 +139,62 @@ def test_no_published_test_set_is_refused(shared, name, preset):
     values, training = pd.DataFrame(values).add_prefix("g"), (samples["split"] == "train").to_numpy()
     table = predict_samples(make_model("1nn", preset=preset), values[training], y[training], values[~training])
     assert (table["nearest"] == y[~training]).mean() > 0.45
+
+
+@pytest.mark.parametrize("align", [False, True])
+@pytest.mark.parametrize(
+    ("columns", "value", "reason"),
+    [(slice(400), np.nan, "lacks"), (0, np.inf, "infinite"), (slice(None), 2 ** NEW.iloc[3], "scale|unlike")],
+)
+def test_one_odd_sample_gets_its_own_reason_and_blocks_no_other(predictor, columns, value, reason, align):
+    table = predictor.predict(with_cells(3, columns, value).astype(float), align=align)
+    assert pd.isna(table["call"]["s3"]) and table["unusual"]["s3"] and table["reason"].str.contains(reason)["s3"]
+    assert list(table["call"].drop("s3")) == list(np.delete(TRUTH, 3)) and table["reason"].count() == 1
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_repeated_ids_are_matched_whatever_their_order(align):
+    old, new = (own.set_axis([f"g{n % 300}" for n in range(600)], axis=1) for own in (X, NEW))
+    fitted = fit_predictor(make_model("panel-ridge"), old, Y)
+    table = fitted.predict(new, align=align)
+    pd.testing.assert_frame_equal(fitted.predict(new.iloc[:, ::-1], align=align), table)
+    assert (table["nearest"] == TRUTH).mean() > 0.9
+
+
+def test_the_genes_that_were_filled_in_are_counted(predictor):
+    assert predictor.predict(NEW.iloc[:, :-25]).attrs["genes_filled"] == 25
+
+
+@pytest.mark.parametrize("method", ["panel-ridge", "signature"])
+@pytest.mark.parametrize("depth", [0.1, 1, 8])
+def test_counts_at_another_depth_are_called(method, depth):
+    fitted = fit_predictor(make_model(method), as_counts(X), Y)
+    table = fitted.predict(as_counts(NEW, depth)[fitted.genes])
+    assert (table["call"] == TRUTH).mean() > 0.8
+    with pytest.raises(OtherStudyError):
+        fitted.predict(np.log2(as_counts(NEW, depth) + 1))
+
+
+@pytest.mark.parametrize("shown", [lambda logs: logs, np.exp2], ids=["logs", "intensities"])
+def test_a_signature_needs_only_its_own_genes(shown):
+    fitted = fit_predictor(make_model("signature", genes=10), shown(X), Y)
+    table = fitted.predict(shown(NEW)[fitted.genes])
+    assert len(fitted.genes) == 10 and (table["call"] == TRUTH).mean() > 0.85
+    pd.testing.assert_frame_equal(fitted.predict(shown(NEW)), table)
+    for misread in (np.exp2(NEW) if shown is not np.exp2 else NEW, shown(elsewhere(NEW, 1.5))):
+        with pytest.raises(OtherStudyError):
+            fitted.predict(misread[fitted.genes])
+
+
+def test_a_threshold_trades_one_class_for_the_other():
+    fitted = fit_predictor(make_model("panel-ridge"), *draw("ab", 20, signal=0.8))
+    new = draw("ab", 50, signal=0.8, seed=4)[0]
+    plain = fitted.predict(new)
+    chance = plain["confidence"].where(plain["nearest"] == "a", plain["runner_up_confidence"])
+    for threshold in (0.1, 0.5, 0.9):
+        calls = fitted.with_threshold(threshold, "a").predict(new, strictness=0)["call"]
+        assert list(calls == "a") == list(chance >= threshold)
+    assert (chance >= 0.1).sum() > (chance >= 0.9).sum()
+    for threshold, positive in ((1, "a"), (0.3, "c")):
+        with pytest.raises(InputError):
+            fitted.with_threshold(threshold, positive)

@@ -1,0 +1,165 @@
+"""Training on one study and calling another, over every ordered pair of cohorts in eleven families."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import permutations
+from sys import argv
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.neighbors import NearestCentroid
+from sklearn.pipeline import make_pipeline
+
+from engine import METHODS, InputError, make_model
+from engine.data.scale import is_linear
+from engine.data.shared_genes import match_genes
+from engine.prediction.calling import Predictor
+from engine.prediction.guards import gene_shift
+from engine.prediction.predictor import fit_predictor
+from engine.types import Array
+
+from .rejection import confidence_bands
+from .suite import DATA, load
+from .timing import print_table
+
+DRAWS = 3
+RECIPES: dict[str, Callable[[], Any]] = {
+    "Logistic": lambda: LogisticRegression(max_iter=1000),
+    "Top 50, logistic": lambda: make_pipeline(SelectKBest(k=50), LogisticRegression(max_iter=1000)),
+    "Top 50, centroid": lambda: make_pipeline(SelectKBest(k=50), NearestCentroid()),
+}
+
+
+class Pair(NamedTuple):
+    family: str
+    X: pd.DataFrame
+    y: Array
+    X_new: pd.DataFrame
+    truth: Array
+
+
+@cache
+def cohort(family: str, name: str) -> tuple[pd.DataFrame, Array]:
+    folder = DATA / "cohorts" / family / name
+    values = pd.read_csv(folder / "expression.tsv.gz", sep="\t", index_col=0, engine="pyarrow").T
+    return values, pd.read_csv(folder / "samples.tsv", sep="\t")["class"].to_numpy(str)
+
+
+def pairs() -> Iterator[Pair]:
+    """On shared symbols, with each gene's brightest probe."""
+    for family in sorted((DATA / "cohorts").iterdir()):
+        for names in permutations(sorted(folder.name for folder in family.iterdir()), 2):
+            (X, y), (X_new, truth) = (cohort(family.name, name) for name in names)
+            X, X_new = match_genes([X, X_new]).tables
+            yield Pair(family.name, X, y, X_new, truth)
+
+
+def score(truth: Array, calls: pd.Series) -> float:
+    """Balanced accuracy in percent. A sample with no call counts as wrong."""
+    return 100 * float(pd.Series(calls.fillna("").to_numpy() == truth).groupby(truth).mean().mean())
+
+
+def recipe_score(recipe: Any, pair: Pair) -> float:
+    """Each study is logged as it needs, and its genes are z-scored."""
+
+    def z_scored(table: pd.DataFrame) -> pd.DataFrame:
+        logs = np.log2(table.clip(lower=0) + 1) if is_linear(table.to_numpy(), "auto") else table
+        return ((logs - logs.mean()) / logs.std()).fillna(0)
+
+    old, new = z_scored(pair.X), z_scored(pair.X_new)
+    varying = old.columns[old.any()]
+    return 100 * balanced_accuracy_score(pair.truth, recipe.fit(old[varying], pair.y).predict(new[varying]))
+
+
+def five_to_one(truth: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """The rows of a cohort in which each class in turn is outnumbered five to one."""
+    for name in np.repeat(np.unique(truth), DRAWS):
+        few, many = rng.permutation(np.flatnonzero(truth == name)), rng.permutation(np.flatnonzero(truth != name))
+        size = min(len(few), max(len(many) // 5, 1))
+        yield np.r_[few[:size], many[: 5 * size]]
+
+
+def anchored(predictor: Predictor, pair: Pair, rng: np.random.Generator) -> float:
+    """The mean share of right calls in cohorts of one class, each with three anchors, which are not scored."""
+    shares = []
+    for name in np.unique(pair.truth):
+        new = pair.X_new.iloc[rng.permutation(np.flatnonzero(pair.truth == name))]
+        shares.append((predictor.predict(new, known=dict.fromkeys(new.index[:3], name))["call"][3:] == name).mean())
+    return 100 * float(np.mean(shares))
+
+
+def is_refused(predictor: Predictor, X_new: pd.DataFrame) -> bool:
+    try:
+        predictor.predict(X_new)
+    except InputError:
+        return True
+    return False
+
+
+def by_family(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows).groupby("Family").mean()
+    return pd.concat([table, table.mean().to_frame("Mean").T])
+
+
+def panel_ridge_tables() -> dict[str, pd.DataFrame]:
+    rows, calls, rng = [], [], np.random.default_rng(0)
+    for pair in pairs():
+        predictor = fit_predictor(make_model("panel-ridge"), pair.X, pair.y)
+        table = predictor.predict(pair.X_new, align=True)
+        calls.append(table.assign(truth=pair.truth, family=pair.family))
+        uneven = [
+            score(pair.truth[own], predictor.predict(pair.X_new.iloc[own], align=True)["call"])
+            for own in five_to_one(pair.truth, rng)
+        ]
+        rows.append(
+            {"Family": pair.family, **{title: recipe_score(make(), pair) for title, make in RECIPES.items()}}
+            | {"ArrayLab": score(pair.truth, table["call"]), "At five to one": np.mean(uneven)}
+            | {"One class, 3 anchors": anchored(predictor, pair, rng)}
+            | {"Refused unaligned": 100.0 * is_refused(predictor, pair.X_new)}
+        )
+    every = pd.concat(calls, ignore_index=True)
+    low = {f"Under {share:.0%}": 100 * (every["typicality"] < share) for share in (0.01, 0.1, 0.5)}
+    return {
+        "Family": by_family(rows),
+        "Confidence after alignment": confidence_bands(every),
+        "Typicality after alignment": pd.DataFrame(low).mean().to_frame("Samples, %"),
+    }
+
+
+def published_shifts() -> pd.DataFrame:
+    """The gene-by-gene shift of test sets that must not be refused."""
+    shifts = {}
+    for name in ("srbct", "golub", "mll", "gordon", "vantveer"):
+        X, y, samples = load(name)
+        training = (samples["split"] == "train").to_numpy()
+        predictor = fit_predictor(make_model("panel-ridge"), pd.DataFrame(X[training]), y[training])
+        shifts[name] = f"{gene_shift(predictor.reference, X[~training]):.2f}"
+    return pd.Series(shifts).to_frame("Shift")
+
+
+def every_method() -> pd.DataFrame:
+    """Each classifier at its recommended settings."""
+    rows = []
+    for pair in pairs():
+        tables = {
+            method.title: fit_predictor(make_model(name), pair.X, pair.y).predict(pair.X_new, align=True)
+            for name, method in METHODS.items()
+        }
+        rows.append({"Family": pair.family} | {title: score(pair.truth, own["call"]) for title, own in tables.items()})
+    return by_family(rows)
+
+
+def main() -> None:
+    tables = panel_ridge_tables() | {"Published test set": published_shifts()}
+    if "methods" in argv:
+        tables["Every method"] = every_method()
+    for title, table in tables.items():
+        print_table((title, *table.columns), table.itertuples())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""What a predictor remembers of its training study: summaries of each gene, and never a sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.scale import Kind, value_kind
+from ..estimator import class_means
+from ..steps.counts import MIN_READS, total_reads
+from ..steps.markers import marker_scores, within_class_sd
+from ..steps.preprocess import log_offset
+from ..types import Array
+
+SMALL_PANEL = 50
+"""With fewer genes than this, a sample's mean and SD say more about its biology than about its array."""
+_PRIOR_READS = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class LogScale:
+    """How one study's values become logs.
+
+    Attributes:
+        offset: what is added before the log.
+        reads: for counts, each gene's reads at the usual depth; zero for a gene that is not used to judge the depth.
+    """
+
+    kind: Kind
+    offset: float = 0.0
+    reads: Array | None = None
+
+    def depths(self, values: Array) -> Array:
+        """For counts, the median ratio of each sample's genes to their usual reads; otherwise ones."""
+        if self.reads is None:
+            return np.ones(len(values), values.dtype)
+        ratios = np.ma.masked_invalid(values[:, self.reads > 0] / self.reads[self.reads > 0])
+        depths = np.ma.median(ratios, axis=1).filled(0)
+        depths = np.where(depths > 0, depths, ratios.mean(axis=1).filled(0))  # most genes of a shallow library are 0
+        return np.where(depths > 0, depths, 1)
+
+    def at_usual_depth(self, values: Array) -> Array:
+        return values if self.reads is None else values / self.depths(values)[:, None]
+
+    def logs(self, values: Array) -> Array:
+        return values if self.kind == "logs" else np.log2(np.maximum(self.at_usual_depth(values), 0) + self.offset)
+
+    def values(self, logs: Array) -> Array:
+        return logs if self.kind == "logs" else np.maximum(np.exp2(np.minimum(logs, 60)) - self.offset, 0)
+
+
+def fit_log_scale(values: Array, scale: str) -> LogScale:
+    kind = value_kind(values, scale)
+    if kind != "counts":
+        return LogScale(kind, log_offset(values) if kind == "intensities" else 0.0)
+    totals = total_reads(values)
+    reads = np.median(np.nan_to_num(values) * (np.median(totals) / totals)[:, None], axis=0)
+    return LogScale(kind, _PRIOR_READS, np.where(reads >= min(MIN_READS, reads.max()), reads, 0).astype(np.float32))
+
+
+def evened(logs: Array, level: float | None = None, spread: float | None = None) -> Array:
+    """Every sample at one mean and SD, by default the median sample's. A small panel is left as it is."""
+    if logs.shape[1] < SMALL_PANEL:
+        return logs
+    levels, spreads = logs.mean(axis=1, keepdims=True), logs.std(axis=1, keepdims=True) + 1e-12
+    return (logs - levels) * ((spread or np.median(spreads)) / spreads) + (
+        np.median(levels) if level is None else level
+    )
+
+
+def filled(logs: Array) -> Array:
+    """With each gap at its gene's mean. A gene with no value takes the mean of all."""
+    gaps = np.isnan(logs)
+    if not gaps.any():
+        return logs
+    return np.where(gaps, np.ma.masked_array(logs, gaps).mean(axis=0).filled(np.nanmean(logs)), logs)
+
+
+def padded(spreads: Array) -> Array:
+    """Each gene's SD plus the median SD, so that dividing by it does not blow up a gene that is only noise."""
+    varying = spreads[spreads > spreads.max() / 1000]
+    return spreads + (np.median(varying) if varying.size else 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The training study, in logs with its samples evened.
+
+    Attributes:
+        centres: each gene's mean of class means, from which the classes lie at `effects`, (classes, genes).
+        spreads, noise: each gene's SD in all, and within classes.
+        markers: marker scores, (classes, genes).
+        sample_level, sample_spread: the mean and SD of a sample's logs.
+        size: the number of training samples.
+    """
+
+    scale: LogScale
+    centres: Array
+    effects: Array
+    spreads: Array
+    noise: Array
+    markers: Array
+    sample_level: float
+    sample_spread: float
+    size: int
+
+    def deviations(self, values: Array) -> Array:
+        """How far samples on the training study's own scale lie from `centres`; zero where a value is missing."""
+        logs = self.scale.logs(values)
+        gaps = np.isnan(logs)
+        logs = evened(np.where(gaps, self.centres, logs), self.sample_level, self.sample_spread)
+        return np.where(gaps, 0, logs - self.centres)
+
+    def values(self, deviations: Array) -> Array:
+        """Samples as the training study would have measured them."""
+        return self.scale.values(self.centres + deviations)
+
+
+def make_reference(X: Array, codes: Array, scale: LogScale) -> Reference:
+    logs = evened(filled(scale.logs(X))).astype(np.float32)
+    level, spread = float(logs.mean()), float(np.median(logs.std(axis=1)))
+    centres = class_means(logs, codes).mean(axis=0)
+    logs -= centres
+    logs[:, np.isnan(X).mean(axis=0) > 0.5] = 0
+    effects, spreads = class_means(logs, codes), logs.std(axis=0)
+    noise, markers = within_class_sd(logs, codes, effects), marker_scores(logs / padded(spreads), codes)
+    return Reference(scale, centres, effects, spreads, noise, markers, level, spread, len(X))

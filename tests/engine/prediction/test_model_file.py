@@ -1,0 +1,130 @@
+import io
+import json
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from engine import METHODS, InputError, make_model
+from engine.prediction.model_file import _checksum, open_model, save_model
+from engine.prediction.predictor import fit_predictor
+
+from .studies import NEW, X, Y, as_counts, draw, elsewhere
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def content():
+    return save_model(fit_predictor(make_model("signature"), X, Y))
+
+
+def members(content):
+    with ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def with_manifest(content, edit, *, checksum=False):
+    parts, result = members(content), io.BytesIO()
+    edit(manifest := json.loads(parts["model.json"]))
+    if checksum:
+        arrays = {name: np.load(io.BytesIO(part)) for name, part in parts.items() if name != "model.json"}
+        manifest["checksum"] = _checksum(manifest["predictor"], arrays)
+    with ZipFile(result, "w") as archive:
+        for name, part in (parts | {"model.json": json.dumps(manifest)}).items():
+            archive.writestr(name, part)
+    return result.getvalue()
+
+
+def holds_a_sample(content, values):
+    """Whether any row of any array in the file follows one sample's departure from the mean."""
+    arrays = [np.load(io.BytesIO(part)) for name, part in members(content).items() if name.endswith(".npy")]
+    rows = np.vstack([own for own in arrays if own.shape[-1:] == values.shape[1:] and own.dtype.kind == "f"])
+    rows = np.vstack([rows, rows - values.mean().to_numpy()])
+    with np.errstate(all="ignore"):
+        return np.nanmax(np.corrcoef(rows, values - values.mean())[: len(rows), len(rows) :]) > 0.9
+
+
+@pytest.mark.parametrize("preset", ["recommended", "paper"])
+@pytest.mark.parametrize("method", METHODS)
+def test_an_opened_model_gives_the_same_calls_and_holds_samples_only_if_it_says_so(method, preset):
+    fitted = fit_predictor(make_model(method, preset=preset), X, Y)
+    opened = open_model(content := save_model(fitted))
+    pd.testing.assert_frame_equal(opened.predict(NEW), fitted.predict(NEW), check_exact=True)
+    pd.testing.assert_frame_equal(
+        opened.predict(elsewhere(NEW), align=True), fitted.predict(elsewhere(NEW), align=True)
+    )
+    assert opened.keeps_samples == fitted.keeps_samples
+    assert method == "signature" or fitted.keeps_samples or not holds_a_sample(content, X)
+
+
+def test_nearest_neighbours_keep_their_samples_and_say_so():
+    fitted = fit_predictor(make_model("1nn", preset="paper"), X, Y)
+    assert fitted.keeps_samples and holds_a_sample(save_model(fitted), X)
+
+
+def test_a_file_does_not_grow_with_the_training_set():
+    small, large = (len(save_model(fit_predictor(make_model("panel-ridge"), *draw("ab", n)))) for n in (10, 150))
+    assert large < 1.05 * small
+
+
+def test_counts_and_a_threshold_are_carried(tmp_path):
+    values, y = draw("ab", 12, signal=0.8)
+    fitted, new = (
+        fit_predictor(make_model("panel-ridge"), as_counts(values), y).with_threshold(0.8, "a"),
+        as_counts(NEW),
+    )
+    (path := tmp_path / "m.arraylab-model").write_bytes(save_model(fitted))
+    assert (open_model(path).threshold, open_model(str(path)).positive) == (0.8, 0)
+    pd.testing.assert_frame_equal(open_model(path).predict(new[:12]), fitted.predict(new[:12]))
+
+
+def test_another_library_s_classifier_is_not_saved():
+    with pytest.raises(InputError, match="only ArrayLab's own methods"):
+        save_model(fit_predictor(LogisticRegression(), X, Y))
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (lambda manifest: manifest.update(version=2), "newer ArrayLab"),
+        (lambda manifest: manifest.update(format="arraylab"), "not an ArrayLab model file"),
+        (lambda manifest: manifest["predictor"].update({"class": "Popen"}), "does not know"),
+        (lambda manifest: manifest["predictor"]["state"].pop("novelty"), "do not fit together"),
+        (lambda manifest: manifest["check"].reverse(), "does not give the scores"),
+    ],
+)
+def test_a_newer_or_edited_file_is_refused(content, edit, reason):
+    with pytest.raises(InputError, match=reason):
+        open_model(with_manifest(content, edit, checksum=True))
+
+
+def places(entry):
+    for key, own in entry.items() if isinstance(entry, dict) else enumerate(entry[:4]):
+        yield entry, key
+        if isinstance(own, dict | list):
+            yield from places(own)
+
+
+def test_a_mutated_file_is_refused_unless_it_is_the_same_model(content):
+    rng, refused, calls = np.random.default_rng(0), 0, open_model(content).predict(NEW)
+    junk = [None, -1, 1e300, 10**12, "x", [], {}, {"array": "0"}, {"array": "none"}, {"tuple": []}, {"names": [1]}]
+
+    def edit(manifest):
+        every = list(places(manifest))
+        holder, key = every[rng.integers(len(every))]
+        holder[key] = junk[rng.integers(len(junk))]
+
+    for at in rng.integers(len(content), size=60):
+        flipped = content[:at] + bytes([content[at] ^ 1 << rng.integers(8)]) + content[at + 1 :]
+        for mutated in (flipped, content[:at], with_manifest(content, edit)):
+            try:
+                opened = open_model(mutated)
+            except InputError:
+                refused += 1
+            else:
+                pd.testing.assert_frame_equal(opened.predict(NEW), calls)
+    assert refused > 140
