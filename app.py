@@ -21,8 +21,7 @@ MultiPartParser.spool_max_size = 0  # no limit: an upload above it would pass th
 
 
 def main() -> None:
-    startup.shell().state.read_address()
-    startup.shell().main()
+    startup.draw_page()
 
 
 # A callable, since a script beside a folder named pages/ is bypassed when the first visit is a link to a page.

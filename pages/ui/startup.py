@@ -10,6 +10,8 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
+import streamlit as st
+
 _importing = threading.Lock()
 _EXPIRY_CHECK = 60  # seconds
 
@@ -27,14 +29,24 @@ def _imported_shell() -> ModuleType:
         sys.setswitchinterval(usual_interval)
 
 
-def shell() -> ModuleType:
+def _shell() -> ModuleType:
     """The module that draws the pages, as soon as it has been imported."""
     with _importing:
         return _imported_shell()
 
 
+def query() -> dict[str, list[str]]:
+    return {key: st.query_params.get_all(key) for key in st.query_params}
+
+
+def draw_page() -> None:
+    if "first address" not in st.session_state:  # noted at once, since a click during the imports would empty it
+        st.session_state["first address"] = query()
+    _shell().main()
+
+
 async def _housekeeping() -> None:
-    await asyncio.to_thread(shell)
+    await asyncio.to_thread(_shell)
     storage = import_module(".storage", __package__)
     while True:
         await asyncio.sleep(_EXPIRY_CHECK)

@@ -13,8 +13,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from engine.analysis.link import Query, from_query, to_query
 
 from ..engine import Settings
-from . import gate, storage, text
-from .storage import SHARED_CACHE as SHARED_CACHE
+from . import gate, startup, storage, text
 from .visitors import PRIVATE as PRIVATE
 from .visitors import Visitor, is_upload
 
@@ -26,17 +25,13 @@ def visitor() -> Visitor:
     """This visitor. A new one takes their settings from the address or, if it has none, carries on where they were."""
     if (me := st.session_state.get("visitor")) is None:
         me = Visitor(gate.token_of(st.context.cookies.get(gate.COOKIE)) or gate.new_token())
-        _follow(me, _query() or me.belongings.last_address)
+        _follow(me, st.session_state.get("first address") or startup.query() or me.belongings.last_address)
         st.session_state["visitor"] = me
     return me
 
 
 def change(edit: Callable[[Settings], Settings]) -> None:
     visitor().settings = edit(visitor().settings)
-
-
-def _query() -> Query:
-    return {key: st.query_params.get_all(key) for key in st.query_params}
 
 
 def _follow(me: Visitor, query: Query) -> None:
@@ -85,7 +80,7 @@ def read_address() -> None:
     me.belongings.last_seen = time.time()
     if context:
         _connection(context.session_id)
-    if not (query := _query()):
+    if not (query := startup.query()):
         st.query_params.from_dict(address())
     elif context and context.is_history_navigation:
         upload = me.upload
@@ -96,7 +91,7 @@ def read_address() -> None:
 
 def write_address() -> None:
     me = visitor()
-    if (query := address()) != _query():
+    if (query := address()) != startup.query():
         st.query_params.from_dict(query)
     me.belongings.note(query, me.settings)
     me.belongings.choices[me.data_name] = me.settings

@@ -37,16 +37,6 @@ def receive(
     background.uploader(label, key, help, take, several=several)
 
 
-def fresh_files(label: str, key: str, help: str, *, several: bool = True) -> list[BinaryIO]:
-    """An uploader that returns its files once."""
-
-    def take(files: tuple[File, ...]) -> None:
-        st.session_state[f"{key}.files"] = files
-
-    background.uploader(label, key, help, take, several=several)
-    return [file.open() for file in st.session_state.pop(f"{key}.files", ())]
-
-
 def expression_files() -> None:
     hint = (
         "A matrix in any common format, with its CLS file or sample sheet if the labels are separate. "

@@ -110,10 +110,6 @@ class Visitor:
     def new_samples(self) -> ExpressionData | None:
         return self.data_named(self.new_key)
 
-    @new_samples.setter
-    def new_samples(self, data: ExpressionData | None) -> None:
-        self.new_key = self.hold(Recipe(data, purpose="new samples").read()) if data else ""
-
     @property
     def other_studies(self) -> tuple[ExpressionData, ...]:
         return tuple(filter(None, map(self.data_named, self.studies)))

@@ -22,15 +22,15 @@ from pages.ui import files
 
 folder = pathlib.Path(os.environ["EVENTS"])
 
-def read(*arguments, read=files.Recipe.read):
+def read(*arguments, read=files.read_study, **options):
     (folder / "reading").touch()
     while (folder / "hold").exists():
         time.sleep(0.05)
-    upload = read(*arguments)
-    weakref.finalize(upload.data, (folder / "freed").touch)
-    return upload
+    data, reading = read(*arguments, **options)
+    weakref.finalize(data, (folder / "freed").touch)
+    return data, reading
 
-files.Recipe.read = read
+files.read_study = read
 tempfile.SpooledTemporaryFile.rollover = lambda self: (folder / "spooled").touch()
 cli.main()
 """
@@ -109,7 +109,7 @@ def test_back_undoes_one_slider_at_a_time_and_then_leaves_the_page(visit):
     seen = []
     for slider in (sliders.nth(0), sliders.nth(1)):
         seen.append((user.page.url, slider, slider.get_attribute("aria-valuetext")))
-        slider.press("ArrowLeft")
+        slider.press("ArrowRight")
         expect(user.page).not_to_have_url(seen[-1][0])
         user.settle()
     for url, slider, value in reversed(seen):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pages.ui.state import SHARED_CACHE
+from pages.ui.storage import SHARED_CACHE
 from pages.ui.text import plain
 
 
