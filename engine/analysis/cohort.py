@@ -9,10 +9,11 @@ from sklearn.model_selection import LeaveOneGroupOut, check_cv
 
 from ..cache import cached_property
 from ..data.annotations import as_text
+from ..data.duplicates import inseparable
 from ..data.expression import ExpressionData
 from ..data.name_parts import annotation
 from ..errors import InputError
-from ..evaluation.study import KFolds, Study, inseparable, most_folds
+from ..evaluation.study import KFolds, Study, most_folds
 from ..steps.batches import batch_names
 from ..types import Array
 from ..wording import listing

@@ -18,6 +18,17 @@ def resolve_design(design: Design, data: ExpressionData) -> tuple[Design, list[s
     return resolved, list(notices)
 
 
+def design_without_faults(design: Design, data: ExpressionData) -> Design:
+    """The design with each choice that the data cannot meet left to the data again."""
+    resolved, _ = resolve_design(design, data)
+    kept: dict[str, Any] = {
+        name: getattr(resolved, name) if isinstance(chosen, tuple) else getattr(Design, name)
+        for name, chosen in vars(design).items()
+        if chosen and chosen != getattr(resolved, name)
+    }
+    return replace(design, **kept)
+
+
 @dataclass(frozen=True)
 class Offer:
     """The validations that can give a figure: the schemes, the columns to group by, and the cohorts of each column."""
@@ -48,9 +59,9 @@ class _Resolver:
 
     def resolve(self, design: Design) -> tuple[Design, list[str]]:
         data = self.data
-        label = self._among(
-            design.label, sorted(data.label_columns, key=lambda name: name != data.label), "label column"
-        )
+        columns = sorted(data.label_columns, key=lambda name: name != data.label)
+        is_unlabelled = bool(data.roles) and data.label not in columns  # none of its annotations is meant as a class
+        label = self._among(design.label, [""] * is_unlabelled + columns, "label column")
         classes = self._known(design.without_classes, levels(data.samples[label]) if label else [], "class")
         samples = self._known(design.without_samples, data.samples.index, "sample")
         design = self._with_roles(replace(design, label=label, without_classes=classes, without_samples=samples))
@@ -106,7 +117,7 @@ class _Resolver:
         return replace(design, column=column, train=train, test=test)
 
     def _among(self, wanted: str, options: Sequence[str], what: str) -> str:
-        if wanted in options:
+        if wanted and wanted in options:
             return wanted
         if wanted:
             self._notice(what, wanted)

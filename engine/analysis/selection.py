@@ -9,10 +9,16 @@ from ..data.roles import can_group, split_sides
 from .design import Design
 
 
+def is_left_out(data: ExpressionData, design: Design) -> pd.Series:
+    """Whether each sample is left out by name or with its class, or is of no class."""
+    labels = as_text(data.samples[design.label]) if design.label else pd.Series(None, data.samples.index)
+    return labels.isin((*data.outsiders, *design.without_classes)) | labels.index.isin(design.without_samples)
+
+
 def selected_labels(data: ExpressionData, design: Design) -> pd.Series:
     """Each sample's class, or nothing if it is not analysed. A class needs two samples, to learn and to test."""
     labels = as_text(data.samples[design.label])
-    unwanted = labels.isin((*data.outsiders, *design.without_classes)) | labels.index.isin(design.without_samples)
+    unwanted = is_left_out(data, design)
     if design.scheme == "training" and design.split:
         unwanted |= ~held_out_sides(data, design)[0]
     labels = labels.mask(unwanted)

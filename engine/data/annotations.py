@@ -52,7 +52,7 @@ def levels(column: pd.Series) -> list[str]:
 
 
 def association(first: pd.Series, second: pd.Series) -> float:
-    """How far one of two groupings determines the other: 0 by chance, 1 wholly. Samples that lack either are ignored."""
+    """How far one of two groupings determines the other: 0 by chance, 1 wholly. Gaps in either are ignored."""
     known = first.notna() & second.notna()
     codes = [column[known].factorize()[0] for column in (first, second)]
     if not all(own.any() for own in codes):

@@ -11,7 +11,7 @@ _GENES, _MOST_PAIRS, _MOST_CELLS = 2000, 200, 1_000_000
 
 
 class Likeness:
-    """Works on each gene's ranks across the samples, less their class means, so the scale of the values is no matter."""
+    """Works on each gene's ranks across the samples, less their class means, so it suits values on any scale."""
 
     def __init__(self, values: Array, classes: Array) -> None:
         self._values, self._classes = values, classes

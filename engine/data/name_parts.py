@@ -46,8 +46,13 @@ NAME_PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
     **{part: partial(_captured, pattern) for part, pattern in _PATTERNS.items()},
     "numbers only": _numbers,
 }
-DATE_PARTS = {"day": partial(_dated, "%Y-%m-%d"), "month": partial(_dated, "%Y-%m")}
-_PARTS = NAME_PARTS | DATE_PARTS
+_DATE_PARTS = {"day": partial(_dated, "%Y-%m-%d"), "month": partial(_dated, "%Y-%m")}
+_PARTS = NAME_PARTS | _DATE_PARTS
+
+
+def date_parts(cells: pd.Series) -> list[str]:
+    """The parts of a date, finest first, if the cells hold dates."""
+    return list(_DATE_PARTS) if cells.str.contains(r"\d[-/.]\w+[-/.]\d").mean() > 0.5 else []
 
 
 def derived_name(source: str, part: str) -> str:

@@ -69,6 +69,11 @@ def names_batch(heading: str) -> bool:
     return "batch" in words or bool(_BATCH.search(words) and not _NO_BATCH.search(words))
 
 
+def names_circumstance(heading: str) -> bool:
+    """Whether a class that follows this annotation is suspect. GEO's "source name" describes the tissue."""
+    return names_batch(heading) or re.search(r"\b(source(?! name)|day|year|sex|gender)\b", _words(heading)) is not None
+
+
 def holds_batches(heading: str, cells: pd.Series) -> bool:
     """Whether the cells read like "batch 2", "GSE4412" or a date, under a heading that does not gainsay it."""
     fit = all(_BATCH_CELL.fullmatch(cell.lower()) for cell in cells.dropna().unique())

@@ -15,7 +15,7 @@ from . import role_names
 from .annotations import as_text, association, is_numeric
 from .expression import ExpressionData
 from .likeness import Likeness
-from .name_parts import DATE_PARTS, NAME_PARTS, SAMPLE_NAME, annotation, derived_name
+from .name_parts import NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived_name
 
 PAIRING = 3.0  # standard errors by which a subject's samples are more alike than strangers'
 BLAND_BATCH, UNNAMED_BATCH = 0.03, 0.15  # shares of the variance within classes
@@ -123,25 +123,23 @@ class _Proposer:
     def _batches(self, columns: dict[str, pd.Series]) -> Iterator[tuple[str, pd.Series]]:
         for name, cells in columns.items():
             if role_names.names_batch(name) or role_names.holds_batches(name, cells):
-                is_dated = cells.str.contains(r"\d[-/.]\w+[-/.]\d").mean() > 0.5
-                forms = (derived_name(name, part) for part in ("", *(DATE_PARTS if is_dated else ())))
+                forms = (derived_name(name, part) for part in ("", *date_parts(cells)))
                 usable = (own for form in forms if _is_in_batches(own := annotation(self.data, form)))
                 if (found := next(usable, None)) is not None and not self._restates_class(name, found):
                     yield str(found.name), found
-            elif not role_names.names_biology(name):
-                if self._shows_as_batch(cells, BLAND_BATCH if role_names.is_bland(name) else UNNAMED_BATCH):
-                    yield name, cells
+            elif not role_names.names_biology(name) and self._shows_as_batch(name, cells):
+                yield name, cells
 
     def _restates_class(self, name: str, cells: pd.Series) -> bool:
         """A "cohort" may be the cases or the controls."""
         named = cells.str.contains("control|healthy|normal|case|patient|tumou?r", case=False) | (cells == self.labels)
         return "batch" not in name.lower() and bool(named.any()) and association(cells, self.labels) > 0.9
 
-    def _shows_as_batch(self, cells: pd.Series, least: float) -> bool:
+    def _shows_as_batch(self, name: str, cells: pd.Series) -> bool:
         """A subtype lies within one class, where a batch holds several."""
         if not _is_in_batches(cells) or (self.labels.groupby(cells).transform("nunique") > 1).mean() < 0.5:
             return False
-        return self._likeness.variance_explained(cells) > least
+        return self._likeness.variance_explained(cells) > (BLAND_BATCH if role_names.is_bland(name) else UNNAMED_BATCH)
 
     def _covariates(self) -> Iterator[str]:
         for name, column in self.data.samples.items():
@@ -158,7 +156,7 @@ def _holds_codes(column: pd.Series) -> bool:
 def _is_in_small_groups(cells: pd.Series) -> bool:
     """At least four values recur, and there are more values than any has samples."""
     sizes = cells.value_counts().to_numpy()
-    return np.count_nonzero(sizes > 1) >= 4 and sizes[0] <= len(sizes)
+    return bool(np.count_nonzero(sizes > 1) >= 4 and sizes[0] <= len(sizes))
 
 
 def _is_matched(cells: pd.Series) -> bool:

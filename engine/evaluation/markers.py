@@ -19,6 +19,7 @@ def marker_table(
     descriptions: pd.Series,
     *,
     scale: str = "auto",
+    correct_batches: bool = False,
     per_class: int = 20,
     cache: Cache | None = None,
     progress: Progress = no_progress,
@@ -28,21 +29,40 @@ def marker_table(
     The columns are `gene`, `description`, `marks` (the class that it sets apart most; of two, the one in which it is
     up), `direction`, `score` (that class's distance from the mean of the classes, in damped within-class SDs) and
     `fold_share` (the share of training folds that put it among a class's best `per_class`). Scores come from the
-    samples that some fold trains on. Genes too often missing to be scored come last.
+    samples that some fold trains on. Genes too often missing, or with too few reads, come last.
     """
     check_count("per_class", per_class)
-    model, chosen = Model("1nn", scale=scale, markers=0), np.zeros(len(genes))
+    model, chosen = _preparing(scale, correct_batches), np.zeros(len(genes))
     for fold in range(len(study.folds)):
         progress(fold / (len(study.folds) + 1))
         if np.ptp(study.codes[study.folds[fold][0]]):
             chosen[_ranked(model, study, fold, cache).query("place < @per_class").index] += 1
-    rows = np.unique(np.concatenate([train for train, _ in study.folds]))
-    if not np.ptp(study.codes[rows]):
-        raise InputError("The training samples hold one class; at least two are needed.")
-    ranked = _ranked(model, study.with_folds([(rows, rows[:1])]), 0, cache)
+    ranked = _ranked(model, _all_training(study), 0, cache)
     table = pd.DataFrame({"gene": genes, "description": descriptions.reindex(genes).fillna("").to_numpy()})
     table = table.join(ranked).assign(fold_share=chosen / len(study.folds))
     return table.sort_values(["place", "score"], ascending=[True, False], ignore_index=True).drop(columns="place")
+
+
+def prepared_training_samples(
+    study: Study, *, scale: str = "auto", correct_batches: bool = False, cache: Cache | None = None
+) -> pd.DataFrame:
+    """The values that the markers are scored on, under their rows and columns in the study."""
+    whole = _all_training(study)
+    fitted = fit_fold(_preparing(scale, correct_batches), whole, before="classifier", cache=cache)
+    return pd.DataFrame(fitted.train, whole.folds[0][0], fitted.genes, copy=False)
+
+
+def _preparing(scale: str, correct_batches: bool) -> Model:
+    """A model whose steps ahead of the classifier only prepare the values."""
+    return Model("1nn", scale=scale, correct_batches=correct_batches, markers=0)
+
+
+def _all_training(study: Study) -> Study:
+    """The study with one fold, which trains on every sample that some fold does."""
+    rows = np.unique(np.concatenate([train for train, _ in study.folds]))
+    if not np.ptp(study.codes[rows]):
+        raise InputError("The training samples hold one class; at least two are needed.")
+    return study.with_folds([(rows, rows[:1])])
 
 
 def _ranked(model: Model, study: Study, fold: int, cache: Cache | None) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from .study import Study
 
 _Z = float(special.ndtri(0.975))
 _TIE = 1e-12
+_FEW_DISAGREEMENTS = 12  # on so few, the t distribution could promise more than the exact test allows
 
 
 def interval(evaluation: Evaluation) -> tuple[float, float]:
@@ -27,6 +28,8 @@ def interval(evaluation: Evaluation) -> tuple[float, float]:
     unequal classes count for less (Kish's effective size). A single held-out split gets the Clopper-Pearson interval.
     Folds train on each other's test samples, which correlates their errors, so they get Wilson's on half the count.
     """
+    if evaluation.is_confounded:
+        return 0.0, 1.0
     cells = evaluation.groups * len(evaluation.classes) + evaluation.truth
     n = 1 / np.square(np.bincount(cells, evaluation.weights)).sum()
     p = evaluation.balanced_accuracy
@@ -41,10 +44,8 @@ def interval(evaluation: Evaluation) -> tuple[float, float]:
 def paired_test(a: Evaluation, b: Evaluation) -> float:
     """The two-sided p-value for equal balanced accuracy of two methods on the same folds.
 
-    Several folds get the corrected resampled t-test (Nadeau and Bengio, Mach. Learn. 52:239, 2003), on each fold's part
-    of the pooled difference, which is defined even for a fold of one sample. A few folds give a poor variance, so it
-    has a floor that rests on the many samples. Only the excess over that floor has the folds' few degrees of freedom
-    (Satterthwaite). A single split gets McNemar's exact test, weighted by class and with a group's samples together.
+    It is McNemar's test, weighted as the accuracy is and with a group's samples together; exact for a single split.
+    Folds train on each other's test samples, which correlates their errors, so there the variance is widened.
     """
     if not all(np.array_equal(getattr(a, name), getattr(b, name)) for name in ("samples", "folds", "truth")):
         raise InputError("A paired test needs two evaluations on the same samples and folds.")
@@ -54,15 +55,24 @@ def paired_test(a: Evaluation, b: Evaluation) -> float:
     by_group = np.bincount(a.groups, gains)
     if not a.folds.any():
         return _sign_flip_test(by_group)
-    count, tested = a.folds.max() + 1, len(np.unique(a.samples))
-    # Repeats bring no new samples, so where the paper has 1 / count, this has the share that one fold tests.
-    share = len(gains) / count / tested
-    from_folds = (count * np.bincount(a.folds, gains)).var(ddof=1) * share * (1 + tested / a.train_size)
-    # McNemar's variance, doubled as in `interval`. With many folds, an unstable method's errors correlate more still.
-    floor = by_group @ by_group * max(2, -np.log(share))
-    excess = max(from_folds - floor, 0)
-    freedom = (floor + excess) ** 2 / (floor**2 / max(len(np.unique(a.groups)) - 1, 1) + excess**2 / (count - 1))
-    return float(2 * special.stdtr(freedom, -abs(gains.sum()) / np.sqrt(floor + excess)))
+    variance = by_group @ by_group + _shared_variance(a, b, gains)
+    p_value = float(2 * special.stdtr(max(len(np.unique(a.groups)) - 1, 1), -abs(gains.sum()) / np.sqrt(variance)))
+    return max(p_value, _sign_flip_test(by_group)) if np.count_nonzero(by_group) <= _FEW_DISAGREEMENTS else p_value
+
+
+def _shared_variance(a: Evaluation, b: Evaluation, gains: Array) -> float:
+    """What sharing training samples adds to McNemar's variance, as calibrated in `benchmarks/simulation.py`.
+
+    Near chance, noise in the training samples decides the calls, and five folds add four fifths; far above it,
+    they add little. More folds add more, as their models are more alike. Repeats do not average it away.
+    """
+    repeats = len(gains) / len(np.unique(a.samples))
+    folds = (a.folds.max() + 1) / repeats
+    one_repeat = (
+        repeats * np.square(np.bincount(pd.factorize(a.folds * (a.groups.max() + 1) + a.groups)[0], gains)).sum()
+    )
+    noise = (1 - (a.balanced_accuracy + b.balanced_accuracy) / 2) / max(1 - a.chance, _TIE)
+    return float(one_repeat * min(noise, 0.8) * (1 + 1.25 * np.log(max(folds / 5, 1))))
 
 
 def _sign_flip_test(gains: Array) -> float:
@@ -77,13 +87,24 @@ def _sign_flip_test(gains: Array) -> float:
 
 def pairwise_p(evaluations: Mapping[str, Evaluation]) -> pd.DataFrame:
     """`paired_test` of every pair, with Holm's correction, as a symmetric table with 1 on the diagonal."""
-    p = np.array([paired_test(a, b) for a, b in combinations(evaluations.values(), 2)])
-    order = p.argsort()
-    p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    p = _holm([paired_test(a, b) for a, b in combinations(evaluations.values(), 2)])
     table = np.ones((len(evaluations),) * 2)
     rows, columns = np.triu_indices(len(table), 1)
     table[rows, columns] = table[columns, rows] = p
     return pd.DataFrame(table, index=list(evaluations), columns=list(evaluations))
+
+
+def p_against(best: str, evaluations: Mapping[str, Evaluation]) -> pd.Series:
+    """`paired_test` of each other method against the one named, with Holm's correction for just those comparisons."""
+    others = [name for name in evaluations if name != best]
+    return pd.Series(_holm([paired_test(evaluations[best], evaluations[name]) for name in others]), others)
+
+
+def _holm(p_values: list[float]) -> Array:
+    p = np.array(p_values, float)
+    order = p.argsort()
+    p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    return p
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +143,8 @@ def _balanced_accuracy(model: Any, study: Study, labels: Array) -> float:
 def shuffled_labels(study: Study, count: int, seed: int = 0) -> list[Array]:
     """Labellings that are as likely as the true one if the values say nothing about the class.
 
-    Groups of one class exchange their labels whole. A group of several classes has its labels shuffled within it.
+    Groups of one class exchange their labels whole. A group of several classes has its labels shuffled within it. No
+    label leaves its batch.
     """
     rng, groups = np.random.default_rng(seed), study.group_codes
     first = np.unique(groups, return_index=True)[1]
@@ -130,6 +152,9 @@ def shuffled_labels(study: Study, count: int, seed: int = 0) -> list[Array]:
     leaders = np.where(mixed, np.arange(len(groups)), first[groups])
     units, unit_of = np.unique(leaders, return_inverse=True)
     blocks = np.where(mixed, -1 - groups, _fixed_parts(study))[units]
+    if study.batch_codes is not None:
+        batches = pd.Series(study.batch_codes).groupby(unit_of).agg(frozenset).factorize()[0]
+        blocks = blocks * (batches.max() + 1) + batches
     labellings = []
     for _ in range(count):
         donors = np.empty_like(units)

@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from ..cache import cached_property
-from ..data.duplicates import duplicate_groups
+from ..data.duplicates import inseparable
 from ..data.scale import value_kind
 from ..declaration import Shape
 from ..errors import InputError
@@ -205,15 +203,3 @@ def make_study(
         groups = inseparable(values, groups)
     roles = {} if batch is None else {"batch": batch_names(batch)}
     return Study(values, labels, splitter, None if groups is None else np.asarray(groups), roles)
-
-
-def inseparable(values: Array, *groupings: ArrayLike | None) -> Array:
-    """A number for each sample, shared by near-duplicates and within any grouping's groups. A gap joins no group."""
-    links = []
-    for grouping in (duplicate_groups(values), *(own for own in groupings if own is not None)):
-        numbers = pd.factorize(np.asarray(grouping))[0]
-        rows = np.flatnonzero(numbers >= 0)
-        _, first, own_group = np.unique(numbers[rows], return_index=True, return_inverse=True)
-        links.append([rows, rows[first][own_group]])
-    ends = np.hstack(links)
-    return connected_components(coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(values),) * 2), directed=False)[1]

@@ -8,9 +8,28 @@ import pandas as pd
 
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.leaderboard import Leaderboard
+from ..evaluation.measures import Ranking, class_measures, curves
 from ..evaluation.significance import PermutationTest
 from ..methods.table import BASELINES
-from .base import BLUE, GREY, ORANGE, RED, Figure, Palette, axis, figure, heatmap, labels, line, named_axis, safe
+from .base import (
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    Figure,
+    Palette,
+    axis,
+    colour_bar,
+    figure,
+    heatmap,
+    labels,
+    line,
+    named_axis,
+    quiet,
+    safe,
+)
+from .samples import Samples, sample_heatmap
+from .short_names import short_names
 
 ERROR_SHADES = [[0, "rgba(138,148,160,0.12)"], [1, RED]]
 
@@ -26,7 +45,7 @@ def confusion(result: Evaluation) -> Figure:
     rows, columns = np.nonzero(counts)
     many = len(counts) > 8
     numbers = labels(columns, rows, map(str, counts[rows, columns]), size=10 if many else 14)
-    ticks: dict[str, Any] = {"most": 14, "tickfont": {"size": 10 if many else 12}}
+    ticks: dict[str, Any] = {"tickfont": {"size": 10 if many else 12}}
     x = named_axis("Called", result.classes, range=[-0.5, len(counts) - 0.5], autotickangles=[0, -45, -90], **ticks)
     y = named_axis("True class", result.classes, range=[len(counts) - 0.5, -0.5], **ticks)
     return figure("Held-out calls", [cells, numbers], x, y)
@@ -47,23 +66,46 @@ def leaderboard_chart(board: Leaderboard) -> Figure:
             "cliponaxis": False,
         }
         traces.append(line(score, np.flatnonzero(rows), colour, name, text=hover, hovertemplate="%{text}", **look))
-    x = axis("Balanced accuracy (%)", range=[max(min(100 * board.chance, table.min()) - 4, 0), 101], showgrid=True)
+    measure = "Balanced accuracy within batches (%)" if "Ignoring batches" in board.table else "Balanced accuracy (%)"
+    x = axis(measure, range=[max(min(100 * board.chance, table.min()) - 4, 0), 101], showgrid=True)
     y = named_axis("", board.table.index, range=[len(table) - 0.5, -0.5])
     return figure("Held-out accuracy, with 95% intervals", traces, x, y)
 
 
-def class_curves(title: str, curves: pd.DataFrame, palette: Palette, x: str, y: str) -> Figure:
-    """A column of `curves` for each class, over its index."""
-    traces = [line(curves.index, curves[label], palette.colour(label), label) for label in curves]
+def class_curves(title: str, table: pd.DataFrame, palette: Palette, x: str, y: str) -> Figure:
+    """A column of `table` for each class, over its index."""
+    traces = [line(table.index, table[label], palette.colour(label), label) for label in table]
     return figure(title, traces, x, axis(y, rangemode="tozero"))
+
+
+def roc_chart(result: Evaluation, palette: Palette, title: str = "ROC") -> Figure:
+    """Each class against the rest, with its area, over the diagonal that guessing gives."""
+    table, areas = curves(result, Ranking.roc_curve), class_measures(result)["ROC area"].dropna()
+    traces = [quiet(line([0, 1], [0, 1], GREY, dash="dash", width=1))]
+    for label, name in zip(table, short_names(table, 17), strict=True):
+        hover = f"{safe(label)}<br>%{{x:.2f}}, %{{y:.2f}}<extra></extra>"
+        traces.append(
+            line(table.index, table[label], palette.colour(label), f"{name} ({areas[label]:.2f})", hovertemplate=hover)
+        )
+    area = f", area {areas.mean():.2f}{' on average' * (len(areas) > 2)}" if len(areas) else ""
+    x, y = axis("1 − specificity", range=[-0.01, 1.01]), axis("Sensitivity", range=[-0.01, 1.02])
+    return figure(f"{title}: each class against the rest{area}", traces, x, y)
+
+
+def error_map(rates: pd.DataFrame, tested: Samples) -> Figure:
+    """Samples × methods, with each class's hardest samples first."""
+    look = {"colorscale": ERROR_SHADES, "zmin": 0, "zmax": 1, "ygap": 2, **colour_bar("Share of wrong calls")}
+    order = np.lexsort((-rates.mean(axis=1), tested.labels))
+    title = "Which samples each method gets wrong"
+    return sample_heatmap(title, rates.to_numpy().T, tested, list(rates), order=order, y="", **look)
 
 
 FILTER_COLOURS = {"Unfiltered": GREY, "PCA": ORANGE, "Kalman": BLUE}
 
 
-def filter_curves(title: str, curves: pd.DataFrame, x: Mapping[str, object], y: str) -> Figure:
-    """A column of `curves` for each filter."""
-    traces = [line(curves.index, curves[name], FILTER_COLOURS[name], name, mode="lines+markers") for name in curves]
+def filter_curves(title: str, table: pd.DataFrame, x: Mapping[str, object], y: str) -> Figure:
+    """A column of `table` for each filter."""
+    traces = [line(table.index, table[name], FILTER_COLOURS[name], name, mode="lines+markers") for name in table]
     return figure(title, traces, x, y, height=290)
 
 

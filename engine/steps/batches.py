@@ -49,13 +49,7 @@ class BatchCorrector(OneToOneFeatureMixin, Transformer):
             self.slopes_, self.intercepts_ = (own.astype(values.dtype) for own in effects)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, *, batch: ArrayLike | None = None) -> Array:
-        return self.fit(X, y, batch=batch)._corrected(X, batch)
-
     def transform(self, X: ArrayLike, *, batch: ArrayLike | None = None) -> Array:
-        return self._corrected(X, batch)
-
-    def _corrected(self, X: ArrayLike, batch: ArrayLike | None) -> Array:
         values = self._check_samples(X)
         if batch is None:
             return values

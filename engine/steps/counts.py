@@ -1,10 +1,11 @@
 """Read counts to log counts per million, as edgeR makes them. Matrices are samples × genes, and may have gaps."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..data.quality import total_reads
 from ..errors import InputError
 from ..estimator import Transformer
 from ..types import Array
@@ -12,11 +13,6 @@ from ..types import Array
 MIN_READS, MIN_TOTAL_READS = 10, 15
 PRIOR_COUNT = 2
 _RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
-
-
-def total_reads(counts: Array) -> Array:
-    """Each sample's library size. An empty library counts as one read, so that it can be divided by."""
-    return np.maximum(counts.sum(axis=1, dtype=float, where=counts > 0), 1)
 
 
 def expressed_genes(counts: Array, labels: ArrayLike | None = None) -> Array:
@@ -67,7 +63,7 @@ class LogCPM(Transformer):
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Array:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, **_: Any) -> Array:
         counts = self._check_samples(X, fitting=True)
         if y is not None and np.size(y) != len(counts):
             raise InputError(f"There are {len(counts)} samples but {np.size(y)} labels.")

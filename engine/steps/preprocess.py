@@ -1,6 +1,6 @@
 """From values as read to values fit for a classifier."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,7 +47,7 @@ class Preprocessor(Transformer):
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Array:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, **_: Any) -> Array:
         values = self._check_samples(X, fitting=True)
         self.kind_ = value_kind(values, self.scale)
         self.log_cpm_ = LogCPM(pooled=True).set_output(transform="default") if self.kind_ == "counts" else None

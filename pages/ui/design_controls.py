@@ -34,9 +34,14 @@ def menu(design: Design, label: str, options: Sequence[str], name: str, *cleared
 
 def design_controls(cohort: Cohort) -> None:
     data, design = cohort.data, cohort.design
-    if len(data.label_columns) > 1:
+    if len(data.label_columns) > bool(design.label):
         hint = "The sample annotation that the methods learn to predict."
-        menu(design, "Classes", data.label_columns, "label", "without_classes", "column", "train", "test", help=hint)
+        cleared = "without_classes", "column", "train", "test"
+        menu(
+            design, "Classes", data.label_columns, "label", *cleared, format_func=lambda name: name or "None", help=hint
+        )
+    if not design.label:
+        return
     offer = validations_on_offer(data, design)
     hint = "How samples are held out. Every method is judged on the same folds."
     look = {"format_func": SCHEMES.__getitem__, "filter_mode": None, "help": hint}

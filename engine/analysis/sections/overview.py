@@ -1,7 +1,198 @@
 """The data before any model: its design, its checks and its principal components."""
 
-from ..base import Section
+from collections.abc import Callable, Hashable
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ... import wording
+from ...cache import cached_property
+from ...data.checks import check_data
+from ...data.datasets import DATASETS
+from ...data.quality import Finding
+from ...data.roles import Roles
+from ...errors import InputError
+from ...figures import study
+from ...figures.base import Figure, safe
+from ...figures.samples import Samples
+from ...steps.batches import batch_names
+from ...types import Array
+from ..base import Job, Section
+from ..headline import Figures
+from ..overview import Components, Overview, corrected_components, overview
+from ..role_choices import RoleChoices, preparation_text
+from ..selection import is_left_out
+
+T = TypeVar("T")
+
+LIBRARY_SIZE = "Library size (log10 reads)"
+_MOST_EXPLAINING = 12
+_KINDS = {
+    "intensities": "The values are taken as linear, and are logged.",
+    "logs": "The values are taken as needing no log.",
+    "counts": "The values are taken as RNA-seq read counts, and are filtered and normalised inside each fold.",
+}
 
 
 class OverviewSection(Section):
-    pass
+    """It covers the samples that are analysed. Without classes, that is all that were not left out."""
+
+    @cached_property
+    def rows(self) -> Array:
+        try:
+            return self.analysis.cohort.rows
+        except InputError:
+            return self._kept_rows
+
+    @property
+    def _kept_rows(self) -> Array:
+        kept = np.flatnonzero(~is_left_out(self.analysis.data, self.analysis.cohort.design))
+        return kept if len(kept) > 1 else np.arange(len(self.analysis.data.samples))
+
+    @property
+    def picture(self) -> Overview:
+        return self._kept(["overview"], lambda: overview(self.analysis.data, self.analysis.settings.scale, self.rows))
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """These also cover unlabelled samples and classes of one, to say that they are not analysed."""
+        data, design = self.analysis.data, self.analysis.cohort.design
+        roles, scale = Roles(design.subject or "", design.batch or "", design.split or ""), self.analysis.settings.scale
+        return self._kept(
+            ["checks", roles],
+            lambda: check_data(data, design.label or None, roles=roles, rows=self._kept_rows, scale=scale),
+        )
+
+    @property
+    def roles(self) -> RoleChoices:
+        return RoleChoices(self.analysis.data, self.analysis.cohort.design)
+
+    def figures(self) -> Figures:
+        data, sizes = self.analysis.data, self.picture.library_sizes
+        used, total = len(self.rows), len(data.samples)
+        figures: Figures = {
+            "Samples": (f"{used:,}" + f" of {total:,}" * (used < total), "The samples that are analysed."),
+            "Genes": f"{len(data.genes):,}",
+            "Classes": f"{self._classes.nunique()}",
+        }
+        if sizes is None:
+            return figures | {"Missing values": wording.percent(self.picture.missing)}
+        reads = np.median(sizes)
+        return figures | {
+            "Reads a sample": (f"{reads / 1e6:.1f} M" if reads >= 1e6 else f"{reads:,.0f}", "The median.")
+        }
+
+    def sentence(self) -> str:
+        data, label = self.analysis.data, self.analysis.cohort.design.label
+        known = DATASETS.get(data.name) if data.roles else None
+        source = "" if data.source in ("", data.name) else f", from {data.source}"
+        sentences = [f"{known.title if known else data.name}{source}."]
+        if not label:
+            sentences.append("It has no class labels yet: add a sample sheet or a CLS file under Add labels.")
+        elif not known:
+            sentences.append(f"The classes are its “{label}” annotation.")
+        sentences += self.roles.consequences()
+        if warnings := dict.fromkeys(finding.title.lower() for finding in self.findings if finding.is_warning):
+            sentences.append(f"See Checks for: {'; '.join(warnings)}.")
+        return " ".join(sentences)
+
+    def kind_sentence(self) -> str:
+        return _KINDS[self.picture.kind]
+
+    def preparation_text(self) -> str:
+        """How counts and batches were dealt with, for the methods section of a paper; empty if there are neither."""
+        return preparation_text(self.analysis.cohort.design, self.picture.kind, self.analysis.settings.correct_batches)
+
+    def gene_table(self, containing: str = "") -> pd.DataFrame:
+        """The genes whose id, symbol or description holds some text, with all that is known of them."""
+        data = self.analysis.data
+        known = pd.DataFrame({"Symbol": data.symbols, "Description": data.titles})
+        known = known.loc[:, (known != "").any()]
+        others = [
+            name
+            for name, own in data.genes.items()
+            if name not in known and not known.eq(own.fillna(""), axis=0).all().any()
+        ]
+        found = (data.genes.index + " " + data.descriptions).str.contains(containing, case=False, regex=False)
+        return known.join(data.genes[others])[found].rename_axis("Gene")
+
+    def charts(self) -> tuple[Figure, ...]:
+        """The components by class, the library sizes of counts, and each sample's spread of values."""
+
+        def draw() -> tuple[Figure, ...]:
+            picture, classes = self.picture, self._classes
+            samples = Samples(
+                classes.index.to_numpy(str), classes.fillna(study.UNKNOWN).to_numpy(str), self.analysis.palette
+            )
+            sizes = () if picture.library_sizes is None else (study.library_sizes(picture.library_sizes, samples),)
+            components = self._coloured("Principal components", picture.components, classes)
+            return components, *sizes, study.value_spread(picture.quantiles, samples, picture.kind)
+
+        return self._kept(["charts"], draw)
+
+    @cached_property
+    def annotations(self) -> pd.DataFrame:
+        """All that varies between the samples, with the batch first."""
+        sizes = self.picture.library_sizes
+        table = self.roles.annotations.iloc[self.rows]
+        table = table if sizes is None else table.assign(**{LIBRARY_SIZE: np.log10(sizes).round(2)})
+        return table.loc[:, table.nunique() > 1]
+
+    def components_chart(self, by: str, *, corrected: bool = False, title: str = "Principal components") -> Figure:
+        """Coloured by one of `annotations`; if `corrected`, after the batch correction."""
+
+        def draw() -> Figure:
+            components = self._corrected if corrected else self.picture.components
+            return self._coloured(f"{title}, by {safe(by, 30)}", components, self.annotations[by])
+
+        return self._kept(["components", by, title, corrected and self._correction_key], draw)
+
+    def explained(self) -> pd.DataFrame:
+        """The share of each component that each annotation explains, those that explain most first."""
+
+        def work() -> pd.DataFrame:
+            components = self.picture.components
+            table = components.explained_by(self.annotations)
+            return table.iloc[np.argsort(-table.to_numpy(float) @ components.shares, kind="stable")]
+
+        return self._kept(["explained", *self.annotations], work)
+
+    def explained_chart(self) -> Figure:
+        return study.explained_components(self.explained().head(_MOST_EXPLAINING), self.picture.components.shares)
+
+    def correction_charts(self, by: str) -> tuple[Figure, Figure]:
+        """The components before and after the batch correction."""
+        before = self.components_chart(by, title="Before correction")
+        return before, self.components_chart(by, corrected=True, title="After correction")
+
+    @property
+    def _correction_key(self) -> Hashable:
+        return self.analysis.cohort.design.without_folds()
+
+    @property
+    def _corrected(self) -> Components:
+        cohort = self.analysis.cohort
+        if (batch := cohort.role("batch")) is None:
+            raise InputError("This study has no batch to correct for. Choose one under Design.")
+        known = batch_names(batch), cohort.labels.to_numpy(str), cohort.training_rows
+        return self._kept(
+            ["corrected", self._correction_key],
+            lambda: corrected_components(cohort.data, self.picture.kind, cohort.rows, *known),
+        )
+
+    @property
+    def _classes(self) -> pd.Series:
+        label, annotations = self.analysis.cohort.design.label, self.roles.annotations
+        return (annotations[label] if label else pd.Series(None, annotations.index, "str", label)).iloc[self.rows]
+
+    def _coloured(self, title: str, components: Components, column: pd.Series) -> Figure:
+        palette = self.analysis.palette if column.name == self.analysis.cohort.design.label else None
+        return study.coloured_components(title, components.places, components.shares, column, palette)
+
+    def _kept(self, parts: list[Hashable], make: Callable[[], T]) -> T:
+        """What `make` gives, which may depend on the samples, their classes and the scale, but not on the folds."""
+        analysis, design = self.analysis, self.analysis.cohort.design
+        selection = design.label, design.without_classes, design.without_samples, self.rows.tobytes()
+        key = analysis.data.digest, selection, analysis.settings.scale, *parts
+        return analysis.watcher("Looking the data over", Job(analysis.cache, key, lambda _: make(), 0).run)

@@ -1,138 +1,110 @@
-"""What lies behind the leaderboard."""
+"""The leaderboard, and what lies behind it."""
 
-from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import streamlit as st
 
-from engine.evaluation.evaluate import Evaluation
-from engine.evaluation.leaderboard import LEVEL, Leaderboard
-from engine.evaluation.markers import marker_table
-from engine.evaluation.measures import Ranking, class_measures, curves
-from engine.evaluation.significance import permutation_test
-from engine.figures import results, samples
-from engine.figures.base import colour_bar
-from engine.methods.model import Model
-from engine.steps.preprocess import Preprocessor
-from engine.types import Progress
+from engine.analysis.sections.comparison import ComparisonSection
+from engine.evaluation.leaderboard import LEVEL
+from engine.evaluation.measures import class_measures
+from engine.methods.table import BASELINES
 
-from ...engine import Analysis, Figure, wording
 from .. import controls, jobs, panels, text
 
-_MARKER_HEADINGS = {
-    "gene": "Gene",
-    "description": "Description",
-    "marks": "Marks",
-    "direction": "Direction",
-    "score": "Score",
-    "fold_share": "Folds that chose it",
+_FORMATS = {
+    "Balanced accuracy": "{:.1%}",
+    "Within batches": "{:.1%}",
+    "Ignoring batches": "{:.1%}",
+    "ROC area": "{:.3f}",
+    "p against the best": "{:.2g}",
+    "Seconds": "{:.2f}",
 }
 
 
-def method_charts(analysis: Analysis, result: Evaluation) -> tuple[Figure, Figure]:
-    roc, axes = curves(result, Ranking.roc_curve), ("False positive rate", "True positive rate")
-    return results.confusion(result), results.class_curves(
-        "ROC, each class against the rest", roc, analysis.palette, *axes
-    )
+def leaderboard(section: ComparisonSection) -> None:
+    table = section.leaderboard_table()
+    formats = {name: form for name, form in _FORMATS.items() if name in table}
+    with st.container(horizontal=True):
+        if not section.board.is_confounded:
+            panels.chart(section.leaderboard_chart())
+        with st.container(width=520):
+            # A static table draws much faster than the grid, and this one holds no text from a file.
+            st.table(table[list(formats)].reset_index().style.format(formats, na_rep="–"), hide_index=True)
+            panels.download("Download as CSV", "leaderboard", lambda: table)
 
 
-def one_method(analysis: Analysis, evaluations: Mapping[str, Evaluation]) -> None:
-    result = evaluations[controls.pick("Method", list(evaluations), key="method", help="The method to look into.")]
-    panels.charts(*method_charts(analysis, result))
-    panels.table(class_measures(result), "measures-by-class")
+def one_method(section: ComparisonSection) -> None:
+    evaluations = section.contest.evaluations
+    title = controls.pick("Method", list(evaluations), key="method", help="The method to look into.")
+    panels.charts(*section.method_charts(title))
+    panels.table(class_measures(evaluations[title]), "measures-by-class")
 
 
-def error_map(analysis: Analysis, board: Leaderboard) -> None:
-    rates, everyone = board.error_rates, analysis.samples()
-    tested, suspects = everyone.take(rates.index.to_numpy()), everyone.take(board.always_wrong.to_numpy())
-    if len(suspects.names):
-        names = ", ".join(
-            f"{name} ({label})" for name, label in zip(suspects.names[:20], suspects.labels, strict=False)
-        )
-        text.info(
-            f"Every method gets {wording.counted(len(suspects.names), 'sample')} wrong, so check the labels: {names}."
-        )
-    else:
-        st.markdown("No sample is called wrongly by every method.")
-    look = {"colorscale": results.ERROR_SHADES, "zmin": 0, "zmax": 1, "ygap": 2, **colour_bar("Share of wrong calls")}
-    order = np.lexsort((-rates.mean(axis=1), tested.labels))
-    title = "Which samples each method gets wrong"
-    panels.chart(samples.sample_heatmap(title, rates.to_numpy().T, tested, list(rates), order=order, y="", **look))
-    table = rates.set_axis(pd.Index(tested.names, name="Sample")).assign(Class=tested.labels)
-    panels.download("Download as CSV", "error-map", lambda: table)
+def error_map(section: ComparisonSection) -> None:
+    (text.info if len(section.board.always_wrong) else text.caption)(section.error_sentence())
+    panels.chart(section.error_chart())
+    panels.download("Download as CSV", "error-map", section.error_table)
 
 
-def paired_tests(board: Leaderboard) -> None:
+def paired_tests(section: ComparisonSection) -> None:
     st.markdown(
-        f"The p-value for each two methods having the same balanced accuracy, with Holm's correction for the number "
-        f"of pairs. Below {LEVEL}, the difference is unlikely to be luck. More repeats give the test more power."
+        "The p-value for each two methods having the same balanced accuracy, with Holm's correction for all the pairs. "
+        f"Below {LEVEL}, the difference is unlikely to be luck. The leaderboard tests each method against the best "
+        "only, which needs a smaller correction."
     )
-    p_values = board.p_values.mask(np.eye(len(board.table), dtype=bool)).rename_axis("Method")
+    p_values = section.board.p_values
+    p_values = p_values.mask(np.eye(len(p_values), dtype=bool)).rename_axis("Method")
     panels.table(p_values, "paired-tests", row_height=28, column_order=["Method", *p_values.columns[:-1]])
 
 
-def permutations(analysis: Analysis, models: Mapping[str, Model]) -> None:
+def permutations(section: ComparisonSection) -> None:
     st.markdown("Could labels that mean nothing score as well? Each shuffle of the labels refits every step.")
-    left, right = st.columns(2)
+    models = section.contest.models
+    left, right = panels.halves()
     with left:
         model = models[controls.pick("Method", list(models), key="method", help="The method to test.")]
     with right:
         count = controls.pick("Shuffles", (100, 200, 1000), key="shuffles", help="The least p is 1 / (shuffles + 1).")
-    test = jobs.on_request(
-        "Run the permutation test",
-        analysis.job(
-            ("permutations", model, count),
-            lambda progress: permutation_test(model, analysis.study, permutations=count, progress=progress),
-            seconds=np.inf,
-        ),
-    )
+    test = jobs.on_request("Run the permutation test", section.permutations(model, count))
     if test is not None:
-        matched = wording.counted(round(test.p_value * (count + 1)) - 1, "shuffle")
-        st.markdown(f"**p = {test.p_value:.3f}**: {matched} of {count} did as well as the true labels.")
-        panels.chart(results.null_distribution(test))
+        st.markdown(f"**p = {test.p_value:.3f}**: {section.permutation_sentence(test)}")
+        panels.chart(section.permutation_chart(test))
 
 
-def marker_list(analysis: Analysis) -> pd.DataFrame:
-    data, scale = analysis.data, analysis.settings.scale
-
-    def rank(progress: Progress) -> pd.DataFrame:
-        return marker_table(
-            analysis.study, data.values.columns, data.descriptions, scale=scale, cache=analysis.cache, progress=progress
-        )
-
-    return analysis.remember(("markers", scale), rank).rename(columns=_MARKER_HEADINGS)
-
-
-def marker_heatmap(analysis: Analysis, table: pd.DataFrame) -> Figure:
-    best = table.head(max(40 // len(analysis.study.classes), 2) * len(analysis.study.classes)).dropna(subset="Marks")
-    columns = analysis.cohort.values.columns.get_indexer(
-        best.sort_values(["Marks", "Direction"], kind="stable")["Gene"]
-    )
-
-    def prepare(_: Progress) -> pd.DataFrame:
-        step = Preprocessor(scale=analysis.settings.scale)
-        return pd.DataFrame(step.fit_transform(analysis.study.X), columns=step.genes_).filter(columns)
-
-    values = analysis.remember(("marker values", analysis.settings.scale), prepare)
-    genes = analysis.gene_names(values.columns.to_numpy())
-    return samples.expression_heatmap("The best markers", values.to_numpy(), analysis.samples(), genes, cluster=False)
-
-
-def markers(analysis: Analysis) -> None:
-    table = marker_list(analysis)
+def markers(section: ComparisonSection) -> None:
     text.caption(
         "Each class's best marker comes first, then each one's second best. The score is the class's distance from "
         "the mean of the classes, in within-class SDs. A fold chooses the best 20 of each class."
     )
-    described = table if table["Description"].any() else table.drop(columns="Description")
-    panels.table(described, "markers", percent=("Folds that chose it",), rows=200, height=280)
-    panels.chart(marker_heatmap(analysis, table))
+    panels.table(section.markers(), "markers", percent=("Folds that chose it",), rows=200, height=280)
+    panels.chart(section.marker_chart())
 
 
-def settings_table(models: Mapping[str, Model]) -> pd.DataFrame:
-    rows = [
-        (title, model.preset.capitalize(), model.declaration.describe(model.settings))
-        for title, model in models.items()
-    ]
+def settings(section: ComparisonSection) -> None:
+    with st.container(width=300):
+        controls.preset_switch("baselines", [method.name for method in BASELINES], "Settings of the baselines")
+    table = section.settings_table()
+    st.table(table, hide_index=True)  # it wraps long cells, and these hold no text from a file
+    panels.download("Download as CSV", "settings", lambda: table)
+
+
+def marker_list(analysis: Any) -> Any:
+    return analysis.comparison.markers()
+
+
+def marker_heatmap(analysis: Any, table: Any) -> Any:
+    return analysis.comparison.marker_chart()
+
+
+def method_charts(analysis: Any, result: Any) -> Any:
+    from engine.figures import results
+
+    return results.confusion(result), results.roc_chart(result, analysis.palette)
+
+
+def settings_table(models: Any) -> Any:
+    import pandas as pd
+
+    rows = [(title, m.preset.capitalize(), m.declaration.describe(m.settings)) for title, m in models.items()]
     return pd.DataFrame(rows, columns=["Method", "Preset", "Settings"])

@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 from sklearn.model_selection import LeaveOneOut
 
-from engine import InputError, KFolds, make_model, make_study, sweep
+from benchmarks.simulation import paired_rejections
+from engine import Analysis, InputError, KFolds, leaderboard, load_dataset, make_model, make_study, sweep
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.significance import interval, paired_test, pairwise_p, permutation_test, shuffled_labels
 
@@ -59,23 +60,32 @@ def test_a_small_class_widens_the_interval():
     assert interval(outcome(np.repeat([0, 1], [36, 4]), right))[0] < interval(outcome(TRUTH, right))[0] - 0.1
 
 
-def test_folds_that_disagree_get_the_corrected_resampled_t_test():
-    truth, folds = np.repeat([0, 1], 2000), np.arange(4000) % 5
-    gains = np.array([1, 1, 1, 0, 0])
-    t = gains.mean() / np.sqrt(gains.var(ddof=1) * (1 / 5 + 1 / 4))
-    a, b = outcome(truth, folds >= 0), outcome(truth, folds >= 3)
-    assert paired_test(a, b) == paired_test(b, a) == pytest.approx(2 * stats.t.sf(t, 4), rel=0.01)
+@pytest.mark.parametrize(("errors", "widening"), [(20, 1.5), (40, 1.8)])
+def test_folds_widen_mcnemars_variance_the_more_the_nearer_to_chance(errors, widening):
+    a, b = outcome(TRUTH, np.ones(40, bool)), outcome(TRUTH, np.arange(40) >= errors)
+    assert paired_test(a, b) == paired_test(b, a) == pytest.approx(2 * stats.t.sf(np.sqrt(errors / widening), 39))
     assert paired_test(a, a) == 1
 
 
-def test_folds_that_agree_get_mcnemars_statistic_on_half_the_count():
-    a, b = outcome(TRUTH, np.ones(40, bool)), outcome(TRUTH, np.arange(40) >= 20)
-    assert paired_test(a, b) == pytest.approx(2 * stats.t.sf(np.sqrt(20 / 2), 39))
-
-
 def test_repeats_do_not_shrink_the_variance():
-    a, b = (outcome(TRUTH, ~np.isin(np.arange(40), wrong), repeats=20) for wrong in ([], [0, 5, 10, 20, 1]))
-    assert paired_test(a, b) > 0.3
+    once, often = (
+        paired_test(*(outcome(TRUTH, np.arange(40) >= errors, repeats=repeats) for errors in (0, 15)))
+        for repeats in (1, 20)
+    )
+    assert often == pytest.approx(once)
+
+
+@pytest.mark.parametrize("signal", ["none", "strong"])
+def test_the_paired_test_holds_its_level(signal):
+    assert paired_rejections(40, "1:1", signal, "5 folds", markers=100, runs=150) <= 7
+
+
+def test_a_clear_lead_on_real_data_is_found():
+    analysis = Analysis(load_dataset("tumours-14"))
+    board = leaderboard({name: analysis.evaluate(name) for name in ("panel-ridge", "svm", "1nn")})
+    assert board.against_best["1nn"] < 0.01 < 0.05 < board.against_best["svm"]
+    assert board.against_best["1nn"] < board.p_values.loc["panel-ridge", "1nn"]
+    assert "puts 1nn behind it" in board.verdict
 
 
 def test_folds_that_agree_by_luck_prove_nothing():

@@ -1,0 +1,126 @@
+"""The roles of a study's annotations as a user sees them: what they are, what follows, and what else they could be."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ..cache import cached_property
+from ..data.annotations import as_text, is_numeric, levels
+from ..data.expression import ExpressionData
+from ..data.name_parts import NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived_name, source_and_part
+from ..data.roles import memo, split_columns, split_sides
+from ..steps.counts import MIN_READS, PRIOR_COUNT
+from ..wording import counted, listing
+from .design import Design
+
+
+@dataclass(frozen=True, eq=False)
+class RoleChoices:
+    """For a design whose blanks are filled in."""
+
+    data: ExpressionData
+    design: Design
+
+    @cached_property
+    def annotations(self) -> pd.DataFrame:
+        """Every annotation, derived ones too, starting with the batch, the classes and the subject as text."""
+        design = self.design
+        first = {name: annotation(self.data, name) for name in (design.batch, design.label, design.subject) if name}
+        others = {str(name): column for name, column in self.data.samples.items() if name not in first}
+        return pd.DataFrame(first | others, self.data.samples.index)
+
+    def table(self) -> pd.DataFrame:
+        design = self.design
+        roles = dict.fromkeys(design.covariates or (), "Covariate") | {design.split: "Training or test set"}
+        roles |= {design.subject: "Subject", design.batch: "Batch", design.label: "Class"}
+        rows = [(name, roles.get(name, ""), *_described(column)) for name, column in self.annotations.items()]
+        table = pd.DataFrame(rows, columns=["Annotation", "Role", "Type", "Values"])
+        return table.sort_values("Role", key=lambda role: role == "", kind="stable", ignore_index=True)
+
+    def consequences(self) -> list[str]:
+        """A sentence for each role that bears on the accuracy."""
+        design, sentences = self.design, []
+        if design.split and design.scheme in ("split", "training"):
+            count = (split_sides(self.data.samples[design.split]) == "test").sum()
+            why = ", and is not scored, as it lacks two labelled classes" * self._is_unscored
+            sentences.append(f"The test set of {counted(count, 'sample')} is held out{why}.")
+        if design.subject:
+            sentences.append(f"Samples of one “{design.subject}” stay in one fold.")
+        if design.batch:
+            sentences.append(f"Accuracy is measured within each “{design.batch}”.")
+        return sentences
+
+    @property
+    def _is_unscored(self) -> bool:
+        design, samples = self.design, self.data.samples
+        if design.scheme != "training" or not design.label:
+            return False
+        return samples[design.label][split_sides(samples[design.split]) == "test"].nunique() < 2
+
+    @property
+    def splits(self) -> list[str]:
+        return [name for name in split_columns(self.data) if name != self.design.label]
+
+    @property
+    def covariates(self) -> list[str]:
+        taken = (self.design.label, self.design.subject, self.design.batch, self.design.split)
+        varied = (str(name) for name, column in self.data.samples.items() if _can_be_modelled(column))
+        return list(dict.fromkeys([*(name for name in varied if name not in taken), *(self.design.covariates or ())]))
+
+    @property
+    def sources(self) -> list[str]:
+        """What a subject or a batch can be taken from, whole or in part."""
+        names = (*map(str, self.data.samples), SAMPLE_NAME)
+        usable = (name for name in names if name != self.design.label)
+        return [name for name in usable if _has_groups(annotation(self.data, name)) or self.readings(name)]
+
+    def source(self, name: str) -> str:
+        return source_and_part(self.data, name)[0] if name else ""
+
+    def readings(self, source: str) -> dict[str, str]:
+        """The ways to take groups from a source, by the name that a design gives each, in words with an example."""
+        return memo(self.data).compute(("readings", source), lambda: self._readings(source))
+
+    def _readings(self, source: str) -> dict[str, str]:
+        whole, found, seen = annotation(self.data, source), {}, set()
+        is_text = source not in self.data.samples or not is_numeric(self.data.samples[source])
+        for part in ("", *date_parts(whole), *NAME_PARTS) if is_text else ("",):
+            cells = annotation(self.data, derived_name(source, part))
+            if _has_groups(cells) and (grouping := cells.factorize()[0].tobytes()) not in seen:
+                seen.add(grouping)
+                sample = cells.first_valid_index()
+                example = f"{whole[sample][:30]} → {cells[sample][:30]}, " * bool(part)
+                found[str(cells.name)] = f"{(part or 'whole').capitalize()} ({example}{cells.nunique()} groups)"
+        return found
+
+
+def _has_groups(cells: pd.Series) -> bool:
+    return 2 <= cells.nunique() < cells.count()
+
+
+def _can_be_modelled(column: pd.Series) -> bool:
+    return column.nunique() > 1 if is_numeric(column) else _has_groups(column)
+
+
+def _described(column: pd.Series) -> tuple[str, str]:
+    gaps = f"; {column.isna().sum():,} missing" * bool(column.isna().any())
+    if is_numeric(column):
+        return "Numbers", f"{column.min():g} to {column.max():g}{gaps}"
+    return "Text", listing(levels(as_text(column)), 3, quoted=False) + gaps
+
+
+def preparation_text(design: Design, kind: str, correct_batches: bool) -> str:
+    sentences = []
+    if kind == "counts":
+        sentences.append(
+            f"In each training fold, genes were kept if they had about {MIN_READS} reads in most of as many samples as "
+            "the smallest class has (Chen et al., F1000Research 5:1438, 2016). Libraries were sized by TMM against the "
+            "mean training sample (Robinson and Oshlack, Genome Biology 11:R25, 2010), and counts were turned into "
+            f"log2 counts per million with a prior count of {PRIOR_COUNT}."
+        )
+    if design.batch and correct_batches:
+        sentences.append(
+            f"The effects of “{design.batch}” were estimated in each training fold by ComBat, with the class in the "
+            "model (Johnson et al., Biostatistics 8:118, 2007), and were removed without using any sample's own label."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,91 @@
+"""The roles of the annotations, and the batches."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from engine.methods.common import CORRECT_BATCHES
+
+from ...engine import Analysis
+from .. import controls, panels, text
+from ..design_controls import edits, menu
+
+_HINTS = {
+    "subject": "The patient, donor or animal. A subject's samples are never on both sides of a split.",
+    "batch": "The run, date or laboratory. Accuracy is then measured within batches, where they cannot inflate it.",
+}
+
+
+def roles(analysis: Analysis) -> None:
+    choices, design = analysis.overview.roles, analysis.cohort.design
+    left, right = st.columns([1, 1.35], gap="medium")
+    with left:
+        for role in _HINTS:
+            _grouping_menus(analysis, role)
+        first, second = panels.halves()
+        with first:
+            hint = "The annotation that marks a test set, which is then held out on every page."
+            look: dict[str, Any] = {"format_func": _or_none, "help": hint, "disabled": not choices.splits}
+            menu(design, "Test set", ["", *choices.splits], "split", "scheme", **look)
+        chosen, hint = list(design.covariates or ()), "Traits such as age and sex, which the Genes page adjusts for."
+        second.multiselect(
+            "Covariates", choices.covariates, chosen, placeholder="None", help=hint, **edits("covariates", chosen)
+        )
+    with right:
+        panels.table(choices.table(), "roles", height=245)
+
+
+def _or_none(name: str) -> str:
+    return name or "None"
+
+
+def _grouping_menus(analysis: Analysis, role: str) -> None:
+    """One menu for the annotation in a role, and one for the part of it that names the group."""
+    choices, design = analysis.overview.roles, analysis.cohort.design
+    source = choices.source(getattr(design, role))
+    sources = list(dict.fromkeys(["", *choices.sources, source]))
+    readings = choices.readings(source) if source else {}
+
+    def choose(settings: Any, chosen: str) -> Any:
+        return settings.with_design(**{role: next(iter(choices.readings(chosen)), chosen) if chosen else ""})
+
+    left, right = panels.halves()
+    bound = controls.bound(f"{role} source", source, choose)
+    left.selectbox(role.capitalize(), sources, sources.index(source), _or_none, help=_HINTS[role], **bound)
+    if list(readings) not in ([], [source]):
+        with right:
+            hint = f"The part of each name that says which {role} the sample belongs to."
+            menu(
+                design,
+                "Part of the name",
+                list(readings),
+                role,
+                format_func=lambda name: readings.get(name, name),
+                help=hint,
+            )
+
+
+def batches(analysis: Analysis) -> None:
+    section, design = analysis.overview, analysis.cohort.design
+    if section.annotations.empty:
+        text.info("The samples have no annotations to colour them by. Add a sample sheet under Add labels.")
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        by = controls.pick(
+            "Colour by", list(section.annotations), key="colour", help="Any annotation of the samples.", width=260
+        )
+        if design.batch:
+            is_on = analysis.settings.correct_batches
+            bound = controls.bound("correct_batches", is_on, lambda settings, on: replace(settings, correct_batches=on))
+            st.toggle(CORRECT_BATCHES.label, is_on, help=CORRECT_BATCHES.help, **bound)
+    if not (design.batch and design.label):
+        panels.charts(section.components_chart(by), section.explained_chart())
+        text.caption("If a circumstance such as a date explains a leading component, make it the batch under Design.")
+        return
+    panels.charts(*section.correction_charts(by))
+    text.caption(
+        "The correction is estimated within classes, so batches that hold different classes stay apart. Here it is "
+        "learned from all the training samples; for every accuracy, from each training fold alone."
+    )
+    panels.chart(section.explained_chart())
