@@ -14,7 +14,8 @@ _TITLE_HEADINGS = ("description", "genedescription", "genetitle", "prgenetitle",
 _PLACEHOLDERS = (MISSING | {"-666", "--Control"}) - {"UNK", "Unk"}  # which is a gene
 
 _SYMBOL = r"[A-Za-z][A-Za-z0-9.@-]{0,24}(_\d)?"
-_ACCESSION = r"([A-Z]\d{5}|[A-Z]{2}\d{6})(\.\d+)?|ENS[A-Z]*\d{11}.*|Hs\.\d+"
+_ACCESSION = r"[A-Z]\d{5}|[A-Z]{2}\d{6}|[NX][MR]_\d+(\.\d+)?|ENS[A-Z]*\d{11}.*|Hs\.\d+"
+_NO_SYMBOL = rf"{_ACCESSION}|.*_[as]t|[\d.]+|\d\d?-[A-Z][a-z]{{2}}(-\d+)?|\d{{4}}-\d\d-.*"  # or a spreadsheet's date
 _ENTREZ = r"X?(\d{1,9})(?:\.0|_at)?"  # as R, a spreadsheet or a Brainarray probe set writes it
 _CELLS_TRIED = 2000
 
@@ -59,7 +60,8 @@ def _sources(genes: pd.DataFrame) -> Iterator[pd.Series]:
     ids = (bare(str(genes.index.name)), _cleaned(pd.Series(without_numbering(genes.index))))
     for heading, cells in columns:
         if _names_symbols(heading):
-            yield _one_symbol(cells, assigned=heading == "geneassignment")
+            written = _one_symbol(cells, assigned=heading == "geneassignment")
+            yield written.mask(written.str.fullmatch(_NO_SYMBOL))
     for heading, cells in columns:
         if not _names_symbols(heading) and _are_symbols(
             cells, likely=is_symbol(heading) or heading in _LIKELY_HEADINGS
@@ -99,13 +101,14 @@ def _from_database_ids(heading: str, cells: pd.Series) -> Iterator[pd.Series]:
 def _are_symbols(cells: pd.Series, *, likely: bool) -> bool:
     """Whether text is gene symbols. Under a `likely` heading its form decides, so that any species will do."""
     tried = _tried(cells)
-    if not (_only_symbols(tried) != "").mean() > 0.3:
+    is_grouping = 20 * len(tried) < min((cells != "").sum(), _CELLS_TRIED)
+    if is_grouping or not (_only_symbols(tried) != "").mean() > 0.3:
         return False
     if likely:
         return True
     if tried.str.replace(r"\d+$", "", regex=True).nunique() == 1:  # F2, F3, F5 are a numbering, though symbols too
         return False
-    return bool(human.symbols_by("symbol", tried).notna().mean() > 0.4)
+    return bool(human.symbols_by("symbol", tried).notna().mean() > 0.25)
 
 
 def _only_symbols(cells: pd.Series) -> pd.Series:

@@ -66,7 +66,8 @@ def match_genes(studies: Sequence[ExpressionData | pd.DataFrame]) -> GeneMatch:
             "Add gene symbols to those that lack them, from the platform's table or a table of ids and symbols."
         )
     columns = tuple(brightest_probes(table, own, common) for table, own in zip(tables, keys, strict=True))
-    genes = pd.Index((ids if by == "id" else symbols)[0][columns[0]], dtype="str", name="gene")
+    names = ids[0] if by == "id" else symbols[0].where(symbols[0] != "", ids[0])
+    genes = pd.Index(names[columns[0]], dtype="str", name="gene")
     return GeneMatch(
         tables=tuple(table.iloc[:, own].set_axis(genes, axis=1) for table, own in zip(tables, columns, strict=True)),
         columns=columns,
@@ -135,8 +136,10 @@ def _current(symbols: pd.Series) -> pd.Index:
 
 
 def _choose_keys(ids: Sequence[pd.Index], symbols: Sequence[pd.Index]) -> tuple[MatchedBy, list[pd.Index]]:
-    id_keys, symbol_keys = [gene_keys(own) for own in ids], [gene_keys(own) for own in symbols]
-    if len(_common(id_keys)) >= len(_common(symbol_keys)) and not _ids_clash(id_keys, symbol_keys):
+    """The ids of a study without symbols stand in for them, since they may be the symbols of another species."""
+    id_keys, known = [gene_keys(own) for own in ids], [gene_keys(own) for own in symbols]
+    symbol_keys = [own if (own != "").any() else keys for own, keys in zip(known, id_keys, strict=True)]
+    if len(_common(id_keys)) >= len(_common(symbol_keys)) and not _ids_clash(id_keys, known):
         return "id", id_keys
     return "symbol", symbol_keys
 

@@ -70,7 +70,8 @@ def parse_r_object(name: str, data: bytes, matrix: str | None = None) -> Content
 def _experiment(value: RValue) -> _Experiment:
     """The parts of a known kind of object. Any other has no assays."""
     kind, nothing = _kind(value), RValue(None)
-    if any((assays := value.slot("assayData"))[title] for title in _FIRST_CHOICE):
+    assays = value.slot("assayData")
+    if any(assays[title] for title in _FIRST_CHOICE):
         tables = (value.slot(slot).slot("data") for slot in ("phenoData", "featureData"))
         return _Experiment(kind, assays.items(), next(tables), next(tables), nothing)
     if assays := value.slot("assays") if value.slot("colData") else nothing:

@@ -66,7 +66,7 @@ class RValue:
 
     def column(self) -> pd.Series | None:
         """A vector, a factor or dates. None for anything else."""
-        if len(shape := self.slot("dim").node.value if self.slot("dim") else ()) > 1 and shape[1] != 1:
+        if self.slot("dim") and self.slot("dim").numbers()[1:].prod() != 1:
             return None
         if self.type == "STR":
             return pd.Series(map(_text, self.node.value), dtype="str")

@@ -74,6 +74,15 @@ def test_a_column_of_symbols_is_kept_as_written_and_its_gaps_are_filled():
     assert symbols(ids, hgnc_symbol=["IL8", "---", None]) == ["IL8", "TP53", ""]
 
 
+def test_dates_and_accessions_in_a_column_of_symbols_are_gaps():
+    written = ["2-Sep", "AI123456", "1007_s_at", "AL627309.1", "UNK"]
+    assert symbols(list("abcde"), symbol=written, entrez=["4735", *[""] * 4]) == ["SEPTIN2", "", "", *written[3:]]
+
+
+def test_a_column_that_sorts_genes_into_groups_holds_no_symbols():
+    assert set(symbols(range(100), panel=["SET", "MAX"] * 50)) == {""}
+
+
 def test_symbols_are_found_under_any_heading_but_titles_are_not_symbols():
     assert symbols(list("123"), Description=["TP53", "MYC", "RP11-34P13.7"]) == ["TP53", "MYC", "RP11-34P13.7"]
     assert symbols(list("12"), gene_name=["tumor protein p53", "estrogen receptor 1"]) == ["", ""]

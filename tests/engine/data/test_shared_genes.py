@@ -45,6 +45,11 @@ def test_ensembl_versions_do_not_matter_in_any_species():
     assert (match.by, len(match.genes)) == ("id", 1)
 
 
+def test_probes_meet_the_symbols_of_another_species():
+    match = match_genes([frame(["Cdc28p", "Gal4p"]), study(["1_at", "2_at"], ["GAL4P", "STE12P"])])
+    assert (match.by, match.tables[1].iloc[0].to_dict()) == ("symbol", {"Gal4p": 0})
+
+
 def test_feature_numbers_of_two_platforms_are_not_the_same_genes():
     ids = ["1", "2", "3", "4"]
     match = match_genes([study(ids, ["TP53", "MYC", "ESR1", "PGR"]), study(ids, ["MYC", "ESR1", "TP53", "XIST"])])
