@@ -18,8 +18,9 @@ GENES = Setting(
 
 def _build(values: Values) -> Steps:
     check_count("genes", values["genes"])
+    length = max(values["genes"], SIZES[-1])  # so that one ranking serves every size
     return {
-        "ranking": ForwardSelection(max(values["genes"], SIZES[-1]), scale=values["scale"]),  # one for every size
+        "ranking": ForwardSelection(length, scale=values["scale"], correct_batches=values["correct_batches"]),
         "panel": Panel(values["genes"]),
         "classifier": ShrunkenDiscriminant(),
     }

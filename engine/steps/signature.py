@@ -9,14 +9,16 @@ from ..data.scale import value_kind
 from ..errors import InputError
 from ..estimator import Classifier, Transformer, balancing_weights, check_count, class_means
 from ..types import Array
+from .batches import BatchCorrector
 from .counts import MIN_READS, total_reads
 from .markers import marker_scores, ranked_markers
-from .preprocess import log_offset as log_offset
+from .preprocess import log_offset
 
 _SHORTLIST, _LONGEST_SHORTLIST = 20, 1000
 """Markers to choose from, for each class beyond the first and in all. A longer list mostly adds lucky genes."""
 _CHOICE_SHRINKAGE, _RULE_SHRINKAGE = 2.0, 1.0
 """Added to each gene's variance within classes, in mean variances. Choosing overfits more than weighing does."""
+_FEWEST_CANDIDATES = 100  # of the most abundant genes, however few reads they have
 _PRIOR_READS = 5
 """With this many reads added, the mean log of a count hardly depends on the depth at which it was read."""
 
@@ -33,18 +35,21 @@ class ForwardSelection(Transformer):
         reference_reads_: the reference gene's usual count, which stands in where it is missing.
         offset_: what is added before the log, or None where no log is taken.
         centres_, spreads_: of the logs of `genes_`.
+        corrector_: with `correct_batches`, the correction of their centred logs.
     """
 
     own_genes_only = True
+    uses_roles = ("batch",)
     _dtype = np.float32
     _allows_missing = True
     _supervised = True
 
-    def __init__(self, length: int = 50, *, scale: str = "auto") -> None:
+    def __init__(self, length: int = 50, *, scale: str = "auto", correct_batches: bool = False) -> None:
         self.length = length
         self.scale = scale
+        self.correct_batches = correct_batches
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, *, batch: ArrayLike | None = None) -> Self:
         check_count("length", self.length)
         values, codes = self._check_labelled(X, y)
         kind = value_kind(values, self.scale)
@@ -56,15 +61,24 @@ class ForwardSelection(Transformer):
         if self.has_reference_:
             genes = self._learn_reference(values, codes, genes)
         logs = self._logs(values.take(genes, axis=1))
-        centres, spreads = _centre_and_spread(logs, codes)
-        first = int(self.has_reference_)
+        weights, gaps = balancing_weights(codes).astype(logs.dtype), np.isnan(logs)
+        centres = _centre(logs, gaps, weights)
+        self.corrector_ = BatchCorrector().fit(logs, codes, batch=batch) if self.correct_batches else None
+        logs = self._corrected(logs, gaps, batch)
+        spreads, first = _spreads(logs, weights), int(self.has_reference_)
         order = np.r_[:first, first + forward_path(logs[:, first:], codes, spreads[first:], self.length - first)]
         self.genes_, self.centres_, self.spreads_ = genes[order], centres[order], spreads[order]
+        if corrector := self.corrector_:
+            corrector.slopes_, corrector.intercepts_ = corrector.slopes_[:, order], corrector.intercepts_[:, order]
+            corrector.n_features_in_ = len(order)
         return self
 
-    def transform(self, X: ArrayLike) -> Array:
-        logs = self._logs(self._check_samples(X).take(self.genes_, axis=1))
-        return np.nan_to_num((logs - self.centres_) / self.spreads_)
+    def transform(self, X: ArrayLike, *, batch: ArrayLike | None = None) -> Array:
+        logs = self._logs(self._check_samples(X).take(self.genes_, axis=1)) - self.centres_
+        return self._corrected(np.nan_to_num(logs), np.isnan(logs), batch) / self.spreads_
+
+    def _corrected(self, centred: Array, gaps: Array, batch: ArrayLike | None) -> Array:
+        return np.where(gaps, 0, self.corrector_.transform(centred, batch=batch)) if self.corrector_ else centred
 
     def _learn_reference(self, counts: Array, codes: Array, genes: Array) -> Array:
         """The reference gene, then the others that even the shallowest class of libraries can measure."""
@@ -78,7 +92,7 @@ class ForwardSelection(Transformer):
         self.reference_reads_ = float(np.nanmedian(counts[:, genes[reference]]))
         self.offset_ = _PRIOR_READS / max(float(np.nanmedian(reads[:, reference])), 1)
         highest = levels.max(axis=0)
-        measurable = np.flatnonzero(highest >= min(MIN_READS, np.sort(highest)[-_SHORTLIST * 5 :][0]))
+        measurable = np.flatnonzero(highest >= min(MIN_READS, np.sort(highest)[-_FEWEST_CANDIDATES:][0]))
         return genes[np.r_[reference, measurable[measurable != reference]]]
 
     def _logs(self, values: Array) -> Array:
@@ -99,18 +113,20 @@ def _steadiest(reads: Array, levels: Array) -> int:
     return int(abundant[np.log1p(np.nan_to_num(reads[:, abundant])).std(axis=0).argmin()])
 
 
-def _centre_and_spread(logs: Array, codes: Array) -> tuple[Array, Array]:
-    """Centre the genes in place, with zero in the gaps. The median SD in each spread holds near-constant genes down."""
-    weights, gaps = balancing_weights(codes).astype(logs.dtype), np.isnan(logs)
+def _centre(logs: Array, gaps: Array, weights: Array) -> Array:
+    """Subtract each gene's weighted mean in place, leaving zero in the gaps; return the means."""
     logs[gaps] = 0
-    present = np.ones(logs.shape[1], logs.dtype)
-    incomplete = gaps.any(axis=0)
-    present[incomplete] = np.maximum(weights @ ~gaps[:, incomplete], 1e-6)
-    centres = weights @ logs / present
+    centres, incomplete = weights @ logs, gaps.any(axis=0)
+    centres[incomplete] /= np.maximum(weights @ ~gaps[:, incomplete], 1e-6)
     logs -= centres
     logs[gaps] = 0
-    deviations = np.sqrt(np.einsum("i,ij,ij->j", weights, logs, logs))
-    return centres, deviations + max(np.median(deviations), deviations.mean() / 10, 1e-20)
+    return centres
+
+
+def _spreads(centred: Array, weights: Array) -> Array:
+    """Each gene's SD plus the median SD, which holds near-constant genes down."""
+    deviations = np.sqrt(np.einsum("i,ij,ij->j", weights, centred, centred))
+    return deviations + max(np.median(deviations), deviations.mean() / 10, 1e-20)
 
 
 def _means_and_residuals(values: Array, codes: Array) -> tuple[Array, Array]:
