@@ -1,0 +1,44 @@
+# Writes limma.csv from study.csv and samples.csv. Run it in this folder, with limma 3.54 and edgeR 3.40.
+suppressMessages({library(limma); library(edgeR)})
+counts <- as.matrix(read.csv("study.csv", row.names = 1))
+samples <- read.csv("samples.csv", row.names = 1, stringsAsFactors = TRUE)
+samples$class <- relevel(samples$class, "normal")
+logs <- log2(counts + 1)
+gaps <- logs
+gaps[(row(gaps) * 7 + col(gaps)^2) %% 11 == 0] <- NA
+gaps[1, samples$class == "tumour"] <- NA
+weighted <- function(design) {
+  reads <- DGEList(counts)
+  voom(calcNormFactors(reads[filterByExpr(reads, group = samples$class), , keep.lib.sizes = FALSE]), design)
+}
+test <- function(case, values, formula, tested = "classtumour", contrast = NULL, sheet = samples) {
+  design <- model.matrix(formula, sheet)
+  fit <- lmFit(if (is.function(values)) values(design) else values, design)
+  if (!is.null(contrast)) fit <- contrasts.fit(fit, contrast)
+  top <- topTable(eBayes(fit), tested, Inf, sort.by = "none", confint = length(tested) == 1)
+  figures <- list(log_fold_change = top$logFC, low = top$CI.L, t = top[["t"]], F = top[["F"]], p = top$P.Value,
+                  fdr = top$adj.P.Val)
+  data.frame(case, gene = rownames(top), lapply(figures, function(x) if (is.null(x)) NA else signif(x, 7)))
+}
+# With weights, topTable's F is an approximation, so this takes the exact one from limma's fits of the two models.
+exact_f <- function(case, full, reduced) {
+  values <- weighted(model.matrix(full, samples))
+  fit <- eBayes(lmFit(values))
+  without <- lmFit(values, model.matrix(reduced, samples))
+  F <- (without$sigma^2 * without$df.residual - fit$sigma^2 * fit$df.residual) / 2 / fit$s2.post
+  p <- pf(F, 2, fit$df.total, lower.tail = FALSE)
+  data.frame(case, gene = rownames(fit), log_fold_change = NA, low = NA, t = NA, signif(cbind(F, p, fdr = p.adjust(p, "BH")), 7))
+}
+both <- c("classadenoma", "classtumour")
+write.csv(rbind(
+  test("plain", logs, ~class),
+  test("any", logs, ~batch + class, both),
+  test("rest", logs, ~class, 1, c(0, -0.5, 1)),
+  test("paired", logs, ~patient + class),
+  test("adjusted", logs, ~batch + age + class),
+  test("gaps", gaps, ~patient + batch + class),
+  test("repeated", avearrays(logs, samples$donor), ~class, sheet = samples[!duplicated(samples$donor), ]),
+  test("counts", weighted, ~class),
+  test("paired counts", weighted, ~patient + batch + class),
+  exact_f("any counts", ~age + class, ~age)
+), "limma.csv", row.names = FALSE, quote = FALSE, na = "")
