@@ -1,0 +1,106 @@
+"""The views of the genes that differ."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from engine.genes.enrichment import GeneSets, read_gene_sets
+
+from ...engine import Analysis, InputError, wording
+from .. import controls, panels, text, uploads
+from ..state import visitor
+
+_SETS, _GENE = "gene sets", "view.gene"
+_DIRECTIONS = {"both": "All significant", "up": "Higher", "down": "Lower"}
+
+
+def choice(name: str, value: Any, *, key: str = "") -> dict[str, Any]:
+    """The arguments that tie a widget to one of the choices about genes."""
+    return controls.bound(
+        f"genes.{key or name}", value, lambda now, new: replace(now, genes=replace(now.genes, **{name: new}))
+    )
+
+
+def gene_sets_upload() -> None:
+    def keep(sets: GeneSets) -> None:
+        visitor().keep(_SETS, sets, title=f"the gene sets {sets.name}")
+        visitor().news.append(f"Read {wording.counted(len(sets.terms), 'gene set')}. See the Enrichment tab.")
+
+    with st.expander("Your own gene sets"):
+        hint = "A GMT file, as from MSigDB or Enrichr, that lists symbols, Entrez or Ensembl ids, or this data's ids."
+        uploads.receive("Gene sets", "gmt", hint, lambda files, _: read_gene_sets(files[0]), keep, several=False)
+        if sets := visitor().kept(_SETS):
+            text.caption(f"Enrichment uses {sets.name}.")
+            hint = "Forget this file, and test the Gene Ontology's processes again."
+            st.button("Remove", help=hint, on_click=lambda: visitor().drop(_SETS), icon=":material/delete:")
+
+
+def volcano(analysis: Analysis) -> None:
+    def follow_click() -> None:
+        if points := [point for point in st.session_state["volcano"].selection.points if "customdata" in point]:
+            st.session_state[_GENE] = analysis.data.values.columns[points[0]["customdata"]]
+
+    section, (left, right) = analysis.genes, panels.halves()
+    with right:
+        plot = st.container()
+        name = st.text_input(
+            "Gene to show",
+            key=_GENE,
+            placeholder="Click a dot, or type a gene's symbol or id",
+            label_visibility="collapsed",
+            icon=":material/search:",
+            help="The gene whose values are drawn by class.",
+            persist_state="session",
+        )
+        try:
+            gene = section.find(name)
+        except InputError as error:
+            text.caption(str(error))
+            gene = section.find()
+    with plot:
+        panels.chart(section.gene_chart(gene))
+    with left:
+        panels.chart(section.volcano_chart(gene), key="volcano", on_select=follow_click, selection_mode="points")
+
+
+def table(analysis: Analysis) -> None:
+    search = st.text_input(
+        "Search the genes",
+        key="view.gene_search",
+        placeholder="Search by id, symbol or description; commas divide several",
+        label_visibility="collapsed",
+        icon=":material/search:",
+        help="Every gene is searched, in any letter case.",
+        persist_state="session",
+    )
+    genes = analysis.genes.table(search)
+    if genes.empty:
+        text.info("No gene matches this search.")
+    else:
+        blank = {name: None for name in ("Symbol", "Description") if not genes[name].head(500).any()}
+        panels.table(genes, "genes", height=250, column_order=["Gene", *(name for name in genes if name not in blank)])
+
+
+def heat_map(analysis: Analysis) -> None:
+    panels.chart(analysis.genes.heatmap_chart())
+
+
+def enrichment(analysis: Analysis) -> None:
+    section, sets = analysis.genes, visitor().kept(_SETS)
+    if section.contrast:
+        st.segmented_control(
+            "Genes to test",
+            list(_DIRECTIONS),
+            default=section.choices.direction,
+            format_func=_DIRECTIONS.__getitem__,
+            required=True,
+            label_visibility="collapsed",
+            help="Test all the significant genes, or only those that are higher or lower in the compared class.",
+            **choice("direction", section.choices.direction),
+        )
+    st.markdown(text.plain(section.enrichment_sentence(sets)))
+    if len(section.enriched(sets)):
+        panels.chart(section.enrichment_chart(sets))
+        panels.table(section.enrichment_table(sets), "enriched-sets", height=250)
+    panels.download("Download every set's test", "all-sets", lambda: section.enrichment_table(sets, folded=False))
