@@ -9,8 +9,17 @@ import platform
 import sys
 from importlib import import_module
 
-SPEED = ("reliability", "engine_speed", "signal_speed", "reading", "app.sliders", "app.large_data", "app.viewers")
-STATISTICS = ("accuracy", "simulation", "rejection")
+SPEED = (
+    "reliability",
+    "engine_speed",
+    "signal_speed",
+    "reading",
+    "genes",
+    "app.sliders",
+    "app.large_data",
+    "app.viewers",
+)
+STATISTICS = ("accuracy", "simulation", "traps", "rejection", "cohorts", "signature")
 
 if __name__ == "__main__":
     print(f"{platform.platform(terse=True)}, {os.cpu_count()} cores, Python {platform.python_version()}\n")

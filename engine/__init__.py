@@ -7,11 +7,13 @@ from .analysis.saved import open_analysis, save_analysis
 from .analysis.settings import Settings
 from .cache import Cache
 from .data.checks import check_data
-from .data.datasets import load_dataset
+from .data.datasets import load_dataset, load_studies
 from .data.expression import ExpressionData
 from .data.geo import fetch_geo, geo_platforms
+from .data.platforms import add_symbols
 from .data.read import ReadOptions, read_expression, read_files
 from .data.scan import Scan
+from .data.shared_genes import match_genes
 from .errors import InputError
 from .evaluation.evaluate import evaluate, evaluate_all
 from .evaluation.leaderboard import leaderboard
@@ -21,6 +23,8 @@ from .evaluation.sweep import sweep
 from .kalman.filter import KalmanFilter
 from .methods.model import make_model
 from .methods.table import METHODS
+from .prediction.calling import Predictor
+from .prediction.model_file import open_model, save_model
 from .prediction.predictor import fit_predictor, predict_samples
 from .reading.scans.read import read_scan
 from .reading.scans.targets import read_targets
@@ -40,9 +44,11 @@ __all__ = [
     "KFolds",
     "KalmanFilter",
     "NormalMixture",
+    "Predictor",
     "ReadOptions",
     "Scan",
     "Settings",
+    "add_symbols",
     "assess_scan",
     "assess_spots",
     "check_data",
@@ -54,10 +60,13 @@ __all__ = [
     "interval",
     "leaderboard",
     "load_dataset",
+    "load_studies",
     "make_cohort",
     "make_model",
     "make_study",
+    "match_genes",
     "open_analysis",
+    "open_model",
     "paired_test",
     "permutation_test",
     "predict_samples",
@@ -67,5 +76,6 @@ __all__ = [
     "read_scan",
     "read_targets",
     "save_analysis",
+    "save_model",
     "sweep",
 ]

@@ -1,7 +1,7 @@
 """What every result of an analysis rests on: the selected samples, the models, and a cache of what has been done."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -70,12 +70,13 @@ class BaseAnalysis:
 
     @property
     def study(self) -> Study:
-        return self.cohort.study
+        return self.cohort.study.on_scale(self.settings.scale)
 
     def model(self, method: str) -> Model:
         """A method at this analysis's settings, with any value that the data is too small for lowered to fit."""
         make_model(method)  # refuses a name that is no classifier's
-        return self.settings.model(method, self.study.shape)
+        settings = self.settings if self.cohort.design.batch else replace(self.settings, correct_batches=False)
+        return settings.model(method, self.study.shape)
 
     @cached_property
     def models(self) -> dict[str, Model]:

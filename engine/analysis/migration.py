@@ -12,5 +12,5 @@ def from_version_1(settings: Settings, data: ExpressionData) -> Settings:
     values = data.values.to_numpy()
     if settings.scale == "auto" and value_kind(values) == "counts":
         settings = replace(settings, scale="linear" if looks_linear(values) else "log")
-    settings = replace(settings, stages=settings.stages or None)  # an empty list stood for the default
+    settings = replace(settings, stages=settings.stages or None, correct_batches=False)  # [] stood for the default
     return settings.with_design(subject="", batch="", covariates=())

@@ -6,10 +6,10 @@ import msgspec
 
 from ..archive import ArchiveFormat, InvalidArchiveError
 from ..reading.source import Source, read_bytes, source_name
-from .design import resolve_design
 from .door import Analysis
 from .migration import from_version_1
 from .records import DataRecord, SettingsRecord
+from .resolving import resolve_design
 from .versions import software
 
 FORMAT = ArchiveFormat("ArrayLab analysis", 2, "analysis.json", "a saved ArrayLab analysis")

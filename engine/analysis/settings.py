@@ -37,6 +37,7 @@ class Settings:
         presets: by method, where it is not "recommended".
         changes: by method, the settings that differ from its preset.
         set_aside: the same for its other preset, which come back when that is chosen again.
+        correct_batches: whether to correct the batches, if there are any, inside each fold.
         reference_rna: the denominator of a ratio matrix; empty to let the targets file decide.
         reading: the corrections with which the data's files were read.
     """
@@ -49,7 +50,7 @@ class Settings:
     presets: Mapping[str, str] = field(default_factory=dict)
     changes: Changes = field(default_factory=dict)
     set_aside: Changes = field(default_factory=dict)
-    correct_batches: bool = False
+    correct_batches: bool = True
     reference_rna: str = ""
     reading: ReadOptions = field(default_factory=ReadOptions)
     genes: GeneChoices = field(default_factory=GeneChoices)
