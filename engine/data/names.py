@@ -8,12 +8,10 @@ import numpy as np
 
 from ..types import Array
 
-UNLABELLED = frozenset({"", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL", "-666"})
-
 _NO_VALUE = (
     *("", "?", ".", "--", "---", "'--", "–", "—", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "n.d.", "missing"),
     *("unknown", "not available", "not applicable", "not reported", "not determined", "not evaluated", "no data"),
-    *("not specified", "not collected", "not provided", "not recorded", "not known", "not assessed", "unk"),
+    *("not specified", "not collected", "not provided", "not recorded", "not known", "not assessed"),
     *("#n/a", "#value!", "#div/0!", "#num!", "#ref!", "#name?", "#null!", "#nv", "#wert!", "error", "\\n"),
 )
 _MAY_BE_A_CLASS = ("null", "none", "nd", "-")
@@ -45,46 +43,64 @@ def _heading(pattern: str) -> Callable[[str], bool]:
 
 
 _CLASS = (
-    r"(a\d+|sample|tumou?r|cancer|cell|tissue|disease|class)?"
+    r"(a\d+|sample|tumou?r|cancer|cell|tissue|disease|class|molecular|histological)?"
     r"(class(es)?|labels?|(sub)?type|group|category|diagnosis|phenotype|condition|status|state|outcome|response|target)"
-    r"|cancer|disease"
+    r"|cancer|disease|genotype|histology|factorvalue.*"
 )
 _COVARIATE = (
     r"batch|age(at\w+|years)?|sex|gender|stage|grade|tissue|treatment|time|dose|event|split|replicate|[eg](weight|order)"
-    r"|bmi|rin|(tumou?r)?(purity|size)|(weight|height)(kg|cm)?"
-    r"|(os|dfs|pfs|rfs|survival)(time|days|months|years|status|event)?"
+    r"|bmi|rin|(tumou?r)?(purity|size)|(weight|height)(kg|cm)?|lib(rary)?size|normfactors|sizefactor|vitalstatus"
+    r"|(os|dfs|dss|pfs|rfs|survival)(time|days|months|years|status|event)?"
 )
-_SAMPLE_ID = r"(samples?|patients?|subjects?|arrays?|geo)(ids?|names?|no|number|accession)?"
-_PROBE_ID = r"(probe(set)?s?|feature|spot|clone|image|transcript(cluster)?|reporter)(ids?|names?)?|idref|y?orf|uni?q?id"
-_DATABASE_ID = r"(entrez|ensembl|locuslink|unigene|refseq)(gene)?(ids?)?"
-_GENE_ID = rf"{_PROBE_ID}|{_DATABASE_ID}|(gene|hugo|hgnc)?symbols?|genes?(ids?|names?)?"
-_ANY_ID = r"ids?|index|idx|row(names?|id)?|names?|no|identifier|unnamed0|(gene)?accession(number)?"
-_DESCRIPTION = r"(gene)?(descriptions?|title|annotation)|notes?|comments?"
+_SAMPLE_ID = (
+    r"(samples?|patients?|subjects?|arrays?|geo)(ids?|names?|no|number|accession|barcode)?"
+    r"|(assay|hybridi[sz]ation)name"
+)
+_PROBE_ID = (
+    r"(probe(set)?s?|feature|spot|clone|image|transcript(cluster)?|reporter|compositeelement)(ids?|names?|ref|identifier)?"
+    r"|idref|y?orf|uni?q?id|(target|tracking)id"
+)
+_DATABASE_ID = r"(ncbi)?(entrez|ensembl|locuslink|unigene|refseq|ncbi|hgnc|mgi|omim|genbank)(gene)?(ids?|no|number)?"
+_SYMBOL = r"(pr|official|approved|associated|external)?((gene|hugo|hgnc|mgi)*symbols?|gene(short)?names?)"
+_GENE_ID = rf"{_PROBE_ID}|{_DATABASE_ID}|{_SYMBOL}|genes?(ids?)?"
+_ANY_ID = r"ids?|index|idx|row(names?|id)?|names?|no|nr|identifier|unnamed0|(gene)?accession(number)?|\w+ionref|scanref"
+_DESCRIPTION = r"(gene)?(descriptions?|title|annotation)|notes?|comments?|\w*date"
+_STATISTIC = r"log2?(fc|foldchange)|foldchange|(adj(usted)?)?[pq]val(ue)?|padj|fdr|aveexpr|basemean|lfcse|logcpm|stat"
 _GENE_FACT = (
-    r"chr(om(osome)?)?|start|end|stop|strand|(gene)?length|position|gid|pmid"
-    r"|log2?(fc|foldchange)|foldchange|(adj)?[pq]val(ue)?|padj|fdr|aveexpr|basemean"
+    r"chr(om(osome)?)?|seqnames?|strand|gid|pmid|gi|gc(content|percent)|arrayaddress(id)?|tax(on(omy)?)?id|width"
+    r"|(gene|transcript|tx|exon(ic)?|cds|probe|chr(om)?|eff(ective)?)?(start|end|stop|length|position)(pos(ition)?)?(bp)?"
 )
-_SUMMARY = r"(grand)?totals?|sum|mean|average|median|sd|stdev"
+_SUMMARY = r"(grand|row|col(umn)?)?(totals?|sums?|means?|average|median)|totalcounts?|sd|stdev"
 
 is_class = _heading(_CLASS)
 is_covariate = _heading(_COVARIATE)
+is_sample_fact = _heading(f"{_CLASS}|{_COVARIATE}")
 can_name_a_sample = _heading(f"{_CLASS}|treatment|tissue")
 is_sample_id = _heading(_SAMPLE_ID)
-is_symbol = _heading(
-    r"(pr|official|approved|associated)?((gene|hugo|hgnc|mgi)*symbols?|gene(short)?names?)|externalgenename"
-)
+is_symbol = _heading(_SYMBOL)
 is_gene_id = _heading(_GENE_ID)
-is_id = _heading(f"{_SAMPLE_ID}|{_GENE_ID}|{_ANY_ID}")
 is_best_id = _heading(rf"{_SAMPLE_ID}|{_PROBE_ID}|id|(gene)?accession(number)?")
-is_poor_id = _heading(f"{_DESCRIPTION}|{_GENE_FACT}|{_COVARIATE}")
+is_poor_id = _heading(f"{_DESCRIPTION}|{_GENE_FACT}|{_STATISTIC}|{_COVARIATE}")
+is_statistic = _heading(_STATISTIC)
 is_summary = _heading(_SUMMARY)
-is_annotation = _heading(
-    "|".join((_CLASS, _COVARIATE, _SAMPLE_ID, _GENE_ID, _ANY_ID, _DESCRIPTION, _GENE_FACT, _SUMMARY))
-)
+_is_known_id = _heading(f"{_SAMPLE_ID}|{_GENE_ID}|{_ANY_ID}")
 
-QUALITY = re.compile(r"detection|(?:\b|_)(?:p[-._ ]?val(?:ue)?|calls?|flags?)\b|bead_std|nbeads|narrays", re.I)
-SAMPLE_NAME = re.compile(r"^(GSM\d|TCGA|sample|patient|subject|array|s_?\d+$)|\.cel", re.I)
-GENE_NAME = re.compile(r"_[as]t$|^(ENS[A-Z]*[GT]\d|ILMN_|A_\d+_P|[NX][MR]_\d|AFFX|gene|probe|g_?\d+$)", re.I)
+
+def is_id(heading: str) -> bool:
+    """A usual heading for ids, or any whose last word is "ID"."""
+    return _is_known_id(heading) or re.search(r"([\W_](ID|[Ii]d)|[a-z]ID)s?\W*$", heading) is not None
+
+
+def is_annotation(heading: str) -> bool:
+    return any(test(heading) for test in (is_id, is_class, is_poor_id, is_summary))
+
+
+READ_COUNTER = (
+    r"_{0,2}(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|__\w+|Unassigned_\w+"
+    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)"
+)
+SAMPLE_NAME = re.compile(r"^(GSM\d|[SED]RR\d|TCGA|GTEX|sample|patient|subject|array|s_?\d+$)|\.(cel|bam)", re.I)
+GENE_NAME = re.compile(r"_[as]t$|^(ENS[A-Z]*[GT]\d|ILMN_|A_\d+_P|[NX][MR]_\d|AFFX|gene|probe|g_?\d+$)|^hsa-", re.I)
 PROSE = re.compile(r":( |$)|\S \S+ \S")
 SPREADSHEET_DAMAGE = re.compile(r"\d\d?-(Mar|Sep|Oct|Dec|Feb|Apr|Nov)(-\d+)?|\d\.\d+E\+\d+|\d{4}-\d\d-\d\d( 00:00:00)?")
 
@@ -110,7 +126,7 @@ def distinct(names: Iterable[str], blank: str) -> list[str]:
     return filled
 
 
-def as_labels(cells: Iterable[str]) -> list[str | None]:
+def as_labels(cells: Iterable[str], heading: str = "") -> list[str | None]:
     """The cells of one annotation, with None for each that says that the value is missing.
 
     "null" beside "wild type", or "-" beside "+", is a class. So is such a word where there is only one other class.
@@ -121,7 +137,8 @@ def as_labels(cells: Iterable[str]) -> list[str | None]:
     named = [word for word in present if not re.fullmatch(r"[-+]?[\d.,]+", word)]
     for word, companion in _COMPANIONS.items():
         fits = [re.fullmatch(companion, other) for other in named]
-        if named and (len(present) == 1 or (all if word == "none" else any)(fits)):
+        is_null_genotype = word == "null" and re.search("genotype|allele|mutation|gst", heading, re.I)
+        if named and (len(present) == 1 or is_null_genotype or (all if word == "none" else any)(fits)):
             present = present | {word} if sum(words[cell] == word for cell in cells) > (not any(fits)) else present
     return [cell if words[cell] in present else None for cell in cells]
 
@@ -131,6 +148,7 @@ def distinct_genes(ids: Sequence[str], values: Array) -> list[str]:
 
     The others are "A (2)", "A (3)" in falling order. `values` is samples × genes.
     """
+    ids = [name or "Unnamed gene" for name in ids] if any(ids) else ids
     counts = Counter(ids)
     repeats = [place for place, name in enumerate(ids) if name and counts[name] > 1]
 
@@ -138,9 +156,11 @@ def distinct_genes(ids: Sequence[str], values: Array) -> list[str]:
         present = values[:, place][~np.isnan(values[:, place])]
         return -present.mean() if present.size else np.inf, present.tobytes()
 
+    if not repeats:
+        return distinct(ids, "Gene")
     order = np.arange(len(ids))
     order[repeats] = sorted(repeats, key=rank)
-    made = distinct((ids[place] for place in order), "Gene")
+    made = distinct((ids[place] for place in order.tolist()), "Gene")
     return [made[place] for place in np.argsort(order)]
 
 

@@ -1,5 +1,6 @@
 """From what a reader found to expression data: distinct names, tidy annotations and a guess at the classes."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -10,8 +11,19 @@ from ..data import names
 from ..data.expression import ExpressionData
 from ..errors import InputError
 from ..wording import listing
-from .block import Block, check_shape
+from . import limits
 from .options import Reading, ReadOptions
+from .tables.dialect import is_number, whole
+from .tables.parse import Block
+
+Read = tuple[ExpressionData, Reading]
+
+_BOOKKEEPING = re.compile(
+    r"individual|patient|subject|donor|replicate|batch|date|platform|protocol|file|^comment|term source|performer"
+    r"|\b(lane|run|plate|chip|slide|organism|site|cent(er|re)|scan|race|ethnicity|age|sex|gender|id)\b(?! part)",
+    re.I,
+)
+_CLASS_WORD = re.compile(r"diagnos|disease|class|subtype|group|condition|[gp]h?enotype|histolog|tumou?r|cancer", re.I)
 
 
 @dataclass(frozen=True)
@@ -21,7 +33,7 @@ class Parsed:
     Attributes:
         header: a name for every column of the file's table, empty where it has none.
         annotation_rows: text about each value column, by name.
-        id_column: the position of the row names, where the format fixes it.
+        id_column: the place of the row names, where the format fixes it.
         label: the annotation that the file declares to be the class.
     """
 
@@ -35,67 +47,94 @@ class Parsed:
     notes: Sequence[str] = ()
 
 
-def assemble(name: str, parsed: Parsed, options: ReadOptions) -> tuple[ExpressionData, Reading]:
+def assemble(name: str, parsed: Parsed, options: ReadOptions) -> Read:
     """Name the rows and columns, and turn the matrix to samples × genes without copying it."""
-    in_rows = parsed.reading.orientation == "samples in rows"
-    values = parsed.block.values if in_rows else parsed.block.values.T
-    check_shape(name, samples=values.shape[0], genes=values.shape[1])
-    if np.isnan(np.fmax.reduce(values, axis=None)):
-        raise InputError(f"{name} holds no values: every cell is missing.")
-
+    in_rows, block = parsed.reading.orientation == "samples in rows", parsed.block
     titles = names.distinct(parsed.header, "column")
-    columns = {titles[position]: cells for position, cells in parsed.block.text.items() if any(cells)}
-    id_column = options.id_column
-    if id_column is None:
-        fixed = parsed.id_column
-        id_column = titles[fixed] if fixed is not None and titles[fixed] in columns else _guess_ids(columns, parsed)
-    elif id_column and id_column not in columns:
-        raise InputError(f"{name} has no id column “{id_column}”. Its choices are {listing(list(columns))}.")
+    columns = {titles[place]: cells for place, cells in block.text.items() if any(cells)}
+    fixed = [titles[place] for place in block.text if place == parsed.id_column and titles[place] in columns]
+    candidates = [*fixed, *_id_columns(columns, parsed, titles[0]), ""]
+    id_column = candidates[0] if options.id_column is None else options.id_column
+    if id_column and id_column not in columns:
+        raise InputError(f"{name} has no id column “{id_column}”. Its choices are {listing(columns)}.")
     reading = replace(parsed.reading, id_column=id_column, id_columns=(*columns, ""))
 
-    row_ids = columns.get(id_column, [""] * len(parsed.block.values))
-    if "symbol" not in id_column.lower():
+    row_ids = columns.get(id_column, [""] * len(block.values))
+    if id_column and (spare := next((title for title in candidates if title != id_column and names.is_id(title)), "")):
+        row_ids = [own or other for own, other in zip(row_ids, columns[spare], strict=True)]
+    if not names.is_symbol(id_column):
         columns.pop(id_column, None)
-    unnamed = [title for position, title in enumerate(titles) if title in columns and not parsed.header[position]]
+    unnamed = [titles[place] for place in block.text if titles[place] in columns and not parsed.header[place]]
     if unnamed and not in_rows and "Description" not in columns:
         columns["Description"] = columns.pop(unnamed[-1])
-    by_row, by_column = (row_ids, columns), ([parsed.header[i] for i in parsed.block.columns], parsed.annotation_rows)
-    (sample_ids, about_samples), (gene_ids, about_genes) = (by_row, by_column) if in_rows else (by_column, by_row)
-    notes = list(parsed.notes)
-    samples = sample_table(about_samples, distinct_index(sample_ids, "Sample", notes))
-    genes = pd.DataFrame(dict(about_genes), index=distinct_index(gene_ids, "Gene", notes), dtype="str")
-    if damaged := list(filter(names.SPREADSHEET_DAMAGE.fullmatch, gene_ids)):
-        notes.append(f"A spreadsheet seems to have turned gene names into dates or numbers: {listing(damaged)}.")
-    frame = pd.DataFrame(values, index=samples.index, columns=genes.index, copy=False)
-    data = ExpressionData(frame, samples, genes, name=name, source=parsed.source or name, notes=tuple(notes))
-    return replace(data, label=parsed.label if parsed.label in samples else guess_label(data, samples.columns)), reading
+    by_row = pd.DataFrame(
+        columns, pd.Index(row_ids, dtype="str", name=None if in_rows else id_column or None), dtype="str"
+    )
+    by_column = pd.DataFrame(dict(parsed.annotation_rows), [parsed.header[i] for i in block.columns], dtype="str")
+    samples, genes, values = (by_row, by_column, block.values) if in_rows else (by_column, by_row, block.values.T)
+    notes = (*parsed.notes, *reading.left_out)
+    data = ExpressionData(
+        pd.DataFrame(values, copy=False), samples, genes, name, parsed.source or name, notes, parsed.label
+    )
+    return finish(data), reading
 
 
-def _guess_ids(columns: Mapping[str, list[str]], parsed: Parsed) -> str:
-    """The column that best tells the rows apart, or none if they all look like classes."""
+def _id_columns(columns: Mapping[str, list[str]], parsed: Parsed, first: str) -> list[str]:
+    """The columns that could name the rows, best first. A class or a measurement cannot."""
 
     def merit(title: str) -> tuple[bool, ...]:
         cells = columns[title]
         is_prose = 2 * sum(" " in cell for cell in cells[:200]) > len(cells[:200])
         is_count = cells[:3] in (["0", "1", "2"], ["1", "2", "3"])
-        return not names.is_poor_id(title), names.is_best_id(title), not is_prose, not is_count
+        is_distinct = parsed.reading.orientation != "samples in rows" or len(set(cells)) == len(cells)
+        return not names.is_poor_id(title), names.is_best_id(title), is_distinct, not is_prose, not is_count
 
     def can_name_rows(title: str) -> bool:
-        if title == parsed.label or names.is_class(title):
+        cells = columns[title]
+        if title == parsed.label or names.is_class(title) or names.is_id(title):
+            return names.is_id(title) and title != parsed.label
+        if all(map(is_number, filter(None, cells[:200]))) and (
+            title != first or "." in "".join(map(whole, cells[:200]))
+        ):
             return False
-        share = len(set(columns[title])) / len(columns[title])
         if parsed.reading.orientation == "samples in rows":
-            return names.is_id(title) or (share > 0.7 and not names.is_poor_id(title))
-        return names.is_id(title) or share > 0.2
+            return len(set(cells)) > 0.7 * len(cells) and not names.is_poor_id(title)
+        return len(set(cells)) > 0.2 * len(cells)
 
-    return max(filter(can_name_rows, columns), key=merit, default="")
+    return sorted(filter(can_name_rows, columns), key=merit, reverse=True)
 
 
-def distinct_index(ids: Sequence[str], kind: str, notes: list[str]) -> pd.Index:
-    """Ids made distinct. Says so in `notes` if any repeat."""
-    made = names.distinct(ids, kind)
+def finish(data: ExpressionData) -> ExpressionData:
+    """Check the values, make the ids of `samples` and `genes` distinct, and find the classes."""
+    values, notes = data.values.to_numpy(), list(data.notes)
+    limits.check_shape(data.name, samples=values.shape[0], genes=values.shape[1])
+    samples, genes = data.samples.index.tolist(), data.genes.index.tolist()
+    largest = max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None))
+    if np.isnan(largest):
+        raise InputError(f"{data.name} holds no values: every cell is missing.")
+    if largest > limits.MAX_MAGNITUDE:
+        row, column = np.argwhere(np.abs(values) == largest)[0]
+        raise limits.impossible_value(
+            f"{data.name}, sample “{samples[row]}”, gene “{genes[column]}”", values[row, column]
+        )
+    index = noted_index(samples, names.distinct(samples, "Sample"), "sample", notes)
+    columns = noted_index(genes, names.distinct_genes(genes, values), "gene", notes).rename(data.genes.index.name)
+    if damaged := list(filter(names.SPREADSHEET_DAMAGE.fullmatch, genes)):
+        notes.append(f"A spreadsheet seems to have turned gene names into dates or numbers: {listing(damaged)}.")
+    data = replace(
+        data,
+        values=pd.DataFrame(values, index, columns.rename(None), copy=False),
+        samples=sample_table({str(title): cells.fillna("").tolist() for title, cells in data.samples.items()}, index),
+        genes=data.genes.set_axis(columns),
+        notes=tuple(notes),
+    )
+    return data if data.label in data.samples else replace(data, label=guess_label(data, data.samples.columns))
+
+
+def noted_index(ids: Sequence[str], made: list[str], kind: str, notes: list[str]) -> pd.Index:
+    """The ids that were `made` distinct. Says so in `notes` if any were repeats."""
     if renamed := [new for old, new in zip(ids, made, strict=True) if old and old != new]:
-        notes.append(f"Repeated {kind.lower()} names ({len(renamed):,}) were kept and numbered: {listing(renamed, 3)}.")
+        notes.append(f"Repeated {kind} names ({len(renamed):,}) were kept and numbered: {listing(renamed, 3)}.")
     return pd.Index(made, dtype="str")
 
 
@@ -106,25 +145,34 @@ def sample_table(annotations: Mapping[str, Sequence[str]], index: pd.Index) -> p
         if title.lower() == "split":
             parts = [cell.lower().removesuffix("ing") for cell in cells]
             title, cells = ("split", parts) if set(parts) == {"train", "test"} else ("split in the file", cells)
-        labels = [None if cell in names.UNLABELLED else whole(cell) for cell in cells]
-        if any(labels):
+        if any(labels := names.as_labels(map(whole, cells), title)):
             table[title] = labels
     return pd.DataFrame(table, index=index, dtype="str")
 
 
-def whole(cell: str) -> str:
-    """1.000 as 1, so that a spreadsheet's formatting cannot divide a class in two."""
-    number, point, decimals = cell.partition(".")
-    return number if point and number.lstrip("-").isdigit() and not decimals.strip("0") else cell
-
-
 def guess_label(data: ExpressionData, among: Iterable[str]) -> str | None:
     """The annotation most likely to hold the classes: named so, else the first that sorts samples into a few groups."""
+    has_dyes = any(re.fullmatch(r"cy[35]|arraydatafile|protocolref", names.bare(str(title))) for title in data.samples)
 
     def merit(title: str) -> tuple[bool, ...]:
-        sizes = data.samples[title].value_counts()
-        few_groups = len(sizes) <= min(20, len(data.samples) / 2)
-        return title.lower() == "class", few_groups, names.is_class(title), not names.is_covariate(title)
+        cells, subject = data.samples[title], re.sub(r".*\[(.*)\]", r"\1", title)
+        is_incidental = bool(_BOOKKEEPING.search(title.replace("_", " "))) or (has_dyes and title.lower() == "label")
+        is_named = names.is_class(subject) or bool(_CLASS_WORD.search(subject))
+        is_covariate = names.is_covariate(subject) and not names.can_name_a_sample(subject)
+        has_few_groups = cells.nunique() <= min(20, len(cells) / 2)
+        is_factor = names.bare(title).startswith("factorvalue")
+        is_plausible = not (is_covariate or (is_incidental and not (is_named and title.lower() != "label")))
+        is_sex = set(cells.dropna().astype(str).str.lower()) <= {"m", "f", "male", "female"}
+        return (
+            title.lower() == "class",
+            has_few_groups,
+            is_plausible and not is_sex,
+            is_factor,
+            2 * cells.count() > len(cells),
+            names.is_class(subject),
+            is_named,
+            not names.is_covariate(subject),
+        )
 
     titles = [title for title in among if title in data.label_columns or title.lower() == "class"]
     return max(titles, key=merit, default=None)

@@ -1,143 +1,112 @@
-"""Joining a CLS file or a sample sheet to a matrix."""
+"""Giving samples the labels of a CLS file or a sample sheet. In a split, a file may label either set or both."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import zip_longest
 
+import numpy as np
 import pandas as pd
 
 from ..data import names
+from ..data.annotations import as_text
 from ..data.expression import ExpressionData
 from ..errors import InputError
+from ..types import Array
 from ..wording import listing
-from .assemble import guess_label, sample_table, whole
-from .block import rows_of, trimmed
-from .formats.cls import Classes
-from .options import ClsMapping, Reading
-from .source import Text, sniff
+from .assemble import Read, guess_label, sample_table
+from .files import File
+from .formats.cls import Classes, read_cls
+from .options import ClsMapping, Reading, ReadOptions
+from .sheets import Sheet, read_sheet
+from .split import test_likeness
+from .tables.text import Text
 
 
-def join_classes(
-    data: ExpressionData, reading: Reading, classes: Classes, way: ClsMapping | None
-) -> tuple[ExpressionData, Reading]:
-    """Give the samples the labels of a CLS file, in order."""
-    if len(classes.labels) != len(data.values):
+def join_labels(read: Read, file: File, options: ReadOptions) -> Read:
+    data, reading = read
+    sets = _sets(data, reading, file.name)
+    if file.is_cls:
+        return _join_classes(data, reading, read_cls(file.text()), sets, options.cls_mapping)
+    sheet, rows = _fit_sheet(data, file.text(), sets, options.join_column)
+    samples, notes, left_out = data.samples.index[rows], list(sheet.notes), []
+    if absent := [sample for place, sample in enumerate(samples) if place not in sheet.rows]:
+        notes.append(f"Samples with no row in {sheet.name} ({len(absent):,}): {listing(absent, 20)}.")
+    used = {row for own in sheet.rows.values() for row in own}
+    if extra := [
+        cell for row, cell in enumerate(sheet.columns[sheet.key] if sheet.key else ()) if cell and row not in used
+    ]:
+        left_out.append(f"Rows of {sheet.name} that match no sample ({len(extra):,}): {listing(extra, 20)}.")
+    reading = replace(reading, join_column=sheet.key, join_columns=sheet.keys, left_out=(*reading.left_out, *left_out))
+    return _annotated(data, sample_table(sheet.annotations(len(samples)), samples), [*notes, *left_out]), reading
+
+
+def _sets(data: ExpressionData, reading: Reading, name: str) -> list[Array]:
+    """Which samples are in the training and in the test set, first the set that a file of this name is likelier for."""
+    if "split" not in data.samples:
+        return []
+    is_test = data.samples["split"].eq("test").to_numpy(bool)
+    is_labelled = data.samples[data.label].notna().to_numpy() if data.label else np.zeros_like(is_test)
+    stems = {file.partition(".")[0]: file == reading.test_file for file in reading.test_files}
+    namesakes = {stem: 2 * tested - 1 for stem, tested in stems.items() if len(stems) == 2 and name.startswith(stem)}
+    hint = namesakes[max(namesakes, key=len)] if namesakes else test_likeness(name)
+    is_for_test = hint > 0 if hint else is_labelled[~is_test].any() and not is_labelled[is_test].any()
+    return [is_test, ~is_test] if is_for_test else [~is_test, is_test]
+
+
+def _fit_sheet(data: ExpressionData, text: Text, sets: list[Array], key: str | None) -> tuple[Sheet, Array]:
+    """The sheet, and the samples that it is about. A name that both sets have belongs to the set that it fits best."""
+    everyone, samples = np.ones(len(data.samples), bool), data.samples.index
+    plain = pd.Index(map(names.without_repeat_number, samples))
+    fits = []
+    for rows in sets:
+        with suppress(InputError):
+            own = read_sheet(text, names.distinct(plain[rows], "Sample"), key)
+            length = len(next(iter(own.columns.values())))
+            fits.append((len(own.rows) ** 2 / (rows.sum() * length), own, rows))
+    if len(fits) == 1:
+        return fits[0][1:]
+    if fits and (fits[0][1].key is None or plain[sets[0]].isin(plain[sets[1]]).any()):
+        _, best, rows = max(fits, key=lambda fit: fit[0])
+        if best.key is None:
+            return best, rows
+        if len((whole := read_sheet(text, list(samples), key)).rows) == len(samples):
+            return whole, everyone
+        rows = rows | (~plain.isin(plain[rows]) & plain.isin(best.columns[best.key]))
+        return read_sheet(text, names.distinct(plain[rows], "Sample"), key), rows
+    return read_sheet(text, list(samples), key), everyone
+
+
+def _join_classes(
+    data: ExpressionData, reading: Reading, classes: Classes, sets: list[Array], way: ClsMapping | None
+) -> Read:
+    """Labels go to the samples in order."""
+    labels, everyone = classes.labels, np.ones(len(data.samples), bool)
+    rows = next((rows for rows in (everyone, *sets) if rows.sum() == len(labels)), None)
+    if rows is None:
+        sizes = f" ({sets[0].sum():,} in one set and {sets[1].sum():,} in the other)" if sets else ""
         raise InputError(
-            f"{classes.name} has {len(classes.labels):,} labels, but {data.name} has {len(data.values):,} samples."
+            f"{classes.name} has {len(labels):,} labels, but {data.name} has {len(everyone):,} samples{sizes}."
         )
-    labels, notes = classes.labels, []
-    if classes.trait:
-        notes.append(f"{classes.name} holds a continuous trait, not classes.")
+    notes = [f"{classes.name} holds a continuous trait, not classes."] if classes.trait else []
     if mappings := classes.mappings:
         way = way if way in mappings else next(iter(mappings))
         labels = [mappings[way][label] for label in labels]
         spelled = {key: ", ".join(map(" = ".join, mapping.items())) for key, mapping in mappings.items()}
-        choices = {key: words for key, words in spelled.items() if key == way or words != spelled[way]}
-        choices = {key: words for words, key in {words: key for key, words in choices.items()}.items()}
-        reading = replace(reading, cls_mapping=way, cls_mappings=choices)
+        choices = {words: key for key, words in spelled.items()} | {spelled[way]: way}
         notes.append(f"The labels in {classes.name} were read as {spelled[way]}.")
-        if spelled["by appearance"] != spelled[way]:
+        if is_doubtful := spelled["by appearance"] != spelled[way]:
             notes.append(f"GSEA would read them as {spelled['by appearance']}. Check which is meant.")
-    table = sample_table({classes.trait or "class": labels}, data.samples.index)
-    return _annotated(data, table, notes), reading
-
-
-def join_sheet(data: ExpressionData, text: Text, *, elsewhere: Collection[str] = ()) -> ExpressionData:
-    """Join a sample sheet by the column that holds the samples' names. Names in `elsewhere` are not reported."""
-    table, samples = _sheet_cells(text), list(data.samples.index)
-    key_of = _exact if _matches(table, samples, _exact) >= _matches(table, samples, _loose) else _loose
-    wanted = set(map(key_of, samples))
-    across = [list(cells) for cells in zip_longest(*table, fillvalue="")]
-    if len(table) == 1 or len(wanted.intersection(map(key_of, table[0]))) > max(
-        1, *(len(wanted & set(map(key_of, c))) for c in across)
-    ):
-        table, across = across, table
-    hits = [len(wanted.intersection(map(key_of, cells))) for cells in across]
-    hits = [count * (3 * len(set(cells)) > len(cells)) for count, cells in zip(hits, across, strict=True)]
-    if len(across) == 1 and not hits[0] and len(table) - len(samples) in (0, 1):
-        title = table[0][0] if len(table) > len(samples) else "class"
-        note = f"{text.name} has no sample names, so its labels were joined in order."
-        return _annotated(data, sample_table({title: across[0][-len(samples) :]}, data.samples.index), [note])
-    if not any(hits):
-        raise InputError(
-            f"No sample of {data.name} is named in {text.name}. The samples are {listing(samples, 3)}; "
-            f"the sheet starts with {listing(across[0], 3)}."
-        )
-    key = max(
-        range(len(hits)),
-        key=lambda i: (2 * hits[i] > max(hits) and names.is_sample_id(table[0][i]), hits[i], bool(table[0][i])),
-    )
-    has_header = key_of(table[0][key]) not in wanted
-    header = table[0] if has_header else ["class" if len(hits) == 2 else "" for _ in hits]
-    body = [cells for cells in table[has_header:] if cells[key]]
-
-    by_key: dict[str, list[str]] = {}
-    for cells, numbered in zip(body, names.distinct((cells[key] for cells in body), ""), strict=True):
-        name = key_of(numbered if key_of(numbered) in wanted else cells[key])
-        if by_key.setdefault(name, cells) != cells and name in wanted:
-            raise InputError(f"{text.name} has two different rows for the sample “{cells[key]}”.")
-    found = [by_key.get(key_of(sample)) for sample in samples]
-    titles = names.distinct((title if i != key else "\n" for i, title in enumerate(header)), "column")
-    columns = {title: [cells[i] if cells else "" for cells in found] for i, title in enumerate(titles) if i != key}
-
-    notes, known = [], wanted | set(map(key_of, elsewhere))
-    if key_of is _loose:
-        notes.append(f"Names in {text.name} were matched ignoring case, punctuation, leading zeros and file endings.")
-    if absent := [sample for sample, cells in zip(samples, found, strict=True) if not cells]:
-        notes.append(f"Samples with no row in {text.name} ({len(absent):,}): {listing(absent, 20)}.")
-    if extra := [cells[key] for name, cells in by_key.items() if name not in known]:
-        notes.append(f"Rows of {text.name} that match no sample ({len(extra):,}): {listing(extra, 20)}.")
-    return _annotated(data, sample_table(columns, data.samples.index), notes)
-
-
-def _sheet_cells(text: Text) -> list[list[str]]:
-    """The rows of a sample sheet from its header down, all of one width."""
-    rows = list(rows_of(text))
-    dialect = sniff(row.line for row in rows[-60:] if not row.line.startswith("#"))
-    table = [dialect.split(row.line) for row in rows]
-    filled = [len(trimmed(cells)) for cells in table]
-    usual = max(Counter(filled[1:] or filled).items(), key=lambda item: item[::-1], default=(0, 0))[0]
-    start = next((i for i, count in enumerate(filled) if _is_header(table[i], count, usual)), None)
-    if start is None:
-        raise InputError(f"{text.name} holds no table of samples.")
-    table, width = table[start:], max(filled[start:])
-    if len(table[0]) == usual - 1:
-        table[0] = ["", *table[0]]  # R writes no heading for the row names
-    for row, cells in zip(rows[start:], table, strict=True):
-        if any(cells[len(table[0]) :]):
-            raise InputError(
-                f"{text.name}, line {row.number}: more cells than the header has. One may hold a separator."
-            )
-    return [(cells + [""] * width)[:width] for cells in table]
-
-
-def _is_header(cells: list[str], filled: int, usual: int) -> bool:
-    is_comment = cells[0].startswith("# ") or (cells[0].startswith("#") and filled != usual)
-    is_r_header = filled == len(cells) == usual - 1 and (filled > 1 or re.fullmatch(r"[\w.]+", cells[0]) is not None)
-    return not is_comment and (filled >= usual or is_r_header)
-
-
-def _exact(name: str) -> str:
-    return name
-
-
-def _loose(name: str) -> str:
-    """A name without what R, Excel, GEO and file systems do to it."""
-    if accession := re.match(r"gsm\d+", name.lower()):  # GEO's files are named GSM123_anything.CEL
-        return accession[0]
-    bare = re.sub(r"^x?0*(?=\d)|(\.(cel|txt|gpr))?(\.gz)?$", "", whole(name).lower())
-    return re.sub(r"[\W_]+", ".", bare)
-
-
-def _matches(table: list[list[str]], samples: Sequence[str], key_of: Callable[[str], str]) -> int:
-    """How many samples are named anywhere in the sheet."""
-    return len(set(map(key_of, samples)) & {key_of(cell) for cells in table for cell in cells})
+        doubts = (*reading.doubts, *("cls_mapping",) * is_doubtful)
+        reading = replace(reading, cls_mapping=way, cls_mappings={k: v for v, k in choices.items()}, doubts=doubts)
+    return _annotated(data, sample_table({classes.trait or "class": labels}, data.samples.index[rows]), notes), reading
 
 
 def _annotated(data: ExpressionData, table: pd.DataFrame, notes: list[str]) -> ExpressionData:
-    """The data with more annotations. They replace those of the same name, and are preferred as classes."""
+    """With more annotations for some samples. They replace those of the same name, and are preferred as classes."""
+    others, label = data.samples.drop(index=table.index), guess_label(replace(data, samples=table), table.columns)
+    label = label or next(filter(names.is_class, table.columns), None) if len(others) else label
+    if label and data.label and data.label not in table and others[data.label].notna().any():
+        table, label = table.rename(columns={label: data.label}), data.label
+    kept = others[others.columns.intersection(table.columns)].apply(as_text)
+    table = pd.concat([table, kept]).reindex(data.samples.index).astype("str")
     samples = pd.concat([table, data.samples.drop(columns=table.columns, errors="ignore")], axis=1)
-    data = replace(data, samples=samples, notes=(*data.notes, *notes))
-    return replace(data, label=guess_label(data, table.columns) or data.label)
+    return replace(data, samples=samples, notes=(*data.notes, *notes), label=label or data.label)

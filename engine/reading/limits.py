@@ -4,24 +4,42 @@ from ..errors import InputError
 
 MAX_BYTES = 1_500_000_000
 """The largest file, counted after decompression."""
-MAX_LINE = 25_000_000
+MAX_LINE_LENGTH = 25_000_000
+MAX_LINES = 2_000_000
 MAX_GENES = 250_000
 MAX_SAMPLES = 10_000
 MAX_VALUES = 75_000_000
+MAX_SPOTS = 1_200_000
 MAX_MAGNITUDE = 1e15
 """No measurement of expression comes near this, and sums of squares of much larger numbers overflow."""
 
 
+def check(name: str, amount: float, limit: float, unit: str) -> None:
+    """Refuse an amount past its limit."""
+    if amount > limit:
+        raise InputError(f"{name} is too large: the limit is {limit:,.0f} {unit}.")
+
+
 def check_size(name: str, size: int) -> None:
-    """Refuse content past the size limit."""
-    if size > MAX_BYTES:
-        raise InputError(f"{name} is too large: the limit is {MAX_BYTES / 1e6:,.0f} MB after decompression.")
+    check(name, size / 1e6, MAX_BYTES / 1e6, "MB after decompression")
 
 
 def check_shape(name: str, *, genes: int, samples: int) -> None:
-    """Refuse a matrix past the limits."""
-    if genes > MAX_GENES or samples > MAX_SAMPLES or genes * samples > MAX_VALUES:
-        raise InputError(
-            f"{name} is too large: the limits are {MAX_GENES:,} genes, {MAX_SAMPLES:,} samples and "
-            f"{MAX_VALUES:,} values."
-        )
+    check(name, genes, MAX_GENES, "genes")
+    check(name, samples, MAX_SAMPLES, "samples")
+    check(name, genes * samples, MAX_VALUES, "values")
+
+
+def check_line_length(name: str, data: bytes) -> None:
+    """Refuse a giant line before it is decoded."""
+    for end in range(MAX_LINE_LENGTH, len(data) + 1, MAX_LINE_LENGTH):
+        if all(data.find(ending, end - MAX_LINE_LENGTH, end) < 0 for ending in (b"\n", b"\r")):
+            raise InputError(f"{name} is too large: the limit is {MAX_LINE_LENGTH:,} characters on a line.")
+
+
+def impossible_value(place: str, value: float) -> InputError:
+    if abs(value) == float("inf"):
+        return InputError(f"{place}: the value is infinite, as after the log of zero. Replace it, or leave it empty.")
+    return InputError(
+        f"{place}: {value:g} is too large to be a measurement. If it stands for a missing value, leave the cell empty."
+    )

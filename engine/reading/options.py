@@ -13,9 +13,10 @@ ClsMapping = Literal["by number", "by appearance", "reversed"]
 FileKind = Literal["sample sheet", "results table", "one sample", "scan"]
 
 ORIENTATIONS: tuple[Orientation, ...] = ("samples in columns", "samples in rows")
+WORKBOOK = "Excel workbook"
 DECIMALS = {".": "A point, as in 1,234.5", ",": "A comma, as in 1.234,5"}
 QUESTIONS = {
-    "sheet": "Which sheet holds the matrix?",
+    "sheet": "Which sheet or matrix of the file should be read?",
     "test_sheet": "Which sheet holds a test set?",
     "test_file": "Which file is the test set?",
     "orientation": "Are the samples in the rows or the columns?",
@@ -38,7 +39,7 @@ class ReadOptions:
         annotations: the numeric columns and rows of a plain table that describe the data and are not values.
         quantity: which to read of several columns for each sample, such as "AVG_Signal"; "" reads each as a sample.
         decimal: the decimal mark of a plain table, "." or ",".
-        sheet: the workbook sheet that holds the matrix.
+        sheet: the workbook sheet that holds the matrix, or which matrix of an h5ad or R file to read.
         test_sheet: another sheet, to be joined as the test set.
         test_file: the name of the one of two matrices that is the test set.
         join_column: the column of the sample sheet that names the samples.
@@ -114,9 +115,10 @@ class Reading:
     @property
     def corrections(self) -> list[Correction]:
         """Every decision that has an alternative."""
+        others = (sheet for sheet in self.sheets if sheet != self.sheet)
         menus: dict[str, Mapping[Any, str]] = {
             "sheet": _named(self.sheets),
-            "test_sheet": {None: "None", **_named(tuple(sheet for sheet in self.sheets if sheet != self.sheet))},
+            "test_sheet": {None: "None", **_named(tuple(others))} if self.format == WORKBOOK else {},
             "test_file": _named(self.test_files),
             "orientation": {way: way.capitalize() for way in self.orientations},
             "quantity": _named(self.quantities, "Every column is a sample"),
@@ -135,21 +137,19 @@ class Reading:
     def summary(self, data: ExpressionData, label: str | None = None) -> dict[str, str]:
         """What was understood, as a few lines under their headings. `label` is the annotation in use as the class."""
         label = label or data.label
-        sizes = data.samples[label].value_counts() if label in data.samples else {}
+        sizes = data.samples[label].astype("str").fillna("unlabelled").value_counts() if label in data.samples else {}
         classes = listing((f"{name} ({size:,})" for name, size in sizes.items()), 14, quoted=False)
-        unlabelled = len(data.samples) - sum(size for _, size in sizes.items())
+        origin = filter(None, (self.format, self.sheet and f"“{self.sheet}”", self.orientation))
         tested = int(data.samples["split"].eq("test").sum()) if "split" in data.samples else 0
         lines = {
-            "Read as": ", ".join(filter(None, (self.format, self.sheet and f"sheet “{self.sheet}”", self.orientation))),
+            "Read as": self.format and ", ".join(origin),
             "Samples": f"{counted(len(data.samples), 'sample')}: {listing(data.samples.index, 3)}",
             "Genes": f"{counted(len(data.genes), 'gene')}: {listing(data.genes.index, 3)}",
             "Ids": self.id_column and f"From the column “{self.id_column}”",
             "Values": self.quantity and f"Each sample's “{self.quantity}”",
             "Test set": tested and f"{counted(tested, 'sample')} of {self.test_file or self.test_sheet or data.name}",
             "Labels joined on": self.join_column and f"The sample sheet's column “{self.join_column}”",
-            "Classes": f"“{label}”: {classes}" + f"; {unlabelled:,} unlabelled" * bool(unlabelled)
-            if classes
-            else "None",
+            "Classes": f"“{label}”: {classes}" if classes else "None",
             "Not read as values": self.annotations and listing(self.annotations, 12),
             "Left out": " ".join(self.left_out),
         }

@@ -27,7 +27,9 @@ def respellings(labels: Iterable[str]) -> dict[str, str]:
 
 def with_one_spelling(data: ExpressionData) -> ExpressionData:
     """The data with each annotation's labels spelled alike, and a note of what changed."""
-    changes = {title: found for title, column in data.samples.items() if (found := respellings(column.dropna()))}
+    changes = {
+        title: found for title, column in data.samples.items() if (found := respellings(column.dropna().astype(str)))
+    }
     if not changes:
         return data
     notes = [

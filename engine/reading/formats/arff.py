@@ -1,19 +1,22 @@
 """Weka's ARFF: a sample in each row, under a list of attributes."""
 
 import re
-from collections.abc import Iterator
 
 from ...data import names
 from ...errors import InputError
 from ..assemble import Parsed
-from ..block import Row, peek, read_block, rows_of
 from ..options import Reading
-from ..source import Dialect, Text
+from ..tables.dialect import Dialect
+from ..tables.parse import parse_matrix
+from ..tables.table import Table
+from ..tables.text import Row, Text
 
-_ATTRIBUTE = re.compile(r"""\s*@attribute\s+('(?:[^'\\]|\\.)*'|"[^"]*"|[^\s{]+)\s*(\S.*)""", re.I)
-_VALUE = r"""('[^']*'|"[^"]*"|[^,}]+)"""
-_FIRST_LEVEL = re.compile(r"\{\s*" + _VALUE)
-_SPARSE_CELL = re.compile(r"(\d+)\s+" + _VALUE)
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.I)
+_FIRST_LEVEL = re.compile(rf"\{{\s*({_QUOTED}|[^,}}]+)")
+_SPARSE_CELL = re.compile(rf"(\d{{1,9}})\s+({_QUOTED}|[^,}}]+)")
+_QUOTED_OR_COMMENT = re.compile(rf"{_QUOTED}|%.*")
+_WEIGHT = re.compile(r"[,\s]\s?\{\s*[\d.eE+-]+\s*\}\s*$")
 
 
 def is_arff(lines: list[str]) -> bool:
@@ -24,46 +27,49 @@ def is_arff(lines: list[str]) -> bool:
 
 def read_arff(text: Text) -> Parsed:
     """Numeric attributes are genes. The class is the attribute named so, else the last nominal one."""
-    rows: Iterator[Row] = (row for row in rows_of(text) if not row.line.lstrip().startswith("%"))
-    header, kinds = [], []
-    for row in rows:
-        if attribute := _ATTRIBUTE.match(row.line):
-            header.append(attribute[1][1:-1].replace("\\'", "'") if attribute[1][0] in "'\"" else attribute[1])
-            kinds.append(attribute[2])
-        elif row.line.lstrip().lower().startswith("@data"):
-            break
-    else:
-        raise InputError(f"{text.name} is an ARFF file with no @data line. It may be cut short.")
+    rows = [row for row in text.rows if not row.line[:100].lstrip().startswith("%")]
+    start = next((i for i, row in enumerate(rows, 1) if row.line.lstrip().lower().startswith("@data")), 0)
+    attributes = [attribute for row in rows[:start] if (attribute := _ATTRIBUTE.match(row.line))]
+    if not attributes:
+        raise InputError(f"{text.name} is an ARFF file with no attributes or no @data line. It may be cut short.")
+    header, kinds = [_unquoted(attribute[1]) for attribute in attributes], [attribute[2] for attribute in attributes]
     about_samples = [
-        column
-        for column, kind in enumerate(kinds)
-        if not kind.lower().startswith(("numeric", "real", "integer")) or names.is_annotation(header[column])
+        place
+        for place, kind in enumerate(kinds)
+        if not kind.lower().startswith(("numeric", "real", "integer")) or names.is_annotation(header[place])
     ]
-    head, rows = peek(rows, 20)
-    data = "".join(row.line for row in head)
-    delimiter = next((mark for mark in ",\t" if mark in data), " ")
-    quoting = data + "".join(kinds[column] for column in about_samples)
-    dialect = Dialect(delimiter, quote='"' if quoting.count('"') > quoting.count("'") else "'")
+    delimiter = next((mark for mark in ",\t" if any(mark in row.line for row in rows[start : start + 20])), " ")
     zeros = [level[1] if (level := _FIRST_LEVEL.match(kind)) else "0" for kind in kinds]
-    dense = (_dense(text.name, row, zeros, delimiter) for row in rows)
-    block = read_block(text.name, dense, dialect, header, text=about_samples)
-    for column, cells in block.text.items():
-        block.text[column] = [cell.strip("'\"") for cell in cells]
-    nominal = [header[column] for column in about_samples if kinds[column].startswith("{")]
-    classes = [header[column] for column in about_samples if names.is_class(header[column])] or nominal
-    reading = Reading(format="ARFF", orientation="samples in rows")
+    dense = [Row(row.number, _dense(text.name, row, zeros, delimiter)) for row in rows[start:]]
+    block = parse_matrix(Table(text.name, Dialect(delimiter), header, dense, text.progress), text=about_samples)
+    nominal = [header[place] for place in about_samples if kinds[place].startswith("{")]
+    classes = [header[place] for place in about_samples if names.is_class(header[place])] or nominal
+    is_weighted = any(_WEIGHT.search(row.line[-100:]) for row in rows[start:])
+    left_out = ("The samples' weights were left out, so every sample counts alike.",) * is_weighted
+    reading = Reading(format="ARFF", orientation="samples in rows", left_out=left_out)
     return Parsed(reading, block, header, label=classes[-1] if classes else None)
 
 
-def _dense(name: str, row: Row, zeros: list[str], delimiter: str) -> Row:
-    """A row without its comment. In a sparse row, {index value, ...}, what is left out is zero or the first level."""
-    line = row.line if "%" not in row.line else re.sub(r"""%[^'"]*$""", "", row.line)
-    if not line.lstrip().startswith("{"):
-        return Row(row.number, line)
-    cells = zeros.copy()
-    given = {int(index): value for index, value in _SPARSE_CELL.findall(line)}
-    if "}" not in line or max(given, default=0) >= len(cells):
-        raise InputError(f"{name}, line {row.number}: this sparse row is cut short or names an unknown attribute.")
-    for index, value in given.items():
-        cells[index] = value
-    return Row(row.number, delimiter.join(cells))
+def _unquoted(word: str) -> str:
+    return (
+        re.sub(r"\\(.)", lambda escape: " " if escape[1] in "tnr" else escape[1], word[1:-1])
+        if word[0] in "'\""
+        else word
+    )
+
+
+def _as_csv(match: re.Match[str]) -> str:
+    return "" if match[0][0] == "%" else '"' + _unquoted(match[0]).replace('"', '""') + '"'
+
+
+def _dense(name: str, row: Row, zeros: list[str], delimiter: str) -> str:
+    """A row as plain CSV. In a sparse row, {index value, ...}, what is left out is zero or the first level."""
+    line = row.line
+    if line.lstrip().startswith("{"):
+        given = {int(index): value for index, value in _SPARSE_CELL.findall(re.sub(r"\}[^'\"]*$", "}", line))}
+        if "}" not in line or max(given, default=0) >= len(zeros):
+            raise InputError(f"{name}, line {row.number}: this sparse row is cut short or names an unknown attribute.")
+        line = delimiter.join(given.get(index, zero) for index, zero in enumerate(zeros))
+    if any(mark in line for mark in "%'\""):
+        line = _QUOTED_OR_COMMENT.sub(_as_csv, line).rstrip()
+    return line[:-100] + _WEIGHT.sub("", line[-100:])

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from ...errors import InputError
 from ...wording import listing
-from ..block import rows_of
 from ..options import ClsMapping
-from ..source import Text
 from ..spelling import respellings
+from ..tables.text import Text
 
 
 @dataclass(frozen=True)
@@ -26,13 +25,13 @@ class Classes:
 
 def is_cls(lines: list[str]) -> bool:
     """Three counts and then a line of names, or the mark of a continuous trait."""
-    has_counts = re.fullmatch(r"\s*\d+[\s,;]+\d+([\s,;]+1)?[\s,;]*", lines[0]) is not None
+    has_counts = re.fullmatch(r'[\s"]*\d{1,9}[\s,;"]+\d{1,9}([\s,;"]+1)?[\s,;"]*', lines[0]) is not None
     return lines[0].lower().startswith("#numeric") or (has_counts and "".join(lines[1:2]).lstrip(' "').startswith("#"))
 
 
 def read_cls(text: Text) -> Classes:
     """Read the labels and check them against the counts."""
-    lines = [row.line.strip(' "') for row in rows_of(text)]
+    lines = [row.line.strip(' "') for row in text.rows]
     if len(lines) < 3:
         raise InputError(f"{text.name} is cut short: a CLS file has a line of counts, of class names and of labels.")
     if lines[0].startswith("#"):

@@ -1,46 +1,69 @@
-"""Orange's .tab: a sample in each row, under rows of names, types and roles."""
+"""Orange's .tab: a sample in each row, under rows of names, types and flags, or under names such as "cD#class"."""
 
 import re
-from itertools import islice
+from dataclasses import replace
 
+from ...data.names import MISSING
 from ..assemble import Parsed
-from ..block import peek, read_block, rows_of, trimmed
 from ..options import Reading
-from ..source import MISSING, Text, is_number, sniff
+from ..tables.dialect import is_number
+from ..tables.parse import parse_matrix
+from ..tables.table import Table, table_at
+from ..tables.text import Text
 
 _NUMERIC = {"c", "continuous", "numeric"}
-_ROLES = {"c", "class", "m", "meta", "w", "weight"}
 _TYPES = _NUMERIC | {"d", "discrete", "categorical", "s", "string", "text", "t", "time"}
+_ROLES = {"c", "class", "m", "meta", "w", "weight"}
+_PREFIX = re.compile(r"(?=[cmiwCDST]{1,3}#.)([cmiw]*)([CDST]?)([cmiw]*)#(.*)")
 
 
 def is_orange(lines: list[str]) -> bool:
-    """A line near the top names types, one of them numeric."""
-    return any(map(_names_types, lines[1:8]))
+    """A line near the top names types, one of them numeric, or the names have prefixes. "S#1" may just be a sample."""
+    prefixes = [match for cell in _cells(lines[0]) if (match := _PREFIX.match(cell))]
+    is_prefixed = any(not match[4].isdigit() or match[2] == "C" for match in prefixes)
+    return is_prefixed or any(map(_names_types, lines[1:8]))
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip(' "') for cell in re.split("[\t,;]", line[:5000])]
 
 
 def _names_types(line: str) -> bool:
-    kinds = [kind.strip(' "') for kind in re.split("[\t,;]", line[:5000])]
+    kinds = _cells(line)
     known = [kind for kind in kinds if kind in _TYPES]
     return not _NUMERIC.isdisjoint(known) and 2 * len(known) > sum(map(bool, kinds)) and not any(map(is_number, kinds))
 
 
 def read_orange(text: Text) -> Parsed:
     """Continuous columns without a role are genes."""
-    head, rows = peek(rows_of(text), 12)
-    top = next(i for i, row in enumerate(head[1:]) if _names_types(row.line))
-    dialect = sniff(row.line for row in head[top:])
-    header = trimmed(dialect.split(head[top].line))
-    below = (head[top + 1], head[min(top + 2, len(head) - 1)], head[-1])
-    kinds, third, last = ((dialect.split(row.line) + [""] * len(header))[: len(header)] for row in below)
-    has_roles = not any(is_number(cell) or cell == "?" for cell in third)  # a row with no role in it is blank
-    roles = [cell.split(" ")[0] if has_roles else "" for cell in third]
-    ignored = {column for column, role in enumerate(roles) if role in ("i", "ignore")}
+    top = next((place for place, line in enumerate(text.head[1:8]) if _names_types(line)), None)
+    table, kinds, flags = (
+        _prefixed(table_at(text, text.rows)) if top is None else _declared(table_at(text, text.rows[top:]))
+    )
+    ignored = {place for place, own in enumerate(flags) if own & {"i", "ignore"}}
     about_samples = {
-        column
-        for column, (kind, role, cell) in enumerate(zip(kinds, roles, last, strict=True))
-        if role in _ROLES or not (kind in _NUMERIC if kind else is_number(cell) or cell in MISSING)
+        place
+        for place, (kind, own) in enumerate(zip(kinds, flags, strict=True))
+        if own & _ROLES or not (kind in _NUMERIC if kind else table.holds_numbers(place) or not table.column(place))
     }
-    body = islice(rows, top + 2 + has_roles, None)
-    block = read_block(text.name, body, dialect, header, text=about_samples - ignored, ignored=ignored)
-    label = next((title for title, role in zip(header, roles, strict=True) if role in ("c", "class")), None)
-    return Parsed(Reading(format="Orange", orientation="samples in rows"), block, header, label=label)
+    block = parse_matrix(table, text=about_samples - ignored, ignored=ignored)
+    label = next((title for title, own in zip(table.header, flags, strict=True) if own & {"c", "class"}), None)
+    return Parsed(Reading(format="Orange", orientation="samples in rows"), block, table.header, label=label)
+
+
+def _declared(table: Table) -> tuple[Table, list[str], list[set[str]]]:
+    """A row of flags with none in it is blank, and so is not among the rows."""
+    kinds, third = (table.padded(row)[: len(table.header)] for row in (table.rows[0], table.rows[:2][-1]))
+    has_flags = not any(is_number(cell) or (cell and cell in MISSING) for cell in third)
+    flags = [set(re.split(r"(?<!\\) ", cell)) if has_flags else set() for cell in third]
+    return replace(table, rows=table.rows[1 + has_flags :]), kinds, flags
+
+
+def _prefixed(table: Table) -> tuple[Table, list[str], list[set[str]]]:
+    parts = [match.groups() if (match := _PREFIX.fullmatch(title)) else ("", "", "", title) for title in table.header]
+    header = [title for *_, title in parts]
+    return (
+        replace(table, header=header),
+        [part[1].lower() for part in parts],
+        [set(part[0] + part[2]) for part in parts],
+    )

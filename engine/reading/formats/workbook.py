@@ -3,15 +3,18 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ...errors import InputError
-from ..block import check_shape
-from ..source import Text, check_size
+from ...wording import listing
+from .. import limits
+from ..source import refusing_damage
+from ..tables.text import Row, Text
+
+_FILLED_CELL = re.compile(rb"""[<:]c\s[^>]{0,99}?\br\s*=\s*["']([A-Za-z]{1,3})(\d{1,9})["'][^>]{0,200}(?<!/)>""")
+_SMALL_SHEET = 3_000_000  # cells
 
 
 def is_workbook(data: bytes) -> bool:
@@ -19,47 +22,55 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
-def sheet_names(name: str, data: bytes) -> tuple[str, ...]:
-    """The sheets of a workbook that is within the limits."""
-    with _opened(name, data) as workbook:
-        return tuple(workbook.sheet_names)
+class Workbook:
+    """A workbook that is within the limits. The `names` of its sheets have the visible ones first."""
 
+    def __init__(self, name: str, data: bytes) -> None:
+        with refusing_damage(name, CalamineError):
+            if data.startswith(b"PK"):
+                _check_extents(name, data)
+            self._name, self._book = name, CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        self._visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        self.names = tuple(dict.fromkeys((*self._visible, *(sheet.name for sheet in sheets))))
 
-def sheet_text(name: str, data: bytes, sheet: str) -> Text:
-    """One sheet, with line numbers equal to its row numbers."""
-    content = io.BytesIO()
-    with _opened(name, data) as workbook:
-        for row in workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False):
-            content.write(("\t".join(map(_cell_text, row)) + "\n").encode())
-    return Text(f"{name}, sheet “{sheet}”", content.getvalue())
+    def sheets(self, wanted: str | None = None) -> Iterator[tuple[str, Text]]:
+        """The wanted sheet, or each visible one that holds anything, with line numbers equal to its row numbers."""
+        if wanted is not None and wanted not in self.names:
+            raise InputError(f"{self._name} has no sheet “{wanted}”. Its sheets are {listing(self.names)}.")
+        is_empty = True
+        for name in self._visible if wanted is None else [wanted]:
+            with refusing_damage(self._name, CalamineError):
+                sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+                lines = ("\t".join(map(_cell_text, row)) for row in (sheet.iter_rows() if sheet.height else ()))
+                rows = [Row(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+            if rows:
+                is_empty = False
+                yield name, Text(f"{self._name}, sheet “{name}”", rows)
+        if is_empty:
+            raise InputError(f"{self._name} is empty{f' on the sheet “{wanted}”' if wanted else ''}.")
 
 
 def _cell_text(cell: object) -> str:
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else " ".join(str(cell).split())
 
 
-@contextmanager
-def _opened(name: str, data: bytes) -> Iterator[CalamineWorkbook]:
-    try:
-        if data.startswith(b"PK"):
-            _check_archive(name, data)
-        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
-            yield workbook
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-        raise InputError(
-            f"{name} is not a workbook that can be read: it is damaged, cut short, locked with a password, "
-            "or a zip archive of other files."
-        ) from error
-
-
-def _check_archive(name: str, data: bytes) -> None:
-    """Refuse by the unpacked size and by each sheet's extent, before any cell is read."""
+def _check_extents(name: str, data: bytes) -> None:
+    """A sheet takes memory for every cell up to its farthest, so one that is vast and nearly empty is refused."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_size(name, sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
+            rows, letters, count, tail = 0, "", 0, b""
             with archive.open(member) as stream:
-                extent = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', stream.read(2000))
-            if extent:
-                columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
-                shorter, longer = sorted((columns, int(extent[2])))
-                check_shape(name, genes=longer, samples=shorter)
+                while block := stream.read(1 << 22):
+                    if cells := _FILLED_CELL.findall(tail + block):
+                        columns, numbers = map(set, zip(*cells, strict=True))
+                        letters = max(letters, *(column.decode().upper().rjust(3, "@") for column in columns))
+                        rows, count = max(rows, *map(int, numbers)), count + len(cells)
+                    tail = block[-400:]
+            width = sum((ord(letter) - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
+            limits.check(name, rows * width, 1.1 * limits.MAX_VALUES, "cells on a sheet")
+            if rows * width > max(_SMALL_SHEET, 10 * count):
+                raise InputError(
+                    f"{name} is too large: a sheet reaches to cell {letters.lstrip('@')}{rows}, though it is nearly "
+                    "empty. Delete the stray cells, or copy the table to a new workbook."
+                )

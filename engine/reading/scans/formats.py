@@ -47,7 +47,9 @@ class ScanFormat:
 
 
 def _first(header: list[str], pattern: str) -> str | None:
-    return next((heading for heading in header if re.fullmatch(pattern, bare(heading))), None)
+    """The heading that matches, and of a median and a mean, the median."""
+    matching = (heading for heading in header if re.fullmatch(pattern, bare(heading)))
+    return max(matching, key=lambda heading: "median" in heading.lower(), default=None)
 
 
 def _named(foreground: str, background: str, *, green: str, red: str) -> Callable[[list[str]], Channels]:
@@ -64,7 +66,7 @@ def _genepix(header: list[str]) -> Channels:
     """Columns are named for their laser. Of several, take those nearest to Cy3's 532 nm and Cy5's 635 nm."""
     for statistic in ("mean", "median"):
         lasers = {
-            int(match[1]): Channel(heading, _first(header, f"b{match[1]}median"))
+            int(match[1]): Channel(heading, _first(header, f"b{match[1]}(median|mean)?"))
             for heading in header
             if (match := re.fullmatch(rf"f(\d\d\d){statistic}", bare(heading)))
         }
@@ -104,7 +106,7 @@ FORMATS = (
     ),
     ScanFormat(
         "Agilent",
-        _named("{}mediansignal", "{}bgmediansignal", green="g", red="r"),
+        _named("{}mediansignal", "{}bg(?:median|mean)signal", green="g", red="r"),
         bad=Mark("ismanualflag|[gr]isfeatnonunifol", _positive),
         saturated=Mark("[gr]issaturated", _positive),
     ),
@@ -116,8 +118,8 @@ FORMATS = (
     ),
     ScanFormat(
         "SMD",
-        _named("ch{}(?:intensity|i)mean", "ch{}(?:background|b)median", green="1", red="2"),
-        bad=Mark("(?:spot)?flag", lambda flags: flags < 0),
+        _named("ch{}(?:intensity|i)mean", "ch{}(?:background|b)(?:median|mean)", green="1", red="2"),
+        bad=Mark("(?:spot)?flag", lambda flags: abs(flags) > 0),
         saturated=Mark("ofsaturatedch[12]pixels|ch[12]persat", _positive),
     ),
     PLAIN,

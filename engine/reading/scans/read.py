@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple
-from itertools import islice
 from typing import Literal
 
 import numpy as np
 
+from ...data import names
 from ...data.scan import Scan, ScanColumns
 from ...errors import InputError
 from ...types import Array
-from ...wording import listing
-from ..source import Source, is_number
+from ..source import Source
+from ..tables.table import Table, skipped_lines
+from .columns import open_table, read_columns, without_units
 from .formats import PLAIN, Mark, ScanFormat, recognise
 from .layout import HEADINGS, describe_spots, is_layout_header, join_layout, spot_columns
-from .table import Cells, Table, read_table
 from .targets import dye_columns
+
+_MOST_ARRAYS = 1000
 
 
 class UnknownColumnsError(InputError):
@@ -42,21 +44,21 @@ def read_scan(
             They are needed only where the format is not recognised.
         swap: exchange the two channels.
     """
-    table = _open(path)
+    chosen = None if columns is None else _checked(columns)
+    table = without_units(open_table(path, lambda cells: chosen.green in cells if chosen else _is_header(cells)))
     scan_format = recognise(table.header)
-    chosen = _usual_columns(table, scan_format) if columns is None else _checked(columns)
+    chosen = chosen or _usual_columns(table, scan_format)
     scan_format = scan_format or PLAIN
     roles = spot_columns(table)
     marks = [*scan_format.bad.columns(table.header), *scan_format.saturated.columns(table.header)]
-    cells = table.read([*filter(None, astuple(chosen)), *roles.values(), *marks])
+    cells, numbers = read_columns(table, roles.values(), [*filter(None, astuple(chosen)), *marks])
     notes = [
         f"Format: {scan_format.name}. Cy3 is {_formula(chosen.green, chosen.green_background)}; "
         f"Cy5 is {_formula(chosen.red, chosen.red_background)}."
     ]
-    if skipped := [row.line.strip("\t,; ") for row in table.skipped]:
-        notes.append(f"Lines of units, totals or remarks were skipped: {listing(skipped, 3)}.")
+    notes += skipped_lines([row for row in table.skipped if table.top and row > table.top])
     if layout is None:
-        spots = describe_spots(cells, roles)
+        spots = describe_spots(cells, roles, len(table.rows))
         if not roles.keys() & {"id", "name"}:
             notes.append("The file does not name its spots, so they are numbered. A GAL file can name them.")
     else:
@@ -64,15 +66,15 @@ def read_scan(
         notes.append(note)
     if repeats := spots["id"].duplicated().sum():
         notes.append(f"{repeats:,} spots repeat the id of an earlier spot. All are kept.")
-    if dates := spots["name"].str.fullmatch(r"\d{1,2}-(?:Mar|Sep|Oct|Nov|Dec|Feb|Apr)").sum():
+    if dates := spots["name"].str.fullmatch(names.SPREADSHEET_DAMAGE.pattern).sum():
         notes.append(f"{dates:,} spot names look like dates, such as a spreadsheet makes of SEPT2. They are unchanged.")
     scan = Scan(
-        green=_net(cells, chosen.green, chosen.green_background),
-        red=_net(cells, chosen.red, chosen.red_background),
+        green=_net(table.name, numbers, chosen.green, chosen.green_background),
+        red=_net(table.name, numbers, chosen.red, chosen.red_background),
         spots=spots,
-        bad=_marked(cells, scan_format.bad),
-        saturated=_marked(cells, scan_format.saturated),
-        name=table.text.name,
+        bad=_marked(numbers, scan_format.bad),
+        saturated=_marked(numbers, scan_format.saturated),
+        name=table.name,
         notes=tuple(notes),
         columns=chosen,
     )
@@ -81,41 +83,44 @@ def read_scan(
 
 def scan_header(path: Source) -> tuple[str, ...]:
     """The headings that `columns` can choose from."""
-    return tuple(filter(None, _open(path).header))
+    return tuple(filter(None, open_table(path, _is_header).header))
 
 
 def file_role(path: Source) -> Literal["scan", "layout", "targets", "spot types"]:
     """What a file that came with a set of scans is. limma's spot types file only assigns colours, and is not needed."""
-    table = _open(path)
+    table = open_table(path, _is_header)
     scan_format = recognise(table.header)
     if scan_format is None and _is_layout(table):
         return "layout"
-    if scan_format in (None, PLAIN):
-        dye = dye_columns(table.header)[0]
-        if (column := table.find("FileName", "File name", "File") or dye) and not any(
-            map(is_number, table.read([column]).text[column])
-        ):
-            return "targets"
     if scan_format is None and table.find("SpotType"):
         return "spot types"
-    return "scan"
+    numeric = [heading for place, heading in enumerate(table.header) if table.holds_numbers(place)]
+    if scan_format not in (None, PLAIN) or (scan_format and set(numeric) & set(dye_columns(table.header))):
+        return "scan"
+    is_about_arrays = all(dye_columns(table.header)) or table.find("FileName", "File", "Array", "Slide", "SlideNumber")
+    if is_about_arrays and not set(numeric) & set(dye_columns(table.header)) and len(table.rows) <= _MOST_ARRAYS:
+        return "targets"
+    if sum(not (names.is_annotation(heading) or "label" in heading.lower()) for heading in numeric) > 1:
+        return "scan"
+    is_about_spots = any(map(names.is_gene_id, table.header)) or len(table.rows) > _MOST_ARRAYS
+    return "layout" if is_about_spots else "targets"
 
 
 def _is_layout(table: Table) -> bool:
-    is_declared = any("GenePix ArrayList" in line for line in islice(table.text.lines(), table.header_line))
+    is_declared = any("GenePix ArrayList" in row.line for row in table.skipped)
     return is_declared or (is_layout_header(table.header) and len(table.header) <= len(HEADINGS))
 
 
-def _open(path: Source) -> Table:
-    return read_table(path, lambda cells: cells[0] == "FEATURES" or is_layout_header(cells) or bool(recognise(cells)))
+def _is_header(cells: list[str]) -> bool:
+    return cells[:1] == ["FEATURES"] or is_layout_header(cells) or bool(recognise(cells))
 
 
 def _usual_columns(table: Table, scan_format: ScanFormat | None) -> ScanColumns:
-    name, header = table.text.name, tuple(filter(None, table.header))
+    name, header = table.name, tuple(filter(None, table.header))
     if scan_format is None:
         if _is_layout(table):
             raise InputError(f"{name} is a layout (GAL) file with no intensities. Give it together with a scan.")
-        if table.find("FEPARAMS", "TYPE") == header[0]:
+        if header[0] in ("FEPARAMS", "TYPE"):
             raise InputError(f"{name} is an Agilent file with no table of features. It may be cut short.")
         raise UnknownColumnsError(
             f"{name} is not a GenePix, Agilent, Spot or SMD scan. "
@@ -143,15 +148,15 @@ def _formula(foreground: str, background: str | None) -> str:
     return f"“{foreground}” less “{background}”" if background else f"“{foreground}” with no background subtracted"
 
 
-def _net(cells: Cells, foreground: str, background: str | None) -> Array:
-    values = cells.numbers(foreground) - (cells.numbers(background) if background else 0)
+def _net(name: str, numbers: dict[str, Array], foreground: str, background: str | None) -> Array:
+    values = numbers[foreground] - (numbers[background] if background else 0)
     if np.isnan(values).all():
-        raise InputError(f"{cells.name} has no values for {_formula(foreground, background)}. Both channels need some.")
+        raise InputError(f"{name} has no values for {_formula(foreground, background)}. Both channels need some.")
     return values
 
 
-def _marked(cells: Cells, mark: Mark) -> Array:
-    marked = np.zeros(len(cells.lines), dtype=bool)
-    for column in mark.columns(list(cells.text)):
-        marked |= mark.test(cells.numbers(column))
+def _marked(numbers: dict[str, Array], mark: Mark) -> Array:
+    marked = np.zeros(len(next(iter(numbers.values()))), dtype=bool)
+    for column in mark.columns(list(numbers)):
+        marked |= mark.test(numbers[column])
     return marked

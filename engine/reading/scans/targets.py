@@ -2,20 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
 from ...errors import InputError
 from ..source import Source
-from .table import read_table
+from .columns import open_table, read_columns
 
 
 def read_targets(source: Source) -> pd.DataFrame:
     """A targets file as text: a row for each array, with its file name and usually columns Cy3 and Cy5."""
-    table = read_table(source, lambda cells: all(dye_columns(cells)))
-    cells = replace(table, skipped=()).read(table.header)  # a row with no number is usual here
-    return pd.DataFrame({heading or "Array": column for heading, column in cells.text.items()})
+    table = open_table(source, lambda cells: all(dye_columns(cells)))
+    return pd.DataFrame(
+        {
+            heading or "Array": cells
+            for heading, cells in read_columns(table, table.header)[0].items()
+            if heading or any(cells)
+        }
+    )
 
 
 def dye_columns(headings: Sequence[str]) -> tuple[str | None, str | None]:

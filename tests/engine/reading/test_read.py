@@ -15,7 +15,7 @@ from hypothesis.extra.numpy import arrays
 
 from engine.data.read import ReadOptions, read_expression, understand
 from engine.errors import InputError
-from engine.reading import block, source
+from engine.reading import limits
 
 FRAME = pd.DataFrame(
     np.random.default_rng(0).normal(900, 700, (12, 6)).round(2),
@@ -114,7 +114,7 @@ def test_every_way_of_saving_gives_the_same_matrix(content):
 
 
 @given(
-    arrays(float, (7, 3), elements=st.floats(allow_infinity=False)).filter(lambda x: np.isfinite(x).any(axis=0).all()),
+    arrays(float, (7, 3), elements=st.floats(-1e15, 1e15) | st.just(np.nan)).filter(lambda x: np.isfinite(x).any(axis=0).all()),
     st.sampled_from([("\t", "."), (",", "."), (";", ",")]),
     st.sampled_from(["", "NA", "null", "?", "#VALUE!", "n.d.", "#NV"]),
 )
@@ -199,7 +199,7 @@ def test_an_integer_entrez_column_is_an_annotation():
 def test_repeated_names_are_kept_made_distinct_and_noted():
     data = read("gene,A,A,A (2)\nx,1,2,3\nx,4,5,6\n")
     assert list(data.values.index) == ["A", "A (3)", "A (2)"]
-    assert list(data.values.columns) == ["x", "x (2)"]
+    assert list(data.values.columns) == ["x (2)", "x"]
     assert sum("Repeated" in note for note in data.notes) == 2
 
 
@@ -222,7 +222,7 @@ def test_time_points_are_a_header_and_an_empty_sample_is_kept():
 
 
 def test_doubts_are_noted():
-    assert "which way the table lies" in read(FRAME.rename_axis(None).to_csv()).notes[0]
+    assert "in the rows or the columns?" in read(FRAME.rename_axis(None).rename(index="{}x".format).to_csv()).notes[0]
     assert "cut short" in read(CLEAN.rstrip("0123456789.-\n")).notes[0]
 
 
@@ -270,7 +270,7 @@ BAD = {
     "is empty": b"",
     "not a text file": bytes(range(256)) * 9,
     "damaged or cut short": gzip.compress(CLEAN.encode())[:-30],
-    "not a workbook": workbook(Data=cells_of(FRAME))[:-200],
+    "locked with a password": workbook(Data=cells_of(FRAME))[:-200],
     "no rows of numbers": "gene,A,B\n",
     "line 13: 4 cells where the table has 7": CLEAN[: CLEAN.index("CST3")] + "CST3\t1\t2\t3",
     "line 13: 1 cell": CLEAN[: CLEAN.index("CST3") + 3],
@@ -284,7 +284,6 @@ BAD = {
     "line 4, column 7 .* infinite": with_line(CLEAN, 3, "x\t1\t1\t1\t1\t1\t-Inf"),
     "a row for each pair of “gene” and “variable”": FRAME.reset_index().melt("gene").to_csv(index=False),
     "line 1: the header has 7 cells": FRAME.rename_axis("Yeast").assign(z="x").to_csv().replace(",z", ""),
-    "only one class": FRAME.T.assign(label="ALL").to_csv(),
     "scan of one array": 'ATF\t1.0\n1\t3\n"Type=GenePix Results 3"\nBlock\tRow\tF635 Mean\n1\t1\t5\n',
 }
 
@@ -301,7 +300,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_size_is_counted_after_decompression(monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
         writer.writestr("xl/worksheets/sheet1.xml", "0" * 200_000)
@@ -312,6 +311,6 @@ def test_size_is_counted_after_decompression(monkeypatch):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_GENES", 11), ("MAX_SAMPLES", 5), ("MAX_VALUES", 71)])
 def test_a_matrix_past_a_limit_is_refused(monkeypatch, limit, value):
-    monkeypatch.setattr(block, limit, value)
+    monkeypatch.setattr(limits, limit, value)
     with pytest.raises(InputError, match="too large"):
         read(CLEAN)

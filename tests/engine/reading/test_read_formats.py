@@ -109,7 +109,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(text, start, length
 def test_annotations_come_with_the_matrix():
     assert column(read(GCT_13), "kind") == ["T", "N", "T", ""]
     assert column(read(GDS), "individual") == ["001", "1", "1", "001"]
-    assert list(read(GDS).descriptions) == ["TP53", "MYC"]
+    assert list(read(GDS).genes["Gene symbol"]) == ["TP53", "MYC"]
     assert list(read(RES).descriptions) == ["an x", "a y"]
     assert (read(ORANGE).label, column(read(ORANGE), "age")) == ("kind", [50, 60, 70, 80])
 
@@ -168,8 +168,7 @@ BAD = {
     "3 labels, but upload.txt has 4 samples": (GCT, "3 2 1\n# a b\n0 1 1\n"),
     "declares 4 samples on line 1 but has 3": (GCT, "4 2 1\n# a b\n0 1 1\n"),
     "uses 3 labels": (GCT, "4 2 1\n# a b\n0 1 2 2\n"),
-    "only one class": (GCT, "4 1 1\n# a\n0 0 0 0\n"),
-    "No sample of upload.txt is named": (GCT, "id,class\nP,T\nQ,N\n"),
+    "No sample of the matrix is named": (GCT, "id,class\nP,T\nQ,N\n"),
     "two different rows for the sample “A”": (GCT, "id,class\nA,a\nA,b\nB,b\n"),
 }
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from engine.errors import InputError
-from engine.reading.scans import table as scan_table
+from engine.reading import limits
 from engine.reading.scans.read import UnknownColumnsError, file_role, read_scan, scan_header
 from engine.reading.scans.targets import read_targets
 
@@ -182,12 +182,12 @@ def test_a_layout_joins_on_coordinates_where_the_scan_has_them_and_else_by_row()
         ("1|2\n3|4\n", {}, "no table with a row of column names"),
         (GENEPIX[:50], {}, "cut short"),
         (GENEPIX[: GENEPIX.index("1|1|1")], {}, "no rows"),
-        (GENEPIX[:-15], {}, "line 8 has 8 cells.*cut short"),
+        (GENEPIX[:-15], {}, "line 8: 8 cells.*cut short"),
         (AGILENT[: AGILENT.index("*")], {}, "cut short"),
-        (GENEPIX.replace("|90|", "|"), {}, "line 7 has 11 cells"),
-        (GENEPIX.replace("|90|", "|90|9|"), {}, "line 7 has 13 cells"),
-        (GENEPIX.replace("|90|", "|dim|"), {}, "line 7, column “F635 Mean”: “dim” is not a number"),
-        (GENEPIX.replace("|90|", "|inf|"), {}, "line 7, column “F635 Mean”.*infinite"),
+        (GENEPIX.replace("|90|", "|"), {}, "line 7: 11 cells"),
+        (GENEPIX.replace("|90|", "|90|9|"), {}, "line 7: 13 cells"),
+        (GENEPIX.replace("|90|", "|dim|"), {}, "line 7, column 6 .“F635 Mean”.: “dim” is not a number"),
+        (GENEPIX.replace("|90|", "|inf|"), {}, "line 7, column 6 .“F635 Mean”.*infinite"),
         (GENEPIX.replace("F532", "X"), {}, r"one-colour.*no green \(Cy3\)"),
         (AGILENT.replace("rMedian", "x"), {}, r"one-colour.*no red \(Cy5\)"),
         ("ID|Cy3|Cy5\na|1|NA\nb|2|NA", {}, "no values for “Cy5”"),
@@ -215,7 +215,7 @@ def test_a_first_target_without_numbers_is_not_a_row_of_units():
 
 
 def test_too_many_spots_are_refused(monkeypatch):
-    monkeypatch.setattr(scan_table, "MAX_SPOTS", 2)
+    monkeypatch.setattr(limits, "MAX_SPOTS", 2)
     with pytest.raises(InputError, match="the limit is 2 spots"):
         read_scan(file(GENEPIX))
 

@@ -1,0 +1,81 @@
+"""GEO's series matrix."""
+
+import re
+from collections import defaultdict
+
+from ...errors import InputError
+from ..assemble import Parsed
+from ..options import Reading
+from ..tables.parse import parse_matrix
+from ..tables.table import trimmed
+from ..tables.text import Text
+from .soft import credit, fields_and_table
+
+_SAMPLE_FIELDS = ("title", "source_name_ch1", "source_name_ch2", "platform_id")
+_KEY = r"[^\W\d][^:=;,|]{0,60}"
+_PAIR = re.compile(r"([^:]+):(?!//)(.*)|([^=(]{1,60})=(.*)", re.S)
+_BETWEEN_PAIRS = re.compile(rf"[;,|](?= ?{_KEY}[:=])")
+
+
+def is_series(lines: list[str]) -> bool:
+    """Series or sample fields stand at the top."""
+    return any(re.match(r'"?!(series|sample)_\w+"?[\t,;]', line, re.I) for line in lines)
+
+
+def read_series(text: Text) -> Parsed:
+    """Read a series matrix, with a sample annotation for each key of the characteristics."""
+    preamble, table = fields_and_table(text)
+    if not table.rows:
+        raise InputError(
+            f"{text.name} describes {len(table.header) - 1:,} samples but has no table of values, as is usual for "
+            "RNA-seq. Enter its GEO accession instead, which loads NCBI's counts, or use its supplementary files."
+        )
+    block = parse_matrix(table, text=[0])
+    split = map(table.dialect.split, preamble)
+    fields = [(cells[0].lower().lstrip("!"), cells[1:]) for cells in split if cells]
+    first = {key: cells[0] for key, cells in reversed(fields) if cells}
+    platforms = [cells[0] for key, cells in fields if key == "series_platform_id" and cells]
+    named = [platform for platform in platforms if len(platforms) == 1 or f"{platform}_" in text.name]
+    platform = first.get("sample_platform_id") or "".join(named[:1])
+    source = credit(first.get("series_geo_accession", ""), platform, first.get("series_title", ""))
+    about_samples = _annotations(fields, table.header[1:])
+    return Parsed(Reading(format="GEO series matrix"), block, table.header, about_samples, id_column=0, source=source)
+
+
+def _annotations(fields: list[tuple[str, list[str]]], samples: list[str]) -> dict[str, list[str]]:
+    """Each cell goes to its own key, because one row of characteristics can mix keys."""
+    described = next((trimmed(cells) for key, cells in fields if key == "sample_geo_accession"), samples)
+    traits: dict[str, dict[str, str]] = defaultdict(dict)
+    plain, spelled = {}, dict[str, str]()
+    for key, cells in fields:
+        field = key.removeprefix("sample_")
+        if field in _SAMPLE_FIELDS:
+            plain[field] = dict(zip(described, cells, strict=False))
+        elif field.startswith("characteristics"):
+            unkeyed = sum(title.startswith("characteristics") for title in spelled)
+            for sample, pairs in zip(described, _characteristics(cells, unkeyed), strict=False):
+                for title, value in pairs:
+                    title = spelled.setdefault(title.casefold(), title)
+                    trait = traits[f"{title} (ch2)" if field.endswith("ch2") else title]
+                    trait[sample] = "; ".join(filter(None, (trait.get(sample), value)))
+    table = {**traits, **{field: values for field, values in plain.items() if field not in traits}}
+    return {title: [values.get(sample, "") for sample in samples] for title, values in table.items()}
+
+
+def _characteristics(cells: list[str], unkeyed: int) -> list[list[tuple[str, str]]]:
+    """The keys and values in each cell of a row. Old series put several in one: "Age: 50, Sex: F", or "tumour; F; 50".
+
+    Values with no key are numbered, after the `unkeyed` ones of earlier rows.
+    """
+    lists = [re.split(r"; ?|, ", cell.rstrip("; ")) for cell in cells]
+    are_lists = len({len(parts) for parts in lists if parts[0]}) == 1 and not any(map(_PAIR.match, cells))
+    found = []
+    for cell, parts in zip(cells, lists, strict=True):
+        pairs = []
+        for number, part in enumerate(parts if are_lists else _BETWEEN_PAIRS.split(cell.rstrip("; ")), unkeyed + 1):
+            if pair := _PAIR.fullmatch(part):
+                pairs.append(((pair[1] or pair[3]).strip(), (pair[2] or pair[4] or "").strip()))
+            elif part.strip():
+                pairs.append((f"characteristics {number}".removesuffix(" 1"), part.strip()))
+        found.append(pairs)
+    return found
