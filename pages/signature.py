@@ -36,7 +36,7 @@ def model_download(analysis: Analysis) -> None:
     st.download_button(
         "Download the model",
         lambda: analysis.prediction.model_file("signature"),
-        f"{panels._file_name('signature')}.arraylab-model",
+        f"{panels.download_stem('signature')}.arraylab-model",
         icon=":material/download:",
         on_click="ignore",
         help="A small file that calls new samples from these genes alone, on the Predict page or in Python.",

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import fields
 
 from ..declaration import Method, Values
+from ..methods.common import PREPARATION
 from .base import BaseAnalysis
-from .settings import DECLARED, Settings
+from .settings import DECLARED, SHARED, Settings
 
 _LONGEST = 150  # characters, well within what file systems take
 _DEFAULTS = Settings()
@@ -28,7 +29,9 @@ def method_words(method: Method, preset: str, values: Values) -> str:
     departures = (
         f"{setting.label} {setting.text(values[setting.name])}"
         for setting in method.settings
-        if setting.applies(values) and values[setting.name] != setting.preset_value(preset)
+        if setting.name not in SHARED
+        and setting.applies(values)
+        and values[setting.name] != setting.preset_value(preset)
     )
     return " ".join([method.title, preset, *departures])
 
@@ -38,7 +41,12 @@ def design_words(analysis: BaseAnalysis) -> str:
     design = analysis.cohort.design
     named = ("label", "scheme", "folds")
     validation = _VALIDATIONS.get(design.scheme, f"{design.folds} fold" + " grouped" * (design.scheme == "grouped"))
-    return " ".join([f"by {design.label} {validation}", *_choices(analysis.settings, "design", named)])
+    preparation = (
+        f"{setting.label} {setting.text(value)}"
+        for setting in PREPARATION
+        if (value := getattr(analysis.settings, setting.name)) != getattr(_DEFAULTS, setting.name)
+    )
+    return " ".join([f"by {design.label} {validation}", *_choices(analysis.settings, "design", named), *preparation])
 
 
 def settings_words(analysis: BaseAnalysis, method: str = "") -> str:

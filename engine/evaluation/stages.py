@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.model_selection import check_cv
 
 from ..cache import Cache
+from ..steps.contract import roles_of_rows
 from ..types import Array, Progress, no_progress, part_of
 from .evaluate import Evaluation, evaluate_all
 from .study import Study
@@ -62,7 +63,8 @@ def evaluate_stages(
         usable = np.flatnonzero([len(train) and len(test) for train, test in folds])
         if usable.size:
             y = np.array(table[onward, len(path)].tolist())
-            fork = Study(study.X[onward], y, check_cv([folds[fold] for fold in usable]))
+            roles = roles_of_rows(study.roles, onward)
+            fork = Study(study.X[onward], y, check_cv([folds[fold] for fold in usable]), roles=roles)
             (result,) = evaluate_all([model], fork, cache=cache, progress=part_of(progress, done, len(members)))
             wrong[usable[result.folds], onward[result.samples]] |= ~result.correct
             forks[path] = result

@@ -77,7 +77,7 @@ def describe_arrays(pairs: Sequence[tuple[str, str]], turned: Sequence[bool]) ->
 
 def class_column(samples: pd.DataFrame) -> str | None:
     """The annotation that tells biological groups apart, if there is one."""
-    technical = technical_roles(samples)
+    technical = _technical_roles(samples)
     grouping = [name for name in samples if name not in technical and 1 < samples[name].nunique() < len(samples)]
     if SAMPLE in grouping and samples[REFERENCE].nunique() > 1 and _differ_only_in_numbers(samples[SAMPLE]):
         grouping.remove(SAMPLE)  # pairs, such as each patient's tumour against their normal tissue
@@ -90,7 +90,15 @@ def _differ_only_in_numbers(names: pd.Series) -> bool:
     return names.str.replace(r"\d+", "", regex=True).nunique() == 1
 
 
-def technical_roles(samples: pd.DataFrame) -> dict[str, Role]:
+def roles_without_classes(samples: pd.DataFrame) -> dict[str, Role]:
+    """The roles of arrays that are all of one kind. Declaring them keeps the dye from being guessed as the class."""
+    roles = _technical_roles(samples)
+    if SAMPLE in samples:
+        roles[SAMPLE] = "class" if samples[SAMPLE].nunique() == 1 else "subject"
+    return roles
+
+
+def _technical_roles(samples: pd.DataFrame) -> dict[str, Role]:
     """The annotations that tell only the dye, and limma's `Label`, which names what is on the array."""
     cells = {name: samples[name].dropna().map(bare) for name in samples}
     dyes = (name for name, own in cells.items() if own.nunique() > 1 and all(map(_DYE_WORDS.fullmatch, own)))

@@ -21,7 +21,7 @@ from .hybridisations import (
     describe_arrays,
     reference_is_red,
     rna_pairs,
-    technical_roles,
+    roles_without_classes,
 )
 from .ratios import log_ratios
 
@@ -68,6 +68,7 @@ def ratio_matrix(
     index, genes = pd.Index(distinct(names, "Scan")), pd.Index(distinct(spots["id"], "Spot"))
     samples = samples.replace("", np.nan).astype("str").set_axis(index)
     label = class_column(samples)
+    roles = {} if label else roles_without_classes(samples)
     notes = (
         orientation,
         "Each array is normalised by a loess curve of ratio against intensity, through its reliable spots.",
@@ -81,8 +82,8 @@ def ratio_matrix(
         name=f"Ratios of {len(scans)} scans" if len(scans) > 1 else f"Ratios of {names[0]}",
         source="two-colour arrays assessed for spot reliability",
         notes=notes,
-        label=label or (SAMPLE if SAMPLE in samples and samples[SAMPLE].nunique() == 1 else None),
-        roles={} if label else technical_roles(samples),
+        label=SAMPLE if roles.get(SAMPLE) == "class" else label,
+        roles=roles,
     )
 
 

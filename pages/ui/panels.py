@@ -63,7 +63,8 @@ def _analysis_provenance(method: str) -> Provenance:
     return found
 
 
-def _file_name(subject: str, settings: str | None = None) -> str:
+def download_stem(subject: str, settings: str | None = None) -> str:
+    """A file name, without its extension, that tells this page's data and settings."""
     source = st.session_state.get("provenance", Provenance)()
     return download_name(source.data, subject[:50], source.settings if settings is None else settings, source.design)
 
@@ -154,7 +155,7 @@ def chart(figure: Figure, **options: Any) -> None:
     title, height = layout["title"]["text"], layout["height"]
     if window.is_narrow:
         figure = _with_wrapped_title(figure)
-    config = chart_config(visitor().image_format, _file_name(title, layout.get("meta")))
+    config = chart_config(visitor().image_format, download_stem(title, layout.get("meta")))
     height = max(height, min(height, _TALL) + window.spare_height)
     st.plotly_chart(_Finished(figure), config=config, alt=title, height=height, **options)
 
@@ -181,7 +182,7 @@ def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
     st.download_button(
         label,
         lambda: to_csv(make()),
-        f"{_file_name(name)}.csv",
+        f"{download_stem(name)}.csv",
         "text/csv",
         key=f"download.{name}",
         icon=":material/download:",

@@ -18,7 +18,6 @@ from ...methods.model import Model
 from ..base import Job, Section
 from ..download_names import method_words
 from ..settings import SHARED
-from .comparison import ComparisonSection
 
 T = TypeVar("T")
 Grid = Mapping[str, Sequence[Value]]
@@ -60,15 +59,6 @@ class SweepMap:
     corrected: float
 
 
-class _PlainHeadline:
-    def figures(self, result: Evaluation) -> dict[str, str]:
-        accuracy, errors = wording.percent(result.balanced_accuracy), f"{result.errors} of {len(result.truth)}"
-        return {"Balanced accuracy": accuracy, "Errors": errors, "Chance": wording.percent(result.chance)}
-
-    def sentence(self, title: str, result: Evaluation) -> str:
-        return f"{title} gets {result.correct.sum()} of {len(result.truth)} held-out calls right."
-
-
 class ClassifierSection(Section):
     """One method at the analysis's settings.
 
@@ -104,11 +94,6 @@ class ClassifierSection(Section):
 
     def _first_screen(self) -> FirstScreen:
         raise NotImplementedError
-
-    @property
-    def _comparison(self) -> Any:
-        section = ComparisonSection(self.analysis)
-        return section if hasattr(section, "figures") else _PlainHeadline()
 
     def _kept(self, parts: Sequence[Hashable], make: Callable[[], T]) -> T:
         """What `make` gives, which may depend on the method's settings and on `parts`."""

@@ -17,12 +17,12 @@ from ...methods.model import Model
 from ...steps.pca import principal_coordinates
 from ...types import Array
 from ..base import Job
+from ..headline import accuracy_figures, batch_sentence
 from .classifier import ClassifierSection, FirstScreen
 from .kalman_views import HELD_OUT, VIEWS, view_chart
 
 _FILTER, _CLASSIFIER, _PANEL = map(KALMAN.setting, ("filter", "classifier", "panel"))
 _CURVES = {
-    "ROC": (Ranking.roc_curve, "False positive rate", "Sensitivity"),
     "Precision-recall": (Ranking.precision_recall_curve, "Recall", "Precision"),
     "Lift": (Ranking.lift_curve, "Share of samples called", "Lift"),
 }
@@ -33,7 +33,7 @@ class KalmanSection(ClassifierSection):
     method = KALMAN
     main = ("classifier", "q", "r")
     sweepable = ("q", "r", "markers", "classifier", "rule")
-    curve_kinds = tuple(_CURVES)
+    curve_kinds = ("ROC", *_CURVES)
     view_kinds = VIEWS
 
     @property
@@ -47,8 +47,8 @@ class KalmanSection(ClassifierSection):
     def _first_screen(self) -> FirstScreen:
         model, unfiltered = self.model, self.model.with_settings(filter="none")
         before, after = self.analysis.evaluate_all({"before": unfiltered, "after": model}).values()
-        (_, accuracy), *others = self._comparison.figures(after).items()
-        (_, without), *_ = self._comparison.figures(before).items()
+        (_, accuracy), *others = accuracy_figures(after).items()
+        (_, without), *_ = accuracy_figures(before).items()
         figures = {"Without the filter": without, "With the filter": accuracy}
         figures |= {label: figure for label, figure in others if "interval" not in label}
         first = self._made_by(unfiltered, self._plane("Before the filter", unfiltered))
@@ -60,7 +60,8 @@ class KalmanSection(ClassifierSection):
         old, new = wording.percent(before.balanced_accuracy), wording.percent(after.balanced_accuracy)
         verb = "raises" if after.balanced_accuracy > before.balanced_accuracy else "lowers"
         change = f"leaves {classifier} at {new}" if old == new else f"{verb} {classifier} from {old} to {new}"
-        return f"The filter {change}, in {self.analysis.cohort.description}."
+        cohort = self.analysis.cohort
+        return f"The filter {change}, in {cohort.description}. {batch_sentence(after, cohort)}".strip()
 
     def _plane(self, title: str, model: Model) -> Figure:
         def draw(_: object) -> Figure:
@@ -85,15 +86,16 @@ class KalmanSection(ClassifierSection):
 
     def curve_charts(self, kind: str) -> list[Figure]:
         """One of `curve_kinds` for each class, without and with the filter."""
-        curve, x, y = _CURVES[kind]
 
-        def draw() -> list[Figure]:
-            return [
-                results.class_curves(f"{kind}: {name}", curves(result, curve), self.analysis.palette, x, y)
-                for name, result in self.analysis.evaluate_all(self._pair).items()
-            ]
+        def draw(name: str, result: Evaluation) -> Figure:
+            if kind == "ROC":
+                return results.roc_chart(result, self.analysis.palette, name)
+            curve, x, y = _CURVES[kind]
+            return results.class_curves(f"{name}: {kind.lower()}", curves(result, curve), self.analysis.palette, x, y)
 
-        return self._kept(["curves", kind], draw)
+        return self._kept(
+            ["curves", kind], lambda: [draw(*own) for own in self.analysis.evaluate_all(self._pair).items()]
+        )
 
     def measures(self) -> pd.DataFrame:
         """Each class's measures, without and with the filter."""

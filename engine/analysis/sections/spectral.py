@@ -10,6 +10,7 @@ from ...figures.base import Figure, colour_bar
 from ...methods.spectral_vq import SPECTRAL_VQ
 from ...spectral.classifier import SpectralVQ
 from ...spectral.views import class_spectra, codeword_spectra, frame_analysis
+from ..headline import accuracy_figures, accuracy_sentence
 from .classifier import ClassifierSection, FirstScreen
 
 
@@ -37,7 +38,7 @@ class SpectralSection(ClassifierSection):
             results.class_curves(title, spectra, self.analysis.palette, *signals.SPECTRUM_AXES),
         )
         return FirstScreen(
-            self._comparison.figures(result), self._comparison.sentence(self.method.title, result), charts
+            accuracy_figures(result), accuracy_sentence(self.method.title, result, self.analysis.cohort), charts
         )
 
     def frame_count(self) -> int:

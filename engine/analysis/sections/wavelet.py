@@ -10,6 +10,7 @@ from ...figures.base import Figure
 from ...methods.wavelet_ann import WAVELET_ANN
 from ...types import Array, Progress
 from ...wavelet.features import useful_levels
+from ..headline import accuracy_figures, accuracy_sentence
 from .classifier import ClassifierSection, FirstScreen, Grid
 
 _PAPER_WAVELETS = ("db2", "db4", "sym2", "sym4", "bior1.3", "bior2.4")
@@ -38,7 +39,7 @@ class WaveletSection(ClassifierSection):
         caption = f"In the first fold, {len(signal):,} genes become {wording.counted(fold.test.shape[1], 'input')}."
         if self.values["level"] > (most := useful_levels(len(signal), self.values["wavelet"])):
             caption += f" Past level {most}, the ends of the signal dominate every coefficient."
-        figures, sentence = self._comparison.figures(result), self._comparison.sentence("The network", result)
+        figures, sentence = accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort)
         return FirstScreen(figures, sentence, charts, caption, (370 if len(result.classes) > 8 else None, None, 170))
 
     def decomposition_chart(self, sample: str) -> Figure:
@@ -62,6 +63,8 @@ class WaveletSection(ClassifierSection):
             labels = analysis.cohort.samples[columns].apply(as_text)
             result = evaluate_stages(model, analysis.study, labels, cache=analysis.cache, progress=progress)
             sentence = f"{wording.percent(result.path_accuracy)} of the held-out samples are right at every stage."
+            if analysis.cohort.design.batch:
+                sentence += " Unlike the headline, this is not measured within batches, so the batch may flatter it."
             return sentence, signals.stage_tree(result, columns)
 
         return analysis.remember(("stages", model, *columns), work) if columns else None

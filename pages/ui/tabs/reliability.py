@@ -10,7 +10,7 @@ from engine.analysis.scans import ScanAnalysis
 
 from ...engine import wording
 from .. import controls, jobs, panels, scans, text
-from ..state import change, visitor
+from ..state import visitor
 from ..sweeps import clickable_chart
 
 _SIDES = {"positive": "Should be kept", "negative": "Should be rejected"}
@@ -110,7 +110,6 @@ def matrix(analysis: ScanAnalysis) -> None:
         hint = "The other pages then work on these ratios. They take their classes from the targets file."
         if st.button("Use as the data set", type="primary", icon=":material/arrow_forward:", help=hint):
             visitor().use_own_data(data)
-            change(lambda settings: replace(settings, reference_rna=analysis.settings.reference_rna))
             st.switch_page(Path(__file__).parents[2] / "data.py")
         panels.download("Download the matrix", "ratio matrix", lambda: analysis.ratio_table(data))
     panels.table(analysis.array_table(data), "arrays", percent=("Spots kept",))
