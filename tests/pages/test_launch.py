@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from streamlit.web import cli
@@ -30,3 +32,16 @@ def test_the_data_folder_must_exist(flags, tmp_path):
     assert os.environ["ARRAYLAB_DATA_DIR"] == str(tmp_path.resolve())
     with pytest.raises(SystemExit):
         flags("--data-dir", str(tmp_path / "absent"))
+
+
+def test_the_memory_budget_must_be_positive(flags, monkeypatch):
+    monkeypatch.setenv("ARRAYLAB_MEMORY_GB", "")
+    flags("--memory", "1.5")
+    assert os.environ["ARRAYLAB_MEMORY_GB"] == "1.5"
+    with pytest.raises(SystemExit):
+        flags("--memory", "0")
+
+
+def test_the_server_can_answer_before_the_engine_is_imported():
+    check = "import sys, app; sys.exit('pandas' in sys.modules or 'engine' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], cwd=launch.APP.parent).returncode == 0
