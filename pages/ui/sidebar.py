@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from engine.analysis.cohort import Cohort
-from engine.analysis.design import resolve_design
+from engine.analysis.resolving import design_without_faults, resolve_design
 from engine.data.datasets import DEFAULT_DATASET
 
 from ..engine import InputError
@@ -30,7 +30,7 @@ def draw(*, uses_data: bool) -> None:
     with controls:
         if uses_data:
             _data_menu()
-        if uses_data and cohort and cohort.design.label:
+        if uses_data and cohort:
             design_controls(cohort)
             samples_in_use(cohort)
         if me.belongings.items:
@@ -48,9 +48,9 @@ def _select_samples() -> Cohort | None:
         me.settings = replace(me.settings, reading=upload.recipe.options)
     if data := me.data:
         if me.resolved != (data.digest, me.settings.design):
-            design, notices = resolve_design(me.settings.design, data)
-            me.notices += notices
-            me.settings = replace(me.settings, design=design) if notices else me.settings
+            if notices := resolve_design(me.settings.design, data)[1]:
+                me.notices += notices
+                me.settings = replace(me.settings, design=design_without_faults(me.settings.design, data))
             me.resolved = data.digest, me.settings.design
         cohort = current_analysis().cohort
     if upload:

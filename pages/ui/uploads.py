@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar
 
 import streamlit as st
 
@@ -45,7 +45,7 @@ def expression_files() -> None:
     background.uploader("Your own files", "upload", hint, partial(intake.bring, purpose="data"))
 
 
-def labels(data: Any = None) -> None:
+def labels() -> None:
     """An uploader for labels of the data in use. A public data set with them becomes one of the visitor's uploads."""
     hint = "A CLS file, or a sheet with a row for each sample. To merge or rename classes, download and edit the table."
     background.uploader("Add labels", "labels", hint, intake.add_labels)
@@ -60,10 +60,6 @@ def gene_symbols() -> None:
 def understood() -> None:
     """What was understood of the data in use, if it was uploaded, with the corrections."""
     readings.show(visitor().upload_key)
-
-
-def corrections(upload: Any) -> None:
-    understood()
 
 
 def geo_accession(label: str = "Or a GEO accession", use: Callable[[str], None] = sources.switch_to) -> None:

@@ -122,7 +122,7 @@ def test_results_on_new_samples_for_public_data_stay_out_of_the_shared_cache(bro
 def test_the_budget_drops_results_first_then_tells_whoever_was_away_longest(browser, matrix, monkeypatch):
     early = leave_out(browser("early").upload("Your own files", early=matrix()), "s0")
     later = browser("later").upload("Your own files", later=matrix())
-    monkeypatch.setattr(storage, "BUDGET", storage.CACHE_BYTES + int(2.5 * me(early).belongings.size))
+    monkeypatch.setattr(storage, "BUDGET", storage.CACHE_BYTES + 2 * me(early).belongings.size + 100)
     storage.make_room()
     assert not me(early).own_cache.size and me(early).data and me(later).data
 
