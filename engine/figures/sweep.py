@@ -42,7 +42,7 @@ def sweep_chart(
         traces = [*curve, ring, _targets(places[0], values, hover, color=BLUE, size=10)]
         return figure(title, traces, x, axis(measure, fixedrange=True), height=_HEIGHT, hovermode="x", hoverdistance=-1)
     ring = _ring(here[0], here[1], 30 if len(steps[0]) <= _MOST_COLUMNS_WITH_DECIMALS else 22)
-    traces = [*_cloth(places, values, low_is_good), ring, _targets(*places, hover, opacity=0, size=22)]
+    traces = [*_cloth(places, values, low_is_good), ring, _targets(places[0], places[1], hover, opacity=0, size=22)]
     x["range"], y[0]["range"] = ([-0.5, len(own) - 0.5] for own in steps)
     return figure(title, traces, x, y[0], height=max(_HEIGHT, 80 + 14 * len(steps[1])), hoverdistance=-1)
 

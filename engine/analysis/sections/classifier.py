@@ -115,7 +115,8 @@ class ClassifierSection(Section):
     def _sweep_job(self, purpose: str, grid: Grid, summarise: Callable[[Sweep], T]) -> Job[T]:
         """It starts from the settings as they were asked for, so moving from cell to cell does not change it."""
         analysis, result = self.analysis, self.result
-        asked = analysis.settings.model(self.method.name)
+        tuning = analysis.settings.values(self.method.name)
+        asked = self.model.with_settings(**{name: value for name, value in tuning.items() if name not in SHARED})
         others = [(name, value) for name, value in asked.settings.items() if name not in grid]
         options: dict[str, Any] = {"cache": analysis.cache, "n_jobs": analysis.n_jobs, "lower_to_fit": True}
         return analysis.job(
@@ -149,6 +150,8 @@ class ClassifierSection(Section):
         )
 
     def sweep_sentence(self, swept: SweepMap) -> str:
+        if self.result.is_confounded:
+            return "Class and batch cannot be told apart, so every cell is shown at chance."
         scores = swept.table["Balanced accuracy"]
         is_better = scores.max() > self.result.balanced_accuracy
         where = f"at {self._phrase(swept.cells[scores.argmax()])}" if is_better else "no better than now"

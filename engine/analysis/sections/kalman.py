@@ -56,11 +56,12 @@ class KalmanSection(ClassifierSection):
         return FirstScreen(figures, self._verdict(before, after), charts, HELD_OUT)
 
     def _verdict(self, before: Evaluation, after: Evaluation) -> str:
-        classifier = _CLASSIFIER.text(self.values["classifier"])
+        cohort, classifier = self.analysis.cohort, _CLASSIFIER.text(self.values["classifier"])
+        if after.is_confounded:
+            return batch_sentence(after, cohort)
         old, new = wording.percent(before.balanced_accuracy), wording.percent(after.balanced_accuracy)
         verb = "raises" if after.balanced_accuracy > before.balanced_accuracy else "lowers"
         change = f"leaves {classifier} at {new}" if old == new else f"{verb} {classifier} from {old} to {new}"
-        cohort = self.analysis.cohort
         return f"The filter {change}, in {cohort.description}. {batch_sentence(after, cohort)}".strip()
 
     def _plane(self, title: str, model: Model) -> Figure:
