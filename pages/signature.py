@@ -23,9 +23,7 @@ def show() -> None:
     with right:
         result = section.evaluation
         title = f"A signature of {len(section.rule.genes)} genes"
-        panels.headline(
-            panels.accuracy_figures(result), panels.accuracy_sentence(title, result, analysis.cohort.description)
-        )
+        panels.headline(analysis.comparison.figures(result), analysis.comparison.sentence(title, result))
         for caution in section.cautions:
             text.warning(caution)
         views = {"Genes": genes, "Formula": formula, "Samples": samples}

@@ -5,22 +5,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..genes.contrasts import Contrast, contrast_title
 from ..types import Array
 from .base import BLUE, GREY, RED, Figure, Palette, Trace, axis, figure, labels, line, named_axis, quiet, safe
 from .samples import Samples
+from .short_names import short_names
 
 _HEIGHT = 310
 _CELLS = 160, 100
 """Across and up a volcano plot. Genes in one cell are under a dot's width apart, so the first is drawn for them all."""
 _MOST_SVG_POINTS = 1500
 _NAMED_GENES = 6
+_LONGEST_LEGEND = 5  # more would crowd out the plot, and the chart beside it shows the classes' colours
 
 
 def _heights(p_values: pd.Series) -> Array:
     return -np.log10(np.maximum(p_values.to_numpy(), 1e-300))
 
 
-def volcano(title: str, table: pd.DataFrame, palette: Palette) -> Figure:
+def volcano(contrast: Contrast, table: pd.DataFrame, palette: Palette) -> Figure:
     """`table` has each gene's `name`, `log_fold_change`, `p`, `fdr` and whether it is `significant`, best first."""
     table = table.dropna(subset="log_fold_change")
     points = np.column_stack([table["log_fold_change"], _heights(table["p"])])
@@ -34,7 +37,7 @@ def volcano(title: str, table: pd.DataFrame, palette: Palette) -> Figure:
     sides = [("Not significant", GREY, ~table["significant"])]
     sides += [(name, colour, table["significant"] & (groups == name)) for name, colour in colours.items()]
     traces = [
-        _dots(table[rows], name, colour, type=kind)
+        _dots(table[rows], name, colour, type=kind, showlegend=len(sides) <= _LONGEST_LEGEND)
         for name, colour, own in sides
         if (rows := own.to_numpy() & is_seen.to_numpy()).any()
     ]
@@ -43,7 +46,7 @@ def volcano(title: str, table: pd.DataFrame, palette: Palette) -> Figure:
     inwards = np.where(points[named, 0] > 0, "top left", "top right").tolist()
     traces.append(labels(points[named, 0], points[named, 1], names, size=10, textposition=inwards))
     x = "Log2 fold change" + " of the class that stands out" * ("stands_out" in table)
-    return figure(safe(title, 70), traces, x, axis("−log10 p", rangemode="tozero"), height=_HEIGHT)
+    return figure(safe(contrast_title(tuple(short_names(contrast, 17)))), traces, x, axis("−log10 p", rangemode="tozero"), height=_HEIGHT)
 
 
 def _dots(genes: pd.DataFrame, name: str, colour: str, **more: Any) -> Trace:
@@ -53,7 +56,7 @@ def _dots(genes: pd.DataFrame, name: str, colour: str, **more: Any) -> Trace:
         "marker": marker,
         "unselected": {"marker": {"opacity": marker["opacity"]}},
     }
-    hover = "%{text}<br>Log2 fold change %{x:.2f}<br>−log10 p %{y:.1f}<extra></extra>"
+    hover = "%{text}<br>Log2 fold change %{x:.2f}<br>−log10 p %{y:.1f}<br>%{fullData.name}<extra></extra>"
     about = {"text": list(map(safe, genes["name"])), "customdata": genes["column"].tolist(), "hovertemplate": hover}
     return line(genes["log_fold_change"], _heights(genes["p"]), colour, name, **look | about | more)
 

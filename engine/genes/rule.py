@@ -1,15 +1,15 @@
 """A fitted signature as a rule that can be applied by hand."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from ..steps.signature import ForwardSelection, ShrunkenDiscriminant
 from ..types import Array
 from .contrasts import default_contrast
 
-_DIGITS = 4
+_DIGITS, _ON_A_LINE = 4, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +32,17 @@ class Rule:
     offset: float | None
     has_reference: bool
 
-    def formula(self, names: Sequence[str]) -> str:
-        """With each gene under its name, in square brackets."""
-        terms = range(self.has_reference, len(names))
-        lines = [f"x{gene + 1} = {self._log(f'[{names[gene]}]', f'[{names[0]}]')}" for gene in terms]
+    def formula(self, symbols: pd.Series) -> str:
+        """Given the symbol of each of `genes` by its id. An id stands in square brackets, and its symbol follows a #."""
+        ids, terms, lines = [f"[{gene}]" for gene in symbols.index], range(self.has_reference, len(symbols)), []
+        for gene in terms:
+            remark = f"  # {symbols.iloc[gene]}" * (symbols.iloc[gene] not in ("", symbols.index[gene]))
+            lines.append(f"x{gene + 1} = {self._log(ids[gene], ids[0])}{remark}")
         titles = ["score"] if len(self.classes) == 2 else [f"score of {name}" for name in self.classes]
         for title, intercept, weights in zip(titles, self.intercepts, self.weights, strict=True):
-            products = (f"{'-' if weights[g] < 0 else '+'} {_number(abs(weights[g]))}*x{g + 1}" for g in terms)
-            lines += ["", f"{title} = {intercept:.{_DIGITS}f} {' '.join(products)}"]
+            products = [f"{'-' if weights[g] < 0 else '+'} {_number(abs(weights[g]))}*x{g + 1}" for g in terms]
+            lines += ["", f"{title} = {intercept:.{_DIGITS}f}"]
+            lines += ["    " + " ".join(products[at : at + _ON_A_LINE]) for at in range(0, len(products), _ON_A_LINE)]
         return "\n".join(lines)
 
     @property
@@ -48,7 +51,7 @@ class Rule:
         call = "Call the class with the highest score."
         if len(self.classes) == 2:
             call = f"Call {self.classes[0]} if the score is above zero, and otherwise {self.classes[1]}."
-        return f"A name in square brackets stands for that gene's {read}. {call}"
+        return f"An id in square brackets stands for that gene's {read}. {call}"
 
     def _log(self, gene: str, reference: str) -> str:
         if self.offset is None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...cache import cached_property
+from ...data.annotations import levels
 from ...data.scale import value_kind
 from ...errors import InputError
 from ...figures import genes as charts
@@ -14,7 +15,7 @@ from ...figures.base import Figure
 from ...figures.samples import Samples, expression_heatmap
 from ...genes import wording
 from ...genes.choices import GeneChoices
-from ...genes.contrasts import Contrast, checked_contrast, contrast_title, default_contrast
+from ...genes.contrasts import Contrast, checked_contrast, default_contrast
 from ...genes.design import GeneDesign, gene_design
 from ...genes.differential import compare_genes
 from ...genes.enrichment import GeneSets, enrichment, go_processes
@@ -78,10 +79,11 @@ class GenesSection(Section):
     @property
     def cautions(self) -> list[str]:
         """What undermines the result."""
-        lacking = [name for name in self.choices.contrast if name not in self.classes]
-        replaced = [f"No analysed sample has the class {listing(lacking)}, so the default comparison is shown."]
-        few = wording.few_genes_caution(self.analysis.data, "the p-values are too small")
-        return [*replaced * bool(lacking), *self._design.cautions, *few]
+        cautions = [*self._design.cautions, *wording.few_genes_caution(self.analysis.data, "the p-values are too small")]
+        chosen, labels = set(self.choices.contrast), self.analysis.data.samples[self.analysis.cohort.design.label]
+        if (lacking := chosen - set(self.classes)) and chosen & set(levels(labels)):  # else it was for other classes
+            cautions.append(f"No analysed sample has the class {listing(lacking)}, so the default comparison is shown.")
+        return cautions
 
     @property
     def method(self) -> str:
@@ -120,7 +122,7 @@ class GenesSection(Section):
         def work(_: Progress) -> Figure:
             names = self.results["symbol"].mask(self.results["symbol"] == "", self.results.index.to_series())
             table = self.results.assign(name=names, significant=self.significant)
-            return charts.volcano(contrast_title(self.contrast), table, self.analysis.palette)
+            return charts.volcano(self.contrast, table, self.analysis.palette)
 
         chart = self._at_thresholds("volcano", work)
         return charts.with_ring(chart, self.results.loc[[gene]]) if gene else chart

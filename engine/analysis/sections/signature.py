@@ -63,13 +63,13 @@ class SignatureSection(Section):
         return self.analysis.remember(("signature rule", self.model), work, folds=False)
 
     @property
-    def gene_names(self) -> list[str]:
+    def _names(self) -> list[str]:
         return short_gene_names(self.analysis.data, self.rule.genes)
 
     @property
     def formula(self) -> str:
         """The rule in writing."""
-        return self.rule.formula(self.gene_names)
+        return self.rule.formula(self.analysis.data.symbols.iloc[self.rule.genes])
 
     @property
     def instructions(self) -> str:
@@ -92,7 +92,7 @@ class SignatureSection(Section):
     def weights_chart(self) -> Figure:
         return self.analysis.remember(
             ("signature weights", self.model),
-            lambda _: signature.gene_weights(self.rule, self.gene_names, self.analysis.palette),
+            lambda _: signature.gene_weights(self.rule, self._names, self.analysis.palette),
             folds=False,
         )
 
@@ -104,7 +104,7 @@ class SignatureSection(Section):
             shown = slice(self.rule.has_reference, len(self.rule.genes))
             trained = self.analysis.samples().take(self.analysis.cohort.training_rows)
             title, values = "The signature in the training samples", self._ranked.train[:, shown]
-            return samples.expression_heatmap(title, values, trained, self.gene_names[shown], cluster=False)
+            return samples.expression_heatmap(title, values, trained, self._names[shown], cluster=False)
 
         return self.analysis.remember(("signature heat map", self.model), work, folds=False)
 

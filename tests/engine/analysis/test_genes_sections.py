@@ -30,7 +30,7 @@ def counts():
 def by_hand(formula, values):
     """The scores of one sample, from the formula's text alone."""
     known = {"log2": np.log2}
-    for line in filter(None, formula.splitlines()):
+    for line in filter(None, formula.replace("\n    ", " ").splitlines()):
         name, expression = line.split(" = ")
         known[name] = eval(re.sub(r"\[(.+?)]", lambda found: f"({values[found[1]]})", expression), dict(known))
     return {name.removeprefix("score of "): value for name, value in known.items() if name.startswith("score")}
@@ -40,7 +40,7 @@ def by_hand(formula, values):
 def test_the_formula_reproduces_the_calls(name, counts):
     analysis = Analysis(counts if name == "counts" else load_dataset(name))
     section, values = analysis.signature, analysis.cohort.values
-    own = values[section.table["Gene"]].set_axis(section.gene_names, axis=1)
+    own = values[section.table["Gene"]]
     scores = pd.DataFrame([by_hand(section.formula, sample) for _, sample in own.iterrows()])
     calls = np.where(scores["score"] > 0, *section.rule.classes) if "score" in scores else scores.idxmax(axis=1)
     assert list(calls) == list(section.model.fit(values, analysis.cohort.labels).predict(values))
@@ -108,7 +108,7 @@ def test_it_says_when_nothing_is_significant_or_a_class_is_gone(make_classes):
     data = made_up(*make_classes((10, 10), 300, effect=0))
     section = Analysis(data, Settings(genes=GeneChoices(("A", "Z")))).genes
     assert section.sentence.startswith("No gene differs significantly between B and A")
-    assert "“Z”" in section.cautions[0]
+    assert "“Z”" in section.cautions[-1]
     assert "none is significant" in section.heatmap_chart()["layout"]["title"]["text"]
 
 
