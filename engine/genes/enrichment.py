@@ -13,8 +13,8 @@ from ..cache import cached_property
 from ..data import human
 from ..data.datasets import BUNDLE
 from ..errors import InputError
-from ..reading.source import Source, read_bytes, source_name
-from ..reading.tables.text import decode, split_lines
+from ..reading.files import open_text
+from ..reading.source import Source
 from ..types import Array
 from .differential import false_discovery_rates
 
@@ -47,10 +47,11 @@ class GeneSets:
 
 def read_gene_sets(source: Source) -> GeneSets:
     """Read a GMT file, whose lines have a set's name, its description and its genes, with tabs between."""
-    name = source_name(source)
-    if len(content := read_bytes(source)) > _MOST_BYTES:
+    text = open_text(source)
+    name, lines = text.name, [row.line for row in text.rows]
+    if sum(map(len, lines)) > _MOST_BYTES:
         raise InputError(f"{name} is too large for gene sets: the limit is {_MOST_BYTES // 10**6} MB.")
-    rows = [[cell.strip(' "') for cell in line.split("\t")] for line in split_lines(name, decode(name, content)).lines()]
+    rows = [[cell.strip(' "') for cell in line.split("\t")] for line in lines]
     rows = [row for row in rows if any(row[2:])]
     genes = pd.Series([row[2:] for row in rows], dtype=object).explode().astype("str").str.upper()
     genes = genes[genes != ""].str.replace(r",-?[\d.]+$", "", regex=True)  # Enrichr writes a weight after each
