@@ -117,7 +117,7 @@ def _adopt(read: ScanSet) -> None:
 def _file_list(files: ScanFiles) -> None:
     if not files.files:
         return
-    folded = st.expander(f"Your files ({len(files.files)})", key="view.scan files", on_change="rerun")
+    folded = st.expander("Your files", key="view.scan files", on_change="rerun")
     if not folded.open:
         return
     for place, (role, file) in enumerate(files.files):

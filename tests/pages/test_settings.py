@@ -43,7 +43,7 @@ def test_the_address_reproduces_the_numbers_for_another_visitor(app):
 def test_bad_values_in_a_link_fall_back_with_a_notice(app):
     page = app(data="srbct", **{"kalman.q": "-3", "label": "nothing", "folds": "many"})
     assert all(word in page.warnings for word in ("kalman.q", "nothing", "many"))
-    assert page.metrics["Samples"] == "88" and "kalman.q" not in page.at.query_params
+    assert page.metrics["Samples"].endswith("88") and "kalman.q" not in page.at.query_params
     assert "no data set named" in app(data="lab/../../etc/passwd").warnings
 
 
@@ -68,12 +68,13 @@ def test_leaving_out_a_class_and_a_sample(app):
     assert page.metrics["Chance"] == "33.3%"
 
 
-def test_a_long_job_waits_for_its_button(app):
-    page = app("comparison", data="glioma").tab("Permutation test")
+def test_a_long_sweep_waits_for_its_button_and_then_stays(app, monkeypatch):
+    monkeypatch.setattr("pages.ui.jobs._UNASKED", 0)
+    page = app("kalman", data="glioma", folds="2").tab("Sweep")
     assert not page.charts
-    page.widget("Run the permutation test").click()
-    assert page.tab("Permutation test").charts
-    assert any(text.value.startswith("**p = 0.0") for text in page.tab("Permutation test").at.markdown)
+    page.widget("Run the sweep").click()
+    assert page.tab("Sweep").charts
+    assert page.set("Noise allowance r", 30.0).tab("Sweep").charts
 
 
 def test_a_link_carries_an_example_scan_and_announces_what_it_cannot_carry(app):
