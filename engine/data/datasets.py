@@ -65,7 +65,11 @@ _EXPO = Dataset(
     "expO",
     "Breast tumours on Affymetrix U133 Plus 2",
     "Expression Project for Oncology, GEO GSE2109",
-    notes=(_PROBES, "expO was measured on Affymetrix U133 Plus 2. Its 107 tumours of unknown status have no class."),
+    notes=(
+        _PROBES,
+        "expO was measured on Affymetrix U133 Plus 2. Its 107 tumours of unknown status have no class.",
+        "GSM53027 and GSM53059 are nearly identical but differ in status, in the published data too.",
+    ),
     remote=papers.EXPO,
 )
 _PICKRELL = Dataset(

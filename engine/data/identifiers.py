@@ -11,7 +11,7 @@ from .names import MISSING, bare, is_symbol
 _LIKELY_HEADINGS = ("identifier", "gene", "featurename", "ilmngene")
 _ENTREZ_HEADING = re.compile(r"(entrez|locuslink|ncbigene)(gene)?(ids?)?")
 _TITLE_HEADINGS = ("description", "genedescription", "genetitle", "prgenetitle", "title", "name", "genename")
-_PLACEHOLDERS = (MISSING | {"-666", "--Control"}) - {"UNK", "Unk"}  # which is a gene
+_PLACEHOLDERS = MISSING | {"-666", "--Control"}
 
 _SYMBOL = r"[A-Za-z][A-Za-z0-9.@-]{0,24}(_\d)?"
 _ACCESSION = r"[A-Z]\d{5}|[A-Z]{2}\d{6}|[NX][MR]_\d+(\.\d+)?|ENS[A-Z]*\d{11}.*|Hs\.\d+"

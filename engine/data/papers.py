@@ -1,6 +1,5 @@
 """The papers' full data sets: where each is kept, and how its file is laid out."""
 
-import lzma
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import pooch
 
 from ..errors import InputError
 from ..reading.formats.r_objects import parse_r_object
+from ..reading.source import read_bytes
 from ..types import Array, Progress
 from .download import cache_folder, read_remote
 from .expression import ExpressionData
@@ -110,7 +110,7 @@ def _breast(path: Path) -> ExpressionData:
 
 
 def _hapmap(path: Path) -> ExpressionData:
-    study = parse_r_object(path.name, lzma.decompress(path.read_bytes())).data
+    study = parse_r_object(path.name, read_bytes(path)).data
     return as_data(study.values, study.samples[["gender", "population"]].rename(columns={"gender": "class"}))
 
 

@@ -4,11 +4,13 @@ import csv
 import io
 import re
 from dataclasses import replace
+from itertools import dropwhile, takewhile
 
 import pandas as pd
 
 from ..errors import InputError
-from ..reading.source import Source, read_bytes, source_name
+from ..reading.files import open_text
+from ..reading.source import Source, source_name
 from ..wording import counted, listing
 from .expression import ExpressionData
 from .identifiers import gene_symbols, gene_titles, without_numbering
@@ -17,9 +19,9 @@ from .shared_genes import gene_keys
 SYMBOL, TITLE = "Gene symbol", "Gene title"
 
 _FEW_GROUPS = 20
-_TABLE_START = re.compile(rb"^(!platform_table_begin|\[Probes\]).*\n", re.M | re.I)
-_TABLE_END = re.compile(rb"^(!platform_table_end|\[Controls\])", re.M | re.I)
-_REMARKS = re.compile(rb'(\xef\xbb\xbf)?(("?[#!^].*|\s*)\n)*')
+_TABLE_START = re.compile(r"!platform_table_begin|\[Probes\]", re.I)
+_TABLE_END = re.compile(r"!platform_table_end|\[Controls\]", re.I)
+_REMARK = re.compile(r'"?[#!^]')
 
 
 def add_symbols(data: ExpressionData, table: Source) -> ExpressionData:
@@ -36,23 +38,21 @@ def add_symbols(data: ExpressionData, table: Source) -> ExpressionData:
 
 def read_platform_table(source: Source) -> pd.DataFrame:
     """The cells of a platform's table, as GEO, Affymetrix, Illumina or a spreadsheet writes it. Row 0 is the top."""
-    content = read_bytes(source)
-    start = _TABLE_START.search(content) or _REMARKS.match(content)
-    content = _TABLE_END.split(content[start.end() if start else 0 :], maxsplit=1)[0]
-    delimiter = max("\t,; ", key=lambda mark: mark.encode() in b"".join(content.split(b"\n", 2)[:2]))
-    top, _, rest = content.partition(b"\n")
-    if delimiter != "," and rest.partition(b"\n")[0].count(delimiter.encode()) == top.count(delimiter.encode()) + 1:
-        content = delimiter.encode() + content  # R gives the row names no heading
+    lines = [row.line for row in open_text(source).rows]
+    start = next((place + 1 for place, line in enumerate(lines) if _TABLE_START.match(line)), 0)
+    lines = list(takewhile(lambda line: not _TABLE_END.match(line), dropwhile(_REMARK.match, lines[start:])))
+    delimiter = max("\t,; ", key=lambda mark: mark in "".join(lines[:2]))
+    if delimiter != "," and len(lines) > 1 and lines[1].count(delimiter) == lines[0].count(delimiter) + 1:
+        lines[0] = delimiter + lines[0]  # R gives the row names no heading
     try:
         table = pd.read_csv(
-            io.BytesIO(content),
+            io.StringIO("\n".join(lines)),
             sep=delimiter,
             header=None,
             dtype="str",
             keep_default_na=False,
             quoting=csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL,
             usecols=lambda _: True,  # so that a row with more cells than the first is cut, not refused
-            encoding_errors="replace",
         )
     except ValueError as error:
         raise InputError(f"{source_name(source)} cannot be read as a table of gene ids and symbols.") from error
