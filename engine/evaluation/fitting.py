@@ -62,8 +62,8 @@ class Fitted:
 
     @property
     def genes(self) -> Array:
-        """The study's column for each column of `test`."""
-        return self.genes_used
+        """The study's column for each column of `test`. It is an error to ask where those are not genes."""
+        return contract.column_genes(self.transformers, self.gene_count)
 
     @property
     def genes_used(self) -> Array:

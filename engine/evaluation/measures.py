@@ -23,13 +23,15 @@ class Ranking:
 
     hits: Array
     false_alarms: Array
+    weight: float = 1.0
+    """How much it counts in the mean of a class's rankings."""
 
     @classmethod
-    def of(cls, scores: Array, positive: Array) -> "Ranking":
+    def of(cls, scores: Array, positive: Array, weight: float = 1.0) -> "Ranking":
         order = np.argsort(-scores)
         ends = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
         hits = np.cumsum(positive[order])[ends]
-        return cls(np.append(0, hits), np.append(0, ends + 1 - hits))
+        return cls(np.append(0, hits), np.append(0, ends + 1 - hits), weight)
 
     @property
     def recall(self) -> Array:
@@ -80,8 +82,8 @@ class Ranking:
 def rankings(evaluation: Evaluation) -> dict[str, list[Ranking]]:
     """For each class tested, its samples ranked by their lead over the best other class.
 
-    Scores of different folds come from different models, so each fold is ranked alone. Where folds are too small to
-    hold both kinds of sample, as in leave-one-out, they are pooled.
+    With batches, samples are ranked only against those of their own batch, so a score that follows the batch gains
+    nothing. A class that shares no batch with another is left out.
     """
     scores = np.maximum(evaluation.scores, -1e30)
     second, first = np.sort(scores, axis=1)[:, -2:].T[..., None]
@@ -89,51 +91,92 @@ def rankings(evaluation: Evaluation) -> dict[str, list[Ranking]]:
     result = {}
     for code in np.unique(evaluation.truth):
         positive = evaluation.truth == code
-        parts = [evaluation.folds == fold for fold in np.unique(evaluation.folds[positive])]
-        if any(positive[part].all() for part in parts):
-            parts = [np.ones_like(positive)]
-        if not positive.all():
-            result[evaluation.classes[int(code)]] = [Ranking.of(leads[part, code], positive[part]) for part in parts]
+        parts = (
+            _by_fold(evaluation.folds, positive)
+            if evaluation.batches is None
+            else _by_batch(evaluation.batches, positive)
+        )
+        if parts:
+            result[evaluation.classes[int(code)]] = [
+                Ranking.of(leads[rows, code], positive[rows], weight) for rows, weight in parts
+            ]
     return result
 
 
-def _over_folds(ranked: dict[str, list[Ranking]], measure: Callable[[Ranking], float | Array]) -> dict[str, Array]:
-    return {label: np.array([measure(ranking) for ranking in parts]).mean(axis=0) for label, parts in ranked.items()}
+def _by_fold(folds: Array, positive: Array) -> list[tuple[Array, float]]:
+    """The rows to rank together, and their weight.
+
+    Scores of different folds come from different models, so each fold is ranked alone. Where folds are too small to
+    hold both kinds of sample, as in leave-one-out, they are pooled.
+    """
+    parts = [folds == fold for fold in np.unique(folds[positive])]
+    if any(positive[rows].all() for rows in parts):
+        parts = [] if positive.all() else [np.ones_like(positive)]
+    return [(rows, 1.0) for rows in parts]
+
+
+def _by_batch(batches: Array, positive: Array) -> list[tuple[Array, float]]:
+    """Likewise. A batch weighs by the precision of its figure, as in the accuracy."""
+    parts = [batches == batch for batch in np.unique(batches[positive])]
+    return [(rows, rows.sum() * positive[rows].var()) for rows in parts if not positive[rows].all()]
+
+
+def _averaged(ranked: dict[str, list[Ranking]], measure: Callable[[Ranking], float | Array]) -> dict[str, Array]:
+    return {
+        label: np.average(np.array([measure(part) for part in parts]), axis=0, weights=[part.weight for part in parts])
+        for label, parts in ranked.items()
+    }
+
+
+def call_weights(evaluation: Evaluation) -> Array:
+    """A weight for each prediction that evens out the classes within batches, and leaves each class its count.
+
+    All are 1 without batches, or where class and batch coincide. Those of a batch of one class are 0.
+    """
+    if evaluation.batches is None or evaluation.is_confounded:
+        return np.ones(len(evaluation.truth))
+    totals = np.bincount(evaluation.truth, evaluation.weights)
+    return evaluation.weights * (np.bincount(evaluation.truth) / np.where(totals, totals, 1))[evaluation.truth]
 
 
 def curves(evaluation: Evaluation, curve: Callable[[Ranking], Array]) -> pd.DataFrame:
     """One of `Ranking`'s curves on `GRID`, with a column for each class."""
-    return pd.DataFrame(_over_folds(rankings(evaluation), curve), index=GRID)
+    return pd.DataFrame(_averaged(rankings(evaluation), curve), index=GRID)
 
 
 def roc_area(evaluation: Evaluation) -> float:
     """The mean over classes; NaN if only one class was tested."""
-    return float(pd.Series(_over_folds(rankings(evaluation), Ranking.roc_area), dtype=float).mean())
+    return float(pd.Series(_averaged(rankings(evaluation), Ranking.roc_area), dtype=float).mean())
 
 
 def class_measures(evaluation: Evaluation) -> pd.DataFrame:
-    """A row for each class tested. Recall and specificity are the true positive and true negative rates."""
-    confusion = pd.DataFrame(evaluation.confusion, evaluation.classes, evaluation.classes)
+    """A row for each class tested, measured within batches if there are any.
+
+    Sensitivity is also known as recall, and positive predictive value as precision.
+    """
+    counts = np.zeros(evaluation.confusion.shape)
+    np.add.at(counts, (evaluation.truth, evaluation.predicted), call_weights(evaluation))
+    confusion = pd.DataFrame(counts, evaluation.classes, evaluation.classes)
     hits, members, called = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
     total = members.sum()
     recall, fallout = hits / members, (called - hits) / (total - members)
     ranked = rankings(evaluation)
     table = {
         "Class accuracy": 1 - (members + called - 2 * hits) / total,
-        "Recall": recall,
+        "Sensitivity": recall,
         "Specificity": 1 - fallout,
-        "Precision": hits / called,
+        "Positive predictive value": hits / called,
         "F-measure": 2 * hits / (members + called),
         "G-mean": np.sqrt(recall * (1 - fallout)),
         "False positive rate": fallout,
         "False negative rate": 1 - recall,
-        "ROC area": _over_folds(ranked, Ranking.roc_area),
-        "Precision-recall area": _over_folds(ranked, Ranking.precision_recall_area),
-        "Break-even point": _over_folds(ranked, Ranking.break_even),
-        "Lift area": _over_folds(ranked, Ranking.lift_area),
-        "Median rate of false positives": _over_folds(ranked, Ranking.median_fallout),
+        "ROC area": _averaged(ranked, Ranking.roc_area),
+        "Precision-recall area": _averaged(ranked, Ranking.precision_recall_area),
+        "Break-even point": _averaged(ranked, Ranking.break_even),
+        "Lift area": _averaged(ranked, Ranking.lift_area),
+        "Median rate of false positives": _averaged(ranked, Ranking.median_fallout),
     }
-    return pd.DataFrame(table, index=members.index[members > 0], dtype=float).rename_axis("Class")
+    return pd.DataFrame(table, index=members.index[evaluation.confusion.any(axis=1)], dtype=float).rename_axis("Class")
 
 
 def summary(evaluation: Evaluation) -> pd.Series:

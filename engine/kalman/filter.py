@@ -109,7 +109,7 @@ class KalmanFilter(OneToOneFeatureMixin, Transformer):
         Z, codes = self._check_labelled(X, y)
         training = work.reuse("training", lambda: _Training.of(Z, codes)) if work else _Training.of(Z.copy(), codes)
         space, self.centre_, self.centre_coordinates_, Q, R = training
-        vars(self).pop("eigengenes_", None)
+        self.__dict__.pop("eigengenes_", None)  # of an earlier fit
         self._space = None if work else space
         if work:
             self.eigengenes_ = space.eigengenes

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
-from ..data.duplicates import duplicate_groups
+from ..data.duplicates import inseparable
 from ..errors import InputError
 from ..steps import contract
 from ..steps.calibration import Calibration, calibrate
@@ -29,9 +28,8 @@ class Training:
     roles: contract.Roles
 
     def calibrate(self) -> Calibration:
-        """From the scores of held-out samples. A subject's samples, or else near-duplicates, are held out together."""
-        subjects = self.roles.get("subject")
-        groups = duplicate_groups(self.X) if subjects is None else pd.factorize(subjects, use_na_sentinel=False)[0]
+        """From the scores of held-out samples. A subject's samples, and near-duplicates, are held out together."""
+        groups = inseparable(self.X, self.roles.get("subject"))
         scores = np.full((len(self.X), self.codes.max() + 1), -np.inf)
         for train, test in self._folds(groups):
             with suppress(InputError):  # a fold may be left with one class, or too few samples for the settings

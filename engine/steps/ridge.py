@@ -92,13 +92,16 @@ class PanelRidge(Classifier):
         values = values - self.centre_
         self.coef_, self.intercept_ = np.zeros(scores.shape), np.zeros(len(scores))
         panels = [genes for size in self.panels if len(genes := ranked_markers(scores, size)) < values.shape[1]]
-        count = len(self.panels) + 1
-        for genes in [*panels, None]:  # all the genes, once for themselves and for each panel that holds them all
-            columns, share = (slice(None), 1 - len(panels) / count) if genes is None else (genes, 1 / count)
-            coefficients, left_out = balanced_ridge(values if genes is None else values.take(genes, axis=1), codes)
-            self.coef_[:, columns] += share * coefficients
-            self.intercept_ -= share * weights @ left_out
+        share = 1 / (len(self.panels) + 1)
+        for genes in panels:
+            self._add_panel(values.take(genes, axis=1), codes, genes, share)
+        self._add_panel(values, codes, slice(None), 1 - share * len(panels))  # also for the panels that hold every gene
         return self
+
+    def _add_panel(self, panel: Array, codes: Array, genes: Array | slice, share: float) -> None:
+        coefficients, left_out = balanced_ridge(panel, codes)
+        self.coef_[:, genes] += share * coefficients
+        self.intercept_ -= share * balancing_weights(codes) @ left_out
 
     def _scores(self, X: Array) -> Array:
         return (X - self.centre_) @ self.coef_.T + self.intercept_

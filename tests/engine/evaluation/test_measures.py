@@ -7,7 +7,8 @@ from sklearn import metrics
 from sklearn.model_selection import LeaveOneOut
 
 from engine import evaluate, evaluate_all, leaderboard, load_dataset, make_model, make_study
-from engine.evaluation.measures import Ranking, class_measures, curves, roc_area, summary
+from engine.evaluation.evaluate import Evaluation
+from engine.evaluation.measures import Ranking, call_weights, class_measures, curves, roc_area, summary
 
 
 @pytest.fixture(scope="module")
@@ -36,13 +37,13 @@ def test_class_measures_agree_with_scikit_learn(glioma):
     result = evaluate(make_model("1nn"), *glioma)
     table = class_measures(result)
     expected = metrics.precision_recall_fscore_support(result.truth, result.predicted)[:3]
-    np.testing.assert_allclose(table[["Precision", "Recall", "F-measure"]].T, expected)
+    np.testing.assert_allclose(table[["Positive predictive value", "Sensitivity", "F-measure"]].T, expected)
     (rejected, alarms), (_, hits) = metrics.multilabel_confusion_matrix(result.truth, result.predicted).transpose(
         1, 2, 0
     )
     np.testing.assert_allclose(table["Specificity"], rejected / (rejected + alarms))
     np.testing.assert_allclose(table["Class accuracy"], (rejected + hits) / 50)
-    assert summary(result)["Recall"] == pytest.approx(result.balanced_accuracy)
+    assert summary(result)["Sensitivity"] == pytest.approx(result.balanced_accuracy)
     assert curves(result, Ranking.lift_curve).iloc[-1].to_numpy() == pytest.approx(1)
 
 
@@ -57,6 +58,31 @@ def test_roc_area_is_averaged_over_folds_but_pooled_for_leave_one_out():
     )
     assert roc_area(folded) == pytest.approx(np.mean([area(folded, folded.folds == fold) for fold in range(5)]))
     assert roc_area(single) == pytest.approx(area(single, slice(None)))
+
+
+def in_batches(truth, batches, scores):
+    rows, classes = np.arange(len(truth)), np.array(list("ABC"))[: scores.shape[1]]
+    return Evaluation(classes, rows, rows % 2, rows, truth, scores.argmax(axis=1), scores, 9, 0, 0, batches, batches)
+
+
+@pytest.mark.parametrize("counts", [[[30, 5], [4, 20], [9, 0]], [[30, 5, 0], [4, 20, 0], [3, 2, 20]]])
+def test_a_score_that_follows_the_batch_has_half_the_roc_area(counts):
+    batches, truth = np.repeat(np.argwhere(np.array(counts) >= 0), np.ravel(counts), axis=0).T
+    classes = np.eye(len(counts[0]))
+    result = in_batches(truth, batches, classes[batches % len(classes)])
+    assert result.plain_accuracy > 0.8
+    np.testing.assert_allclose(class_measures(result)["ROC area"], 0.5)
+    np.testing.assert_allclose(np.bincount(truth, call_weights(result)), np.bincount(truth))
+    assert roc_area(in_batches(truth, batches, classes[truth] + 9 * classes[batches % 2])) == pytest.approx(1)
+    if len(classes) == 2:
+        assert summary(result)[["Sensitivity", "Specificity"]].tolist() == pytest.approx([0.5, 0.5])
+
+
+def test_there_is_no_roc_area_where_class_and_batch_coincide():
+    truth = np.repeat([0, 1], 5)
+    result = in_batches(truth, truth, np.eye(2)[truth])
+    assert np.isnan(roc_area(result)) and class_measures(result)["ROC area"].isna().all()
+    assert curves(result, Ranking.roc_curve).empty
 
 
 def test_the_leaderboard_ranks_judges_and_finds_a_mislabelled_sample():

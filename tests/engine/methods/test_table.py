@@ -17,7 +17,8 @@ def model(request):
 
 
 def workable(model, study, **changes):
-    return model.with_settings(**model.declaration.workable(model.settings | changes, study.shape))
+    values = model.settings | changes
+    return model.with_settings(**model.declaration.workable(values, study.on_scale(values["scale"]).shape))
 
 
 def test_shuffled_labels_score_at_chance(make_classes, model):

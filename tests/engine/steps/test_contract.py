@@ -21,7 +21,7 @@ from engine.evaluation.fitting import fit_fold
 from engine.evaluation.study import Study
 from engine.methods.common import SCALE, ClassifierMethod, opening_steps
 from engine.steps.against_rest import OneAgainstRest
-from engine.steps.contract import column_genes, step_key
+from engine.steps.contract import step_key
 from engine.steps.forest import Forest
 from engine.steps.markers import MarkerSelector
 from engine.steps.ridge import PanelRidge
@@ -98,7 +98,7 @@ def test_columns_that_cannot_be_traced_get_no_gene_names(make_classes, add_metho
     fitted = fit_fold(model, make_study(*make_classes()))
     np.testing.assert_array_equal(fitted.genes_used, fitted.steps["best"].get_support(indices=True))
     with pytest.raises(InputError, match=type(step).__name__):
-        column_genes(fitted.transformers, 120)
+        assert fitted.genes
 
 
 def test_steps_that_differ_never_share_a_key():

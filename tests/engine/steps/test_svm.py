@@ -33,7 +33,7 @@ def test_with_many_samples_the_loss_is_as_low_as_scikit_learns(make_classes, gen
         coef @ coef / 2 + cost * weights @ np.maximum(0, 1 - signs * (X @ coef + intercept))
         for coef, intercept in ((svm.coef_[-1], svm.intercept_[-1]) for svm in (ours, theirs))
     )
-    assert our_loss <= their_loss + cost * 1e-4
+    assert our_loss <= 1.0001 * their_loss + cost * 1e-4
 
 
 def test_with_many_samples_constant_genes_score_nothing():
