@@ -82,6 +82,8 @@ def _experiment(value: RValue) -> _Experiment:
         return _Experiment(kind, listed.items(), value.slot("colData"), (ranges or value).slot("elementMetadata"), ids)
     if value["counts"] and value["samples"]:
         return _Experiment(kind, {"counts": value["counts"]}, value["samples"], value["genes"], nothing)
+    if kind == "EList":  # what limma's voom makes of a DGEList
+        return _Experiment(kind, {"E": value["E"]}, value["targets"], value["genes"], nothing)
     return _Experiment(kind, {}, nothing, nothing, nothing)
 
 

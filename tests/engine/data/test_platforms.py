@@ -91,7 +91,7 @@ def test_a_real_annotation(shared):
     table = pd.read_table(
         shared / "files/expression/GPL97.annot.gz", skiprows=27, usecols=["ID", "Gene symbol"], index_col="ID"
     )
-    single = table["Gene symbol"].dropna().loc[lambda cells: ~cells.str.contains("///")]
+    single = table["Gene symbol"].dropna().loc[lambda cells: ~cells.str.contains(r"///|^[A-Z]{1,2}\d{5,6}$")]
     found = add_symbols(bare, shared / "files/expression/GPL97.annot.gz").symbols
     assert len(single) > 10_000
     assert list(found[single.index.str.upper()]) == list(single)

@@ -47,6 +47,7 @@ def parse_changed(change):
         ("ranged.rds", None, "R RangedSummarizedExperiment"),
         ("subclass.rda", None, "R DESeqDataSet"),
         ("dgelist.rds", None, "R DGEList"),
+        ("elist.rds", None, "R EList"),
         ("two.rda", None, "R ExpressionSet"),
         ("two.rda", "se$counts", "R SummarizedExperiment"),
         ("study.h5ad.gz", None, "AnnData h5ad"),

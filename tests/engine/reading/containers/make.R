@@ -14,6 +14,7 @@ saveRDS(eset, "eset.rds")
 saveRDS(se, "se.rds", compress = "xz")
 saveRDS(DGEList(counts, samples = samples[-1], group = samples$group, genes = genes), "dgelist.rds", version = 2)
 saveRDS(DGEList(counts), "ungrouped.rds")
+saveRDS(new("EList", list(E = counts + 0, targets = samples, genes = genes)), "elist.rds")
 
 ranges <- GRanges("chr1", IRanges(1:4 * 100, width = 50, names = rownames(counts)), symbol = genes$symbol)
 ranged <- SummarizedExperiment(list(Matrix(counts, sparse = TRUE)), rowRanges = ranges, colData = samples)
