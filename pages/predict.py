@@ -1,46 +1,102 @@
-"""Calls for new samples."""
+"""Calls for new samples, by a model trained on the data in use or by one from a file."""
+
+from collections.abc import Callable
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from engine.analysis.calls import PERCENT, TYPICALITY, Calls, call_samples, model_description
+from engine.figures.base import Palette
+from engine.prediction.calling import Predictor
 from engine.prediction.choices import PREDICT
+from engine.prediction.guards import OtherStudyError
 
-from .engine import InputError, wording
+from .engine import InputError
 from .ui import controls, panels, text, uploads
+from .ui import prediction_controls as choose
 from .ui.current import current_analysis
 from .ui.state import visitor
-from .ui.tabs.predict import PERCENT, TYPICALITY, make_calls
 
 
 def show() -> None:
     panels.heading("Predict", PREDICT.summary)
-    analysis = current_analysis()
     left, right = panels.page_columns()
+    opened = visitor().kept(choose.MODEL)
     with left:
-        controls.setting_controls(PREDICT.name, ["method", "strictness"])
         uploads.new_samples()
+        settings, source = st.container(), st.container()
+        choose.model_file(opened)
         st.caption("ArrayLab is for research, not for diagnosis.")
     with right:
         try:
-            calls = make_calls(analysis, visitor().new_samples)
+            uploads.new_samples_understood()
+            if opened:
+                _with_opened_model(opened[0], opened[1], settings)
+            else:
+                _with_own_model(settings, source)
         except InputError as error:
-            text.warning(f"No calls were made. {error}")
-            st.stop()
-        called = calls.rows["call"].notna()
-        confidence = wording.percent(calls.rows["confidence"][called].median()) if called.any() else "–"
-        panels.headline(
-            {
-                "New samples": f"{len(called):,}",
-                "Called": f"{called.sum():,}",
-                "None of these": (f"{(~called).sum():,}", "Samples too unlike even their nearest class."),
-                "Median confidence": (confidence, "Calibrated on held-out training samples."),
-            },
-            calls.verdict,
-        )
-        panels.tabs(
-            PREDICT.name,
-            {
-                "Chart": lambda: panels.chart(calls.chart(analysis)),
-                "Table": lambda: panels.table(calls.table, "predictions", percent=PERCENT, rows=2000, height=280),
-            },
-        )
+            text.warning(str(error))
+
+
+def _with_own_model(settings: DeltaGenerator, source: DeltaGenerator) -> None:
+    analysis = current_analysis()
+    section = analysis.prediction
+    task = section.assignment
+    classes = sorted(task.training.labels.unique())
+    with settings:
+        controls.setting_controls(PREDICT.name, ["method", "strictness"])
+        choose.threshold(classes)
+    if not task.is_demonstration or analysis.settings.prediction.aligns:
+        with source:
+            choose.alignment(list(task.new.samples.index), classes)
+    _show_calls(section.calls, analysis.palette, lambda: choose.model_download(section.offered_predictor()))
+
+
+def _with_opened_model(name: str, predictor: Predictor, place: DeltaGenerator) -> None:
+    me = visitor()
+    if (new := me.new_samples) is None:
+        text.info(f"{name} is open. Upload new samples to call them.")
+        choose.model_summary(predictor)
+        return
+    with place:
+        choose.alignment(list(new.samples.index), [str(own) for own in predictor.classes])
+    choices = me.settings.prediction
+    key = ("calls", name, model_description(predictor), id(predictor), new.digest, choices)
+    _show_calls(
+        lambda: me.own_cache.compute(key, lambda: call_samples(predictor, new, choices)),
+        None,
+        lambda: choose.model_summary(predictor),
+    )
+
+
+def _show_calls(make: Callable[[], Calls], palette: Palette | None, show_model: Callable[[], None]) -> None:
+    try:
+        calls = make()
+    except InputError as error:
+        _show_refusal(error)
+        panels.tabs("refused", {"Model file": show_model})
+        return
+    panels.headline(calls.figures, calls.verdict)
+    if calls.notes:
+        text.info(" ".join(calls.notes))
+
+    def show_chart() -> None:
+        panels.chart(calls.chart(palette))
         text.caption(TYPICALITY)
+
+    def show_table() -> None:
+        panels.table(calls.table, "predictions", percent=PERCENT, rows=2000, height=280)
+
+    panels.tabs(PREDICT.name, {"Chart": show_chart, "Table": show_table, "Model file": show_model})
+
+
+def _show_refusal(error: InputError) -> None:
+    if not isinstance(error, OtherStudyError):
+        text.warning(f"No calls were made. {error}")
+        return
+    text.warning(f"No calls were made. {error.reason}")
+    choose.ask_to_align(
+        "Do these samples come from another study, and hold more than one class?",
+        "If they are few, or may all be of one class, name some of known class under “Anchors” instead.",
+        align=True,
+    )

@@ -33,6 +33,7 @@ class Provenance:
     Attributes:
         method, settings: in words.
         accuracy: the balanced accuracy of its calls on held-out training samples.
+        study, label: the training data's name, and that of the annotation that held its classes.
     """
 
     method: str
@@ -40,6 +41,7 @@ class Provenance:
     class_sizes: tuple[int, ...]
     accuracy: float
     study: str = ""
+    label: str = ""
 
 
 @dataclass(frozen=True, eq=False)

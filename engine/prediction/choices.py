@@ -1,5 +1,6 @@
 """What a user chooses when calling new samples."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -60,3 +61,12 @@ class PredictionChoices:
     align_studies: bool = False
     study_classes: tuple[str, ...] = ()
     study_columns: tuple[str, ...] = ()
+
+    @property
+    def aligns(self) -> bool:
+        return self.align or bool(self.anchors)
+
+    def known(self, samples: Iterable[str], classes: Collection[str]) -> dict[str, str]:
+        """The class of each of the `samples` that is an anchor."""
+        anchors = set(self.anchors)
+        return {sample: str(name) for sample in samples if anchors for name in classes if f"{sample}={name}" in anchors}

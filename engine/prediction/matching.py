@@ -1,6 +1,6 @@
 """Lining new samples up with a model's genes, and finding those that lack too many of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..steps.markers import ranked_markers
 from ..types import Array
 from ..wording import listing
 
+Places: TypeAlias = Array | slice
 Samples: TypeAlias = pd.DataFrame | ExpressionData
 """Samples in rows and genes in columns, or data as it was read, whose gene symbols can then be used too."""
 
@@ -54,6 +55,11 @@ def named_table(samples: Samples) -> pd.DataFrame:
     if ids.has_duplicates:
         ids = pd.Index(distinct_genes(list(ids), as_numbers(table)))
     return table.set_axis(ids, axis=1)
+
+
+def subset(data: ExpressionData, rows: Places = slice(None), columns: Places = slice(None)) -> ExpressionData:
+    parts = data.values.iloc[rows, columns], data.samples.iloc[rows], data.genes.iloc[columns]
+    return replace(data, values=parts[0], samples=parts[1], genes=parts[2])
 
 
 def as_numbers(table: pd.DataFrame) -> Array:

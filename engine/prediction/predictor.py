@@ -24,7 +24,7 @@ from .calling import Known, Predictor, Provenance, mean_lead
 from .choices import DEFAULT_STRICTNESS
 from .choices import STRICTNESS as STRICTNESS
 from .guards import usual_range
-from .matching import Samples, named_table, required_genes
+from .matching import Samples, named_table, required_genes, subset
 from .reference import LogScale, fit_log_scale, make_reference
 from .typicality import fit_novelty
 
@@ -90,20 +90,18 @@ def predict_samples(
     For samples that are to be aligned, the model is trained only on the genes that they have.
     """
     if align or known is not None:
-        X = on_genes_of(X, X_new)
+        columns = shared_columns(X, X_new)
+        X = subset(X, columns=columns) if isinstance(X, ExpressionData) else named_table(X).iloc[:, columns]
     return fit_predictor(model, X, y).predict(X_new, strictness=strictness, align=align, known=known)
 
 
-def on_genes_of(training: Samples, other: Samples) -> Samples:
-    """The training study on the genes that it shares with another, one probe each, in its own order."""
+def shared_columns(training: Samples, other: Samples) -> Array:
+    """The training study's columns for the genes that another study has too: one probe each, in its own order."""
     table, new = named_table(training), named_table(other)
-    if table.columns.isin(new.columns).all() and isinstance(training, pd.DataFrame):
-        return table
+    if isinstance(training, pd.DataFrame) and table.columns.isin(new.columns).all():
+        return np.arange(table.shape[1])
     both = [own if isinstance(own, ExpressionData) else named for own, named in ((training, table), (other, new))]
-    columns = np.sort(match_genes(both).columns[0])
-    if isinstance(training, ExpressionData):
-        return replace(training, values=training.values.iloc[:, columns], genes=training.genes.iloc[columns])
-    return table.iloc[:, columns]
+    return np.sort(match_genes(both).columns[0])
 
 
 def _held_out_study(X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None, roles: Mapping[str, Array]) -> Study:

@@ -1,0 +1,61 @@
+import io
+
+import numpy as np
+import pandas as pd
+
+from engine import fit_predictor, make_model, read_expression, save_model
+
+CLASSES = ("a",) * 10 + ("b",) * 10
+
+
+def shifted(content):
+    """The same file from another laboratory."""
+    header, labels, *rows = content.decode().splitlines(keepends=True)
+    table = pd.read_csv(io.StringIO("".join(rows)), sep="\t", header=None, index_col=0)
+    table = table.add(np.random.default_rng(0).normal(0, 1.5, len(table)), axis=0)
+    return (header + labels + table.to_csv(sep="\t", header=False)).encode()
+
+
+def calls(page):
+    return tuple(page.tab("Table").at.dataframe[-1].value["Call"])
+
+
+def said(page):
+    return " ".join(element.value for element in (*page.at.markdown, *page.at.info, *page.at.caption))
+
+
+def test_srbct_calls_its_tumours_and_marks_the_others(app):
+    page = app("predict", data="srbct")
+    assert "20 right, 0 wrong" in said(page) and "3 with no call, 2 marked" in said(page)
+    assert "no sample's name or values" in said(page.tab("Model file"))
+    assert "holds values of training samples" in page.set("Method", "1nn").tab("Model file").warnings
+
+
+def test_another_laboratory_is_refused_until_the_user_asks_for_alignment(app, matrix):
+    page = app().upload("Your own files", mine=matrix(CLASSES)).go("predict")
+    page.upload("New samples", new=shifted(matrix(CLASSES, seed=1)))
+    assert "No calls were made" in page.warnings and "align=" not in page.warnings
+    page.set("Yes, align them", True)
+    assert calls(page) == CLASSES and "depends on the rest of the cohort" in said(page)
+
+
+def test_a_model_file_needs_no_training_data(app, matrix):
+    data = read_expression(io.BytesIO(matrix(CLASSES)))
+    content = save_model(fit_predictor(make_model("signature"), data, data.samples["class"]))
+    page = app("predict", data="private").upload("Model file", broken=content[:-99])
+    assert "damaged" in page.warnings
+    assert "Signature on 10 genes" in said(page.upload("Model file", model=content))
+    assert calls(page.upload("New samples", new=matrix(("a", "b"), labelled=False, seed=1))) == ("a", "b")
+
+
+def test_another_study_is_matched_aligned_and_scored(app, matrix):
+    page = app().upload("Your own files", mine=matrix(CLASSES)).go("studies")
+    page.upload("Upload a study", other=shifted(matrix(("x",) * 10 + ("y",) * 6, seed=1)))
+    assert "Which classes do" in page.warnings
+    assert "was not called" in page.set("x", "a").set("y", "b").warnings
+    page.set("Yes, align them", True)
+    assert page.metrics["Balanced accuracy"] == "100%" and page.metrics["Genes matched"] == "200"
+    assert len(page.tabs) == 5
+    for label in page.tabs:
+        page.tab(label).check_charts()
+        assert not page.warnings
