@@ -34,10 +34,10 @@ class Rule:
 
     def formula(self, symbols: pd.Series) -> str:
         """Given the symbol of each of `genes` by its id. An id stands in square brackets, and its symbol follows a #."""
-        ids, terms, lines = [f"[{gene}]" for gene in symbols.index], range(self.has_reference, len(symbols)), []
-        for gene in terms:
-            remark = f"  # {symbols.iloc[gene]}" * (symbols.iloc[gene] not in ("", symbols.index[gene]))
-            lines.append(f"x{gene + 1} = {self._log(ids[gene], ids[0])}{remark}")
+        terms, lines = range(self.has_reference, len(symbols)), []
+        for place, (gene, symbol) in enumerate(symbols.items()):
+            line = f"x{place + 1} = {self._log(f'[{gene}]')}" if place in terms else f"reference = max([{gene}], 1)"
+            lines.append(line + f"  # {symbol}" * (symbol not in ("", gene)))
         titles = ["score"] if len(self.classes) == 2 else [f"score of {name}" for name in self.classes]
         for title, intercept, weights in zip(titles, self.intercepts, self.weights, strict=True):
             products = [f"{'-' if weights[g] < 0 else '+'} {_number(abs(weights[g]))}*x{g + 1}" for g in terms]
@@ -53,10 +53,10 @@ class Rule:
             call = f"Call {self.classes[0]} if the score is above zero, and otherwise {self.classes[1]}."
         return f"An id in square brackets stands for that gene's {read}. {call}"
 
-    def _log(self, gene: str, reference: str) -> str:
+    def _log(self, gene: str) -> str:
         if self.offset is None:
             return gene
-        value = f"{gene} / max({reference}, 1)" if self.has_reference else f"max({gene}, 0)"
+        value = f"{gene} / reference" if self.has_reference else f"max({gene}, 0)"
         return f"log2({value} + {_number(self.offset, 6)})"
 
 

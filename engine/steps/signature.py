@@ -16,8 +16,8 @@ from .preprocess import log_offset
 
 _SHORTLIST, _LONGEST_SHORTLIST = 20, 1000
 """Markers to choose from, for each class beyond the first and in all. A longer list mostly adds lucky genes."""
-_CHOICE_SHRINKAGE, _RULE_SHRINKAGE = 2.0, 1.0
-"""Added to each gene's variance within classes, in mean variances. Choosing overfits more than weighing does."""
+_SHRINKAGE = 2
+"""Added to each gene's variance within classes, in mean variances, since few samples show covariances poorly."""
 _FEWEST_CANDIDATES = 100  # of the most abundant genes, however few reads they have
 _PRIOR_READS = 5
 """With this many reads added, the mean log of a count hardly depends on the depth at which it was read."""
@@ -150,11 +150,11 @@ def forward_path(logs: Array, codes: Array, spreads: Array, length: int) -> Arra
     one, other = np.triu_indices(len(means), 1)
     gaps, distances = means[one] - means[other], np.zeros((len(one), 1))
     variances = np.square(residuals).sum(axis=0)
-    variances += _CHOICE_SHRINKAGE * max(variances[: offered.min(initial=most)].mean(), 1e-6)
+    variances += _SHRINKAGE * max(variances[: offered.min(initial=most)].mean(), 1e-6)
     factors, path = np.zeros((len(steps), len(shortlist))), np.zeros(len(steps), int)
     for step, count in zip(steps, offered, strict=True):
         with_gene = distances + np.square(gaps[:, :count]) / variances[:count]
-        overlap = np.exp((distances.min() - with_gene) * (1 + _CHOICE_SHRINKAGE) / 8).sum(axis=0)
+        overlap = np.exp((distances.min() - with_gene) * (1 + _SHRINKAGE) / 8).sum(axis=0)
         overlap[path[:step]] = np.inf
         gene = path[step] = overlap.argmin()
         distances, deviation = with_gene[:, [gene]], np.sqrt(variances[gene])
@@ -185,7 +185,7 @@ class Panel(Transformer):
 
 
 class ShrunkenDiscriminant(Classifier):
-    """Linear discriminant analysis with equal priors, and the covariance shrunk halfway to a multiple of the identity.
+    """Linear discriminant analysis with equal priors, and the covariance shrunk towards a multiple of the identity.
 
     Attributes:
         coef_, intercept_: (classes, genes) and (classes,).
@@ -194,7 +194,7 @@ class ShrunkenDiscriminant(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         means, residuals = _means_and_residuals(*self._check_labelled(X, y))
         covariance, centre = residuals.T @ residuals, means.mean(axis=0)
-        covariance += _RULE_SHRINKAGE * max(covariance.diagonal().mean(), 1e-6) * np.eye(len(covariance))
+        covariance += _SHRINKAGE * max(covariance.diagonal().mean(), 1e-6) * np.eye(len(covariance))
         self.coef_ = np.linalg.solve(covariance, (means - centre).T).T
         self.intercept_ = -np.vecdot(self.coef_, means + centre) / 2
         return self

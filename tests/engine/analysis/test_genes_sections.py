@@ -1,5 +1,6 @@
 """The Genes and Signature sections."""
 
+import io
 import re
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ import pytest
 from engine import Analysis, ExpressionData, InputError, Settings, load_dataset, read_expression
 from engine.genes.choices import GeneChoices
 from engine.genes.differential import differential_expression
+from engine.prediction.model_file import open_model
 
 
 def made_up(values, labels, **annotations):
@@ -44,6 +46,15 @@ def test_the_formula_reproduces_the_calls(name, counts):
     scores = pd.DataFrame([by_hand(section.formula, sample) for _, sample in own.iterrows()])
     calls = np.where(scores["score"] > 0, *section.rule.classes) if "score" in scores else scores.idxmax(axis=1)
     assert list(calls) == list(section.model.fit(values, analysis.cohort.labels).predict(values))
+
+
+@pytest.mark.parametrize("name", ["srbct", "counts"])
+def test_the_model_file_holds_the_genes_shown_and_needs_no_others(name, counts):
+    analysis = Analysis(counts if name == "counts" else load_dataset(name))
+    predictor, values = open_model(io.BytesIO(analysis.prediction.model_file("signature"))), analysis.cohort.values
+    assert sorted(predictor.genes) == sorted(analysis.signature.table["Gene"])
+    expected = analysis.signature.model.fit(values, analysis.cohort.labels).predict(values)
+    assert list(predictor.predict(values[list(predictor.genes)])["nearest"]) == list(expected)
 
 
 def test_the_curve_is_the_accuracy_at_each_size_and_the_table_reads_the_genes(counts):
