@@ -100,7 +100,7 @@ def figure(
             "yanchor": "bottom",
             "font": {"size": 11},
             "entrywidth": 0,
-            "itemsizing": "constant",
+            "itemsizing": "constant" if any(trace["type"] == "scattergl" for trace in traces) else "trace",
             "tracegroupgap": 0,
         },
         "hovermode": "closest",

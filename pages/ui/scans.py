@@ -121,7 +121,7 @@ def _file_list(files: ScanFiles) -> None:
     if not folded.open:
         return
     for place, (role, file) in enumerate(files.files):
-        row = folded.container(horizontal=True, vertical_alignment="center", gap=None, wrap=False)
+        row = folded.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
         row.caption(f"{ROLE_NAMES[role]}: {text.plain(file.name)}")
         row.button("Remove", f"remove scan file {place}", "Go on without this file.", _remove, (file,), type="tertiary")
 
@@ -154,7 +154,7 @@ def column_form(experiment: ScanSet, *, key: str) -> None:
     options = (None, *experiment.header)
     chosen: dict[str, Any] = {}
     with st.form(f"columns.{key}"):
-        row = st.grid(len(_COLUMN_MENUS), min_column_width=150)
+        row = st.grid(len(_COLUMN_MENUS), min_column_width=130)
         for role, (label, hint) in _COLUMN_MENUS.items():
             index = options.index(used[role]) if used.get(role) in options[1:] else 0
             chosen[role] = row.selectbox(label, options, index, lambda heading: heading or "None", help=hint)

@@ -40,7 +40,8 @@ class WaveletSection(ClassifierSection):
         if self.values["level"] > (most := useful_levels(len(signal), self.values["wavelet"])):
             caption += f" Past level {most}, the ends of the signal dominate every coefficient."
         figures, sentence = accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort)
-        return FirstScreen(figures, sentence, charts, caption, (370 if len(result.classes) > 8 else None, None, 170))
+        widths = (370,) if len(result.classes) > 8 else (None, None, 170)
+        return FirstScreen(figures, sentence, charts, caption, widths)
 
     def decomposition_chart(self, sample: str) -> Figure:
         """One of `analysis.held_out_names`, level by level."""
