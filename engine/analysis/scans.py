@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from .. import wording
 from ..cache import Cache, cached_property
 from ..data.expression import ExpressionData
 from ..data.scan import Scan
@@ -23,6 +22,7 @@ from ..reliability.outlines import boundary, ellipses
 from ..reliability.ratios import log_ratios
 from ..reliability.reference import Reference, control_groups, find_spots
 from ..types import Array
+from ..wording import counted, percent
 from .base import CACHE_BYTES, Job
 from .download_names import method_words
 from .scan_files import ScanSet
@@ -90,8 +90,8 @@ class ScanAnalysis:
         calls, fit = self.calls, self.fit
         argued, dark = tables.disputed(fit, calls.cutoff), (fit.intensities <= 0).any(axis=1)
         figures = {
-            "Reliable": (wording.percent(calls.reliable.mean()), "The share of spots whose ratio can be trusted."),
-            "Methods agree": (wording.percent(1 - argued.mean()), "The share of spots that both methods call alike."),
+            "Reliable": (percent(calls.reliable.mean()), "The share of spots whose ratio can be trusted."),
+            "Methods agree": (percent(1 - argued.mean()), "The share of spots that both methods call alike."),
             "Disputed": (f"{argued.sum():,}", "Spots that one method keeps and the other rejects."),
             "At background": (f"{dark.sum():,}", "Spots at or below their background in one channel or both."),
         }
@@ -171,7 +171,7 @@ class ScanAnalysis:
     @property
     def reading_notes(self) -> list[str]:
         marked = f"{self.scan.bad.sum():,} flagged bad and {self.scan.saturated.sum():,} saturated"
-        return [*self.scan.notes, f"The scan has {wording.counted(len(self.scan), 'spot')}, with {marked}."]
+        return [*self.scan.notes, f"The scan has {counted(len(self.scan), 'spot')}, with {marked}."]
 
     @property
     def rnas(self) -> list[str]:

@@ -26,7 +26,7 @@ SHADES = [[0, "rgba(47,134,201,0.06)"], [1, "rgba(47,134,201,0.7)"]]
 DIVERGING = [[0, BLUE], [0.5, "#E8E8E8"], [1, RED]]
 HEIGHT = 330
 """What fits under a page's headline at 1280 × 720."""
-_FEW_NAMES = 6
+_FEW_NAMES = 3
 
 
 class Palette:

@@ -122,7 +122,7 @@ def distributions(quantiles: Array, samples: Samples, *, log_axis: bool) -> Figu
         for low, name in enumerate(("5th to 95th percentile", "Quartiles"))
     ]
     medians = samples.traces(np.column_stack([places, quantiles[:, 2]]), sizes=(6, 6), showlegend=False)
-    y = axis("Value as read", type="log" if log_axis else "linear", minorloglabels="complete")
+    y = axis("Value as read", **({"type": "log", "dtick": "D2", "minorloglabels": "complete"} if log_axis else {}))
     return figure("Each sample's median and spread", bands + medians, "Samples, by class", y)
 
 

@@ -83,12 +83,17 @@ def halves() -> tuple[DeltaGenerator, DeltaGenerator]:
     return st.columns(2)
 
 
+def chart_columns(*widths: float) -> Sequence[DeltaGenerator]:
+    """Columns of these relative widths for charts with controls of their own; on a tablet, one above the other."""
+    return [st.container() for _ in widths] if screen().is_narrow else st.columns(widths)
+
+
 def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> None:
     """A row of figures, each a value or a value with its help, above a sentence that reads them."""
     row = st.container(horizontal=True, gap="xsmall")
     for label, figure in figures.items():
         value, explanation = (figure, None) if isinstance(figure, str) else figure
-        width = max(0 if screen().is_narrow else 140, 7 * len(label) + 26, 14 * len(value))
+        width = max(100 if screen().is_narrow else 140, 7 * len(label) + 26, 14 * len(value))
         row.metric(label, text.plain(value), help=explanation, width=width)
     st.markdown(text.plain(sentence))
 

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, TypeVar
 
 import pandas as pd
 
-from ... import wording
 from ...declaration import Value
 from ...evaluation.evaluate import Evaluation
 from ...evaluation.sweep import Sweep, sweep
@@ -15,6 +14,7 @@ from ...figures.base import Figure
 from ...figures.sweep import sweep_chart
 from ...methods.common import ClassifierMethod
 from ...methods.model import Model
+from ...wording import percent
 from ..base import Job, Section
 from ..download_names import method_words
 from ..settings import SHARED
@@ -156,6 +156,6 @@ class ClassifierSection(Section):
         is_better = scores.max() > self.result.balanced_accuracy
         where = f"at {self._phrase(swept.cells[scores.argmax()])}" if is_better else "no better than now"
         return (
-            f"The best accuracy is {wording.percent(scores.max())}, {where}. "
-            f"Corrected for picking among {len(scores)}, it is {wording.percent(swept.corrected)}."
+            f"The best accuracy is {percent(scores.max())}, {where}. "
+            f"Corrected for picking among {len(scores)}, it is {percent(swept.corrected)}."
         )

@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ... import wording
 from ...evaluation.evaluate import Evaluation
 from ...evaluation.filtering import filtered_matrix, panel_separation, ranked_genes
 from ...evaluation.measures import Ranking, class_measures, curves, summary
@@ -16,6 +15,7 @@ from ...methods.kalman import KALMAN
 from ...methods.model import Model
 from ...steps.pca import principal_coordinates
 from ...types import Array
+from ...wording import percent
 from ..base import Job
 from ..headline import accuracy_figures, batch_sentence
 from .classifier import ClassifierSection, FirstScreen
@@ -59,7 +59,7 @@ class KalmanSection(ClassifierSection):
         cohort, classifier = self.analysis.cohort, _CLASSIFIER.text(self.values["classifier"])
         if after.is_confounded:
             return batch_sentence(after, cohort)
-        old, new = wording.percent(before.balanced_accuracy), wording.percent(after.balanced_accuracy)
+        old, new = percent(before.balanced_accuracy), percent(after.balanced_accuracy)
         verb = "raises" if after.balanced_accuracy > before.balanced_accuracy else "lowers"
         change = f"leaves {classifier} at {new}" if old == new else f"{verb} {classifier} from {old} to {new}"
         return f"The filter {change}, in {cohort.description}. {batch_sentence(after, cohort)}".strip()

@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from ... import wording
 from ...data.annotations import as_text
 from ...evaluation.stages import evaluate_stages
 from ...figures import results, signals
@@ -10,6 +9,7 @@ from ...figures.base import Figure
 from ...methods.wavelet_ann import WAVELET_ANN
 from ...types import Array, Progress
 from ...wavelet.features import useful_levels
+from ...wording import counted, percent
 from ..headline import accuracy_figures, accuracy_sentence
 from .classifier import ClassifierSection, FirstScreen, Grid
 
@@ -36,11 +36,11 @@ class WaveletSection(ClassifierSection):
             signals.approximation(self.analysis.held_out_names[0], signal, smooth),
             signals.training_curve(fold.classifier.loss_curve_),
         )
-        caption = f"In the first fold, {len(signal):,} genes become {wording.counted(fold.test.shape[1], 'input')}."
+        caption = f"In the first fold, {len(signal):,} genes become {counted(fold.test.shape[1], 'input')}."
         if self.values["level"] > (most := useful_levels(len(signal), self.values["wavelet"])):
             caption += f" Past level {most}, the ends of the signal dominate every coefficient."
         figures, sentence = accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort)
-        widths = (370,) if len(result.classes) > 8 else (None, None, 170)
+        widths = (370 if len(result.classes) > 8 else 340,)
         return FirstScreen(figures, sentence, charts, caption, widths)
 
     def decomposition_chart(self, sample: str) -> Figure:
@@ -63,7 +63,7 @@ class WaveletSection(ClassifierSection):
         def work(progress: Progress) -> tuple[str, Figure]:
             labels = analysis.cohort.samples[columns].apply(as_text)
             result = evaluate_stages(model, analysis.study, labels, cache=analysis.cache, progress=progress)
-            sentence = f"{wording.percent(result.path_accuracy)} of the held-out samples are right at every stage."
+            sentence = f"{percent(result.path_accuracy)} of the held-out samples are right at every stage."
             if analysis.cohort.design.batch:
                 sentence += " Unlike the headline, this is not measured within batches, so the batch may flatter it."
             return sentence, signals.stage_tree(result, columns)
