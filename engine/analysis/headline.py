@@ -60,7 +60,7 @@ def batch_sentence(result: Evaluation, cohort: Cohort) -> str:
             "on the Data page."
         )
     sentence = (
-        f"Batch alone scores {percent(result.batch_alone)}, so accuracy is measured within each {batch}, where chance "
+        f"Batch alone scores {percent(result.batch_alone)}. Within each {batch}, where accuracy is measured, chance "
         f"is {percent(result.chance)}."
     )
     counted, tested = (len(np.unique(rows)) for rows in (result.samples[result.weights > 0], result.samples))

@@ -72,7 +72,8 @@ def overview(data: ExpressionData, scale: str = "auto", rows: Array | None = Non
     """Of all the samples, or of those in `rows`."""
     values = data.values.to_numpy()
     rows = np.arange(len(values)) if rows is None else rows
-    kind, some = value_kind(values, scale), _some_genes(values, rows)
+    kind = value_kind(values, scale)
+    some = _some_genes(values, rows, kind)
     step = Preprocessor(scale=_SCALES[kind]).set_output(transform="default")
     components = Components.of(step.fit_transform(some))
     quantiles = sample_quantiles(step.log_cpm_.transform(some) if step.log_cpm_ else some, QUANTILES)
@@ -85,12 +86,13 @@ def corrected_components(
 ) -> Components:
     """Those of the samples in `rows`, after a batch correction that is learned from the places `training` in them."""
     step = Preprocessor(scale=_SCALES[kind]).set_output(transform="default")
-    values = step.fit_transform(_some_genes(data.values.to_numpy(), rows))
+    values = step.fit_transform(_some_genes(data.values.to_numpy(), rows, kind))
     corrector = BatchCorrector().set_output(transform="default")
     corrector.fit(values[training], labels[training], batch=batches[training])
     return Components.of(corrector.transform(values, batch=batches))
 
 
-def _some_genes(values: Array, rows: Array) -> Array:
-    most = min(_MOST_GENES, max(_MOST_CELLS // len(rows), 500))
+def _some_genes(values: Array, rows: Array, kind: Kind) -> Array:
+    """Counts keep more, since most of their genes will be filtered out."""
+    most = min(_MOST_GENES * (6 if kind == "counts" else 1), max(_MOST_CELLS // len(rows), 500))
     return values[:, :: -(-values.shape[1] // most)].astype(np.float32)[rows]

@@ -145,7 +145,8 @@ def _small_classes(samples: pd.DataFrame, label: str) -> Iterator[Finding]:
         yield Finding(
             "Classes too small to validate",
             f"Fewer than {SMALL_CLASS} samples: {listed(f'{name} ({size})' for name, size in small.items())}. One "
-            "sample more or less right moves such a class's accuracy a long way. Consider leaving it out.",
+            "sample more or less right moves such a class's accuracy a long way. Consider leaving it out. A class "
+            "of one sample is never analysed.",
         )
 
 

@@ -40,6 +40,7 @@ _PATTERNS = {
     "first three parts": rf"^((?:{_FIELD}{_GAP}){{2}}{_FIELD})",
     "first number": r"(\d+)",
     "last number": r"(?<!\d)(\d+)\D*$",
+    "leading letters": r"^([A-Za-z]+)",
     "without the last letter": r"^(.+)[A-Za-z]$",
 }
 NAME_PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {

@@ -85,6 +85,8 @@ def is_bland(heading: str) -> bool:
 
 
 def names_biology(heading: str) -> bool:
+    if re.search(r" (id|code|barcode)$", _words(heading)):
+        return False
     return not is_bland(heading) and bool(
         is_class(heading) or is_covariate(heading) or _BIOLOGY.search(_words(heading))
     )

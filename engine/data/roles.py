@@ -20,6 +20,7 @@ from .name_parts import NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived
 PAIRING = 3.0  # standard errors by which a subject's samples are more alike than strangers'
 BLAND_BATCH, UNNAMED_BATCH = 0.03, 0.15  # shares of the variance within classes
 _MOST_NAME_COLUMNS = 4
+_BATCH_PARTS = ("first part", "last part", "leading letters")
 
 _memos: WeakKeyDictionary[ExpressionData, Cache] = WeakKeyDictionary()
 
@@ -100,7 +101,8 @@ class _Proposer:
     def _shows_as_subjects(self, cells: pd.Series, *, stated: bool) -> bool:
         if not self._could_be_subjects(cells):
             return False
-        if _is_matched(cells) and (stated or role_names.holds_subjects(cells)):
+        is_within_classes = bool(self.label) and self.labels.groupby(cells).nunique().max() == 1
+        if _is_matched(cells) and (stated or is_within_classes or role_names.holds_subjects(cells)):
             return True
         return self._likeness.pairing(cells) > PAIRING
 
@@ -117,7 +119,10 @@ class _Proposer:
 
     def _batch(self, columns: dict[str, pd.Series]) -> str:
         """Of several, the one that goes most closely with the class, since it could mislead the most."""
-        batches = dict(self._batches(columns))
+        parts = (annotation(self.data, derived_name(SAMPLE_NAME, part)) for part in _BATCH_PARTS)
+        batches = dict(self._batches(columns)) or {
+            str(cells.name): cells for cells in parts if self._shows_as_batch(str(cells.name), cells)
+        }
         return max(batches, key=lambda name: association(batches[name], self.labels), default="")
 
     def _batches(self, columns: dict[str, pd.Series]) -> Iterator[tuple[str, pd.Series]]:
@@ -137,7 +142,7 @@ class _Proposer:
 
     def _shows_as_batch(self, name: str, cells: pd.Series) -> bool:
         """A subtype lies within one class, where a batch holds several."""
-        if not _is_in_batches(cells) or (self.labels.groupby(cells).transform("nunique") > 1).mean() < 0.5:
+        if not _is_in_batches(cells) or (self.labels.groupby(cells).transform("nunique") > 1).mean() < 0.3:
             return False
         return self._likeness.variance_explained(cells) > (BLAND_BATCH if role_names.is_bland(name) else UNNAMED_BATCH)
 

@@ -32,8 +32,13 @@ def interval(evaluation: Evaluation) -> tuple[float, float]:
         return 0.0, 1.0
     cells = evaluation.groups * len(evaluation.classes) + evaluation.truth
     n = 1 / np.square(np.bincount(cells, evaluation.weights)).sum()
-    p = evaluation.balanced_accuracy
-    if evaluation.folds.any():
+    return share_interval(evaluation.balanced_accuracy, n, folded=bool(evaluation.folds.any()))
+
+
+def share_interval(share: float, count: float, *, folded: bool) -> tuple[float, float]:
+    """That interval for any share of an effective `count` of samples, which were tested in folds or in one split."""
+    p, n = share, count
+    if folded:
         k = _Z**2 / (n / 2)
         low, high = (p + k / 2 + np.array([-1, 1]) * np.sqrt(k * p * (1 - p) + k**2 / 4)) / (1 + k)
     else:

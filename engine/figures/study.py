@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.annotations import is_numeric, levels
+from ..data.annotations import is_numeric
 from ..data.quality import SHALLOW, is_shallow
 from ..types import Array
 from .base import COLOURS, GREY, RED, Figure, Palette, axis, colour_bar, figure, heatmap, labels, line, named_axis, safe
@@ -16,14 +16,14 @@ _MOST_DRAWN_SINGLY = 1500  # a browser draws more points than this quickly only 
 _MOST_GROUPS = 60
 
 
-def coloured_components(title: str, places: Array, shares: Array, column: pd.Series, palette: Palette | None) -> Figure:
+def coloured_components(title: str, places: Array, shares: Array, column: pd.Series, palette: Palette) -> Figure:
     """The first two components, coloured by an annotation whose index names the samples."""
     x, y = (f"Component {n + 1} ({shares[n]:.0%} of variance)" for n in range(2))
     size = 10 if len(places) <= 300 else 5
     if is_numeric(column) or column.nunique() > _MOST_GROUPS:
         return _quick(figure(title, [_shaded_points(places, column, size)], x, y, meta=""), len(places))
     groups = column.fillna(UNKNOWN).to_numpy(str)
-    samples = Samples(column.index.to_numpy(str), groups, palette or Palette(levels(column)))
+    samples = Samples(column.index.to_numpy(str), groups, palette)
     traces = samples.traces(places[:, :2], sizes=(size, size), showlegend=column.nunique() <= 20)
     return _quick(figure(title, traces, x, y, meta=""), len(places))
 
@@ -88,7 +88,7 @@ def library_sizes(sizes: Array, samples: Samples) -> Figure:
                 hovertemplate=None,
             )
         )
-    y = axis("Reads", type="log", minorloglabels="complete", hoverformat=",.0f")
+    y = axis("Reads", type="log", minorloglabels="complete", tickformat="~s", hoverformat=",.0f")
     return _quick(figure("Library sizes", traces, "Samples, by class", y, meta=""), len(sizes))
 
 

@@ -8,13 +8,14 @@ import pandas as pd
 
 from ... import wording
 from ...cache import cached_property
+from ...data.annotations import levels
 from ...data.checks import check_data
 from ...data.datasets import DATASETS
 from ...data.quality import Finding
 from ...data.roles import Roles
 from ...errors import InputError
 from ...figures import study
-from ...figures.base import Figure, safe
+from ...figures.base import Figure, Palette, safe
 from ...figures.samples import Samples
 from ...steps.batches import batch_names
 from ...types import Array
@@ -187,7 +188,10 @@ class OverviewSection(Section):
         return (annotations[label] if label else pd.Series(None, annotations.index, "str", label)).iloc[self.rows]
 
     def _coloured(self, title: str, components: Components, column: pd.Series) -> Figure:
-        palette = self.analysis.palette if column.name == self.analysis.cohort.design.label else None
+        palette, label = self.analysis.palette, self.analysis.cohort.design.label
+        if column.name != label:  # start after the classes' colours, which keep their one meaning
+            taken = self.analysis.data.samples[label].nunique() if label else 0
+            palette = Palette([*[""] * taken, *levels(column)])
         return study.coloured_components(title, components.places, components.shares, column, palette)
 
     def _kept(self, parts: list[Hashable], make: Callable[[], T]) -> T:

@@ -12,12 +12,12 @@ from engine.methods.table import BASELINES
 
 from .. import controls, jobs, panels, text
 
-_FORMATS = {
+_FORMATS: dict[str, Any] = {
     "Balanced accuracy": "{:.1%}",
     "Within batches": "{:.1%}",
     "Ignoring batches": "{:.1%}",
     "ROC area": "{:.3f}",
-    "p against the best": "{:.2g}",
+    "p against the best": lambda p: f"{p:.3f}" if p >= 0.001 else "< 0.001",
     "Seconds": "{:.2f}",
 }
 
@@ -28,7 +28,7 @@ def leaderboard(section: ComparisonSection) -> None:
     with st.container(horizontal=True):
         if not section.board.is_confounded:
             panels.chart(section.leaderboard_chart())
-        with st.container(width=520):
+        with st.container(width=540):
             # A static table draws much faster than the grid, and this one holds no text from a file.
             st.table(table[list(formats)].reset_index().style.format(formats, na_rep="–"), hide_index=True)
             panels.download("Download as CSV", "leaderboard", lambda: table)

@@ -19,21 +19,18 @@ _HINTS = {
 
 def roles(analysis: Analysis) -> None:
     choices, design = analysis.overview.roles, analysis.cohort.design
-    left, right = st.columns([1, 1.35], gap="medium")
-    with left:
-        for role in _HINTS:
+    subject, batch, others = st.columns(3)
+    for role, column in zip(_HINTS, (subject, batch), strict=True):
+        with column:
             _grouping_menus(analysis, role)
-        first, second = panels.halves()
-        with first:
-            hint = "The annotation that marks a test set, which is then held out on every page."
-            look: dict[str, Any] = {"format_func": _or_none, "help": hint, "disabled": not choices.splits}
-            menu(design, "Test set", ["", *choices.splits], "split", "scheme", **look)
+    with others:
         chosen, hint = list(design.covariates or ()), "Traits such as age and sex, which the Genes page adjusts for."
-        second.multiselect(
-            "Covariates", choices.covariates, chosen, placeholder="None", help=hint, **edits("covariates", chosen)
-        )
-    with right:
-        panels.table(choices.table(), "roles", height=245)
+        bound = edits("covariates", chosen)
+        st.multiselect("Covariates", choices.covariates, chosen, placeholder="None", help=hint, **bound)
+        if choices.splits:
+            hint = "The annotation that marks a test set, which is then held out on every page."
+            menu(design, "Test set", ["", *choices.splits], "split", "scheme", format_func=_or_none, help=hint)
+    panels.table(choices.table(), "roles")
 
 
 def _or_none(name: str) -> str:
@@ -50,20 +47,12 @@ def _grouping_menus(analysis: Analysis, role: str) -> None:
     def choose(settings: Any, chosen: str) -> Any:
         return settings.with_design(**{role: next(iter(choices.readings(chosen)), chosen) if chosen else ""})
 
-    left, right = panels.halves()
     bound = controls.bound(f"{role} source", source, choose)
-    left.selectbox(role.capitalize(), sources, sources.index(source), _or_none, help=_HINTS[role], **bound)
+    st.selectbox(role.capitalize(), sources, sources.index(source), _or_none, help=_HINTS[role], **bound)
     if list(readings) not in ([], [source]):
-        with right:
-            hint = f"The part of each name that says which {role} the sample belongs to."
-            menu(
-                design,
-                "Part of the name",
-                list(readings),
-                role,
-                format_func=lambda name: readings.get(name, name),
-                help=hint,
-            )
+        hint = f"The part of each name that says which {role} the sample belongs to."
+        look: dict[str, Any] = {"format_func": lambda name: readings.get(name, name), "help": hint}
+        menu(design, f"{role.capitalize()}'s part of the name", list(readings), role, **look)
 
 
 def batches(analysis: Analysis) -> None:

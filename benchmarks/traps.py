@@ -1,0 +1,148 @@
+"""Labels that follow only sequencing depth, a batch or the patient, and real labels on the same data.
+
+Each trap is a function from a random generator to a study, so that the tests can set the same ones on made-up data.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine import Analysis, Design, Settings
+from engine.data.expression import ExpressionData
+from engine.data.scale import value_kind
+from engine.declaration import PRESETS
+from engine.methods.table import METHODS
+from engine.types import Array
+
+from .suite import DATA, load
+from .timing import print_table
+
+Trap = Callable[[np.random.Generator], ExpressionData]
+
+DRAWS, PERMUTED_DRAWS = 20, 100
+KEPT_READS = 0.4
+CASES = (0.85, 0.15)
+
+
+def study(values: Array, labels: Any, **annotations: Any) -> ExpressionData:
+    """As if uploaded with a sample sheet: no role is declared."""
+    table = pd.DataFrame(values, dtype=float).rename(index="sample{}".format, columns="gene{}".format)
+    columns = {name: np.asarray(column) for name, column in {"class": labels, **annotations}.items()}
+    samples = pd.DataFrame(columns, table.index).astype("str")
+    return ExpressionData(table, samples, pd.DataFrame(index=table.columns), label="class")
+
+
+def _halves(rng: np.random.Generator, count: int) -> Array:
+    return rng.permutation(count) % 2
+
+
+def depth_trap(counts: Array, rng: np.random.Generator, real: Array | None = None) -> ExpressionData:
+    """Half the libraries are thinned. That is the class, unless `real` labels are given."""
+    thinned = _halves(rng, len(counts))
+    values = np.where(thinned[:, None], rng.binomial(counts.astype(int), KEPT_READS), counts)
+    return study(values, thinned if real is None else real)
+
+
+def batch_trap(
+    values: Array, batches: Array, rng: np.random.Generator, real: Array | None = None, effect: float = 0
+) -> ExpressionData:
+    """One of two batches is mostly cases, and the other mostly controls. `effect` raises 50 genes in cases, in SDs."""
+    cases = rng.random(len(values)) < np.where(batches == batches[0], *CASES)
+    raised = effect * values[batches == batches[0]].std(axis=0) * (rng.permutation(values.shape[1]) < 50)
+    return study(values + np.outer(cases, raised), cases if real is None else real, batch=batches)
+
+
+def patient_trap(values: Array, patients: Array, rng: np.random.Generator, real: Array | None = None) -> ExpressionData:
+    """Each patient's samples get one class at random."""
+    numbers = pd.factorize(patients)[0]
+    return study(values, _halves(rng, numbers.max() + 1)[numbers] if real is None else real, patient=patients)
+
+
+def unguarded(data: ExpressionData) -> Settings:
+    """With no roles, and with counts taken for intensities."""
+    scale = "linear" if value_kind(data.values.to_numpy()) == "counts" else "auto"
+    return Settings(design=Design(subject="", batch=""), scale=scale)  # type: ignore[arg-type]
+
+
+def scores(trap: Trap, draws: int, *, guarded: bool = True, presets: tuple[str, ...] = PRESETS) -> pd.Series:
+    """The mean headline figure in percent, by preset and method."""
+    rows = []
+    for seed in range(draws):
+        data = trap(np.random.default_rng(seed))
+        settings, row = Settings() if guarded else unguarded(data), {}
+        for preset in presets:
+            for name in METHODS:
+                settings = settings.with_preset(name, preset)
+            analysis = Analysis(data, settings)
+            results = analysis.evaluate_all({name: analysis.model(name) for name in METHODS})
+            row |= {(preset, name): 100 * result.balanced_accuracy for name, result in results.items()}
+        rows.append(pd.Series(row))
+    return pd.DataFrame(rows).mean()
+
+
+def permutation_rejections(trap: Trap, draws: int, method: str = "panel-ridge") -> float:
+    """The percentage of draws with p ≤ 0.05, from 19 shuffles, the fewest that allow it."""
+    analyses = (Analysis(trap(np.random.default_rng(seed))) for seed in range(draws))
+    tests = (analysis.comparison.permutations(analysis.model(method), 19).run() for analysis in analyses)
+    return float(100 * np.mean([test.p_value <= 0.05 for test in tests]))
+
+
+def _thinned_genes(values: Array, most: int = 6000) -> Array:
+    """Evenly spaced genes, among those that are ever seen, to keep the run to minutes."""
+    seen = values[:, values.any(axis=0)]
+    return seen[:, :: -(-seen.shape[1] // most)]
+
+
+@cache
+def _gliomas() -> tuple[Array, Array, Array]:
+    """The values, laboratories and grades of two studies on one chip."""
+    folders = [DATA / "cohorts" / "glioma_grade" / name for name in ("freije_u133a", "phillips_u133a")]
+    tables = [pd.read_table(folder / "expression.tsv.gz", index_col=0).groupby(level=0).first() for folder in folders]
+    grades = pd.concat(pd.read_table(folder / "samples.tsv")["class"] for folder in folders)
+    laboratories = np.repeat(["Freije", "Phillips"], [table.shape[1] for table in tables])
+    return _thinned_genes(pd.concat(tables, axis=1, join="inner").to_numpy().T), laboratories, grades.to_numpy(str)
+
+
+def real_traps() -> Iterator[tuple[str, Callable[..., ExpressionData], Array]]:
+    """Each trap's name, its function, and its data's real labels."""
+    for name in ("pickrell_sex", "tcga_brca_er", "cervical_mirna"):
+        counts, labels, _ = load(name)
+        yield f"Depth, `{name}`", partial(depth_trap, _thinned_genes(counts, 20_000)), labels
+    values, laboratories, grades = _gliomas()
+    yield "Batch, two glioma studies", partial(batch_trap, values, laboratories), grades
+    values, labels, samples = load("prostate_paired")
+    yield "Patient, `prostate_paired`", partial(patient_trap, _thinned_genes(values), samples["patient"]), labels
+
+
+def meaningless_rows() -> Iterator[tuple[Any, ...]]:
+    for name, trap, _ in real_traps():
+        before, after = scores(trap, 5, guarded=False, presets=PRESETS[:1]), scores(trap, DRAWS)
+        ridge = "recommended", "panel-ridge"
+        yield name, before[ridge], after[ridge], after.mean(), after.max(), permutation_rejections(trap, PERMUTED_DRAWS)
+
+
+def real_rows() -> Iterator[tuple[Any, ...]]:
+    traps: dict[str, Trap] = {name: partial(trap, real=labels) for name, trap, labels in real_traps()}
+    traps["Batch, 50 genes raised by 1 SD"] = partial(batch_trap, *_gliomas()[:2], effect=1)
+    for name, trap in traps.items():
+        before, after = (scores(trap, 3, guarded=is_on, presets=PRESETS[:1]).droplevel(0) for is_on in (False, True))
+        yield name, before["panel-ridge"], after["panel-ridge"], before.mean(), after.mean(), (after - before).min()
+
+
+def main() -> None:
+    print("Labels that mean nothing: balanced accuracy, %\n")
+    print_table(
+        ("Trap", "Unguarded", "Panel ridge", "Mean of methods", "Highest method", "Permutation p ≤ 0.05, %"),
+        meaningless_rows(),
+    )
+    print("Real labels: balanced accuracy, %\n")
+    print_table(
+        ("Data", "Panel ridge, unguarded", "Default", "All methods, unguarded", "Default", "Worst change"), real_rows()
+    )
+
+
+if __name__ == "__main__":
+    main()
