@@ -144,7 +144,7 @@ class OverviewSection(Section):
         """Coloured by one of `annotations`; if `corrected`, after the batch correction."""
 
         def draw() -> Figure:
-            components = self._corrected if corrected else self.picture.components
+            components = self.corrected if corrected else self.picture.components
             return self._coloured(f"{title}, by {safe(by, 30)}", components, self.annotations[by])
 
         return self._kept(["components", by, title, corrected and self._correction_key], draw)
@@ -172,7 +172,7 @@ class OverviewSection(Section):
         return self.analysis.cohort.design.without_folds()
 
     @property
-    def _corrected(self) -> Components:
+    def corrected(self) -> Components:
         cohort = self.analysis.cohort
         if (batch := cohort.role("batch")) is None:
             raise InputError("This study has no batch to correct for. Choose one under Design.")

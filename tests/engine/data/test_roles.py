@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.traps import study
+from engine import load_dataset, read_expression
+from engine.data.annotations import is_numeric, with_types
+from engine.data.name_parts import annotation
+from engine.data.roles import Roles, propose_roles, split_sides
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+PLACE = np.arange(24)
+PAIR, BATCH, CLASS = PLACE // 2, PLACE // 12, np.array(["a", "b"])[PLACE % 2]
+
+
+def samples(effect=None, names=None, labels=CLASS, **columns):
+    """The samples that share a value of `effect` are alike."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(8, 1, (24, 300)) + (0 if effect is None else rng.normal(0, 0.7, (24, 300))[effect])
+    data = study(values, labels, **columns)
+    index = data.samples.index if names is None else pd.Index(names)
+    return replace(data, values=data.values.set_axis(index), samples=with_types(data.samples.set_axis(index), "class"))
+
+
+def proposed(*arguments, **columns):
+    return propose_roles(samples(*arguments, **columns), "class")
+
+
+@pytest.mark.parametrize(
+    "heading", ["patient", "Patient ID", "donor_no", "subjectID", "individual:ch1", "case_id", "mouse"]
+)
+def test_a_subject_by_its_heading_even_in_numbers(heading):
+    assert proposed(**{heading: PAIR + 1}) == Roles(subject=heading)
+
+
+@pytest.mark.parametrize("heading", ["batch", "Seq.Batch", "Centre", "scanDate", "plate_id", "Hospital", "study"])
+def test_a_batch_by_its_heading_even_in_numbers(heading):
+    assert proposed(**{heading: BATCH}) == Roles(batch=heading)
+
+
+@pytest.mark.parametrize("heading", ["tumor site", "date of birth", "patient age", "subtype", "tissue", "stage"])
+def test_biology_is_no_batch(heading):
+    roles = proposed(BATCH, **{heading: BATCH})
+    assert (roles.batch, roles.subject) == ("", "")
+
+
+@pytest.mark.parametrize("heading", ["group", "V3", "Unnamed: 2", "Charge"])
+def test_under_other_headings_the_values_decide(heading):
+    assert proposed(BATCH, **{heading: BATCH}) == Roles(batch=heading)
+    assert proposed(PAIR, **{heading: PAIR}) == Roles(subject=heading)
+    assert proposed(**{heading: BATCH}) == proposed(**{heading: PAIR}) == Roles()
+
+
+def test_a_subtype_under_a_bland_heading_is_no_batch():
+    assert proposed(PLACE % 4, group=PLACE % 4) == Roles()
+
+
+def test_cells_can_name_a_batch():
+    assert proposed(x=[f"run_{number}" for number in BATCH]).batch == "x"
+
+
+def test_scan_times_are_taken_by_the_day():
+    data = samples(scanned=[f"2009-03-{1 + n // 8:02} 10:{n:02}:00" for n in PLACE])
+    assert annotation(data, propose_roles(data, "class").batch).value_counts().tolist() == [8, 8, 8]
+
+
+def test_of_two_batches_the_one_that_follows_the_class():
+    assert proposed(batch=BATCH, site=np.where(PLACE < 4, "a", CLASS) == "a").batch == "site"
+
+
+def test_a_cohort_of_controls_is_the_class_again():
+    assert proposed(cohort=np.where(PLACE % 2, "healthy controls", "patients")) == Roles()
+
+
+@pytest.mark.parametrize("form", ["{0}{1}", "s{0}_{1}", "{1}-{0}", "lib_{0}_{1}.CEL.gz", "{1}{0}"])
+def test_pairs_by_part_of_their_names(form):
+    data = samples(PAIR, [form.format(pair + 1, "TN"[n % 2]) for n, pair in enumerate(PAIR)])
+    assert annotation(data, propose_roles(data, "class").subject).factorize()[0].tolist() == PAIR.tolist()
+
+
+def test_replicate_numbers_are_no_pairs_but_patient_numbers_are():
+    assert proposed(None, [f"{label}_{pair + 1}" for label, pair in zip(CLASS, PAIR, strict=True)]) == Roles()
+    assert proposed(None, [f"P{pair}_{label}" for label, pair in zip(CLASS, PAIR, strict=True)]).subject
+
+
+def test_a_batch_by_the_start_of_the_names():
+    assert proposed(BATCH, [f"{('oslo', 'bonn')[n // 12]}_{n}" for n in PLACE]).batch == "sample name (first part)"
+
+
+@pytest.mark.parametrize("columns", [["Individual"], ["title"], ["source_name_ch1"]])
+def test_pairs_in_a_real_series(shared, columns):
+    data = read_expression(shared / "files/expression/GSE14520-GPL571_series_matrix.txt.gz")
+    data = replace(data, samples=data.samples[[data.label, *columns]])
+    sizes = annotation(data, propose_roles(data, data.label).subject).value_counts()
+    assert (sizes.max(), (sizes == 2).sum()) == (2, 19)
+
+
+@pytest.mark.parametrize(
+    ("heading", "words", "sides"),
+    [
+        ("Set", ["Training", "Test set"], ["train", "test"]),
+        ("cohort", ["discovery", "validation"], ["train", "test"]),
+        ("x", ["train", "val", "test"], ["train", "train", "test"]),
+        ("is_test", ["False", "True"], ["train", "test"]),
+        ("train", ["1", "0"], ["train", "test"]),
+    ],
+)
+def test_a_split_in_any_words(heading, words, sides):
+    data = samples(**{heading: np.repeat(words, 24 // len(words))})
+    assert propose_roles(data, "class") == Roles(split=heading)
+    assert split_sides(data.samples[heading]).tolist() == np.repeat(sides, 24 // len(words)).tolist()
+
+
+def test_covariates_are_complete_and_vary_within_classes():
+    assert proposed(age=PLACE + 40, sex=BATCH, gender=CLASS, bmi=[None, *PLACE[1:]]).covariates == ("age", "sex")
+
+
+def test_declared_roles_are_complete():
+    assert propose_roles(replace(samples(batch=BATCH, x=PAIR), roles={"x": "subject"}), "class") == Roles(subject="x")
+
+
+@pytest.mark.parametrize("name", ["srbct", "leukemia", "brain"])
+def test_no_subject_or_batch_is_made_up(name):
+    roles = propose_roles(replace(load_dataset(name), roles={}), "class")
+    assert (roles.subject, roles.batch) == ("", "")
+
+
+def test_measurements_are_numbers_even_on_few_samples_and_codes_are_not():
+    sheet = {"age": [50, 61, 50, 61], "os_months": [3, 3, 9, 9], "patient": [1, 2, 3, 4], "grade": [1, 2, 1, 2]}
+    assert [is_numeric(column) for _, column in with_types(pd.DataFrame(sheet).astype("str")).items()] == [1, 1, 0, 0]
