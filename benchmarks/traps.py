@@ -72,7 +72,7 @@ def scores(trap: Trap, draws: int, *, guarded: bool = True, presets: tuple[str, 
     rows = []
     for seed in range(draws):
         data = trap(np.random.default_rng(seed))
-        settings, row = Settings() if guarded else unguarded(data), {}
+        settings, row = Settings() if guarded else unguarded(data), dict[tuple[str, str], float]()
         for preset in presets:
             for name in METHODS:
                 settings = settings.with_preset(name, preset)

@@ -33,7 +33,7 @@ _BLAND = re.compile(
 _BIOLOGY = re.compile(
     r"\b(age|sex|gender|race|ethnic\w*|tissue|cell|type|subtype|stage|grade|histolog\w*|diagnos\w*|disease|status"
     r"|state|treat\w*|therapy|agent|dose|time\w*|day|genotype|strain|lineage|tumou?r|cancer|class|outcome|response"
-    r"|event|survival|mutation|infection|source name|region|organ\w*|months|days|years|replicate|rep)\b"
+    r"|event|survival|mutation|infection|source name|region|organ\w*|months|days|years|replicate|rep|birth|death)\b"
 )
 _ADJUSTED_FOR = re.compile(r"(patient|donor|subject)?(sex|gender|age(at\w+|in\w+|years?|yrs?)?)|bmi|rin|pmi")
 _MEASURED = re.compile(r"\b(age|months|days|years|weeks|survival|follow|bmi|weight|height|size|rin|pmi|purity)\b")

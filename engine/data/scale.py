@@ -14,6 +14,7 @@ Kind = Literal["intensities", "logs", "counts"]
 _DECLARED: dict[str, Kind] = {"linear": "intensities", "log": "logs", "counts": "counts"}
 _FEWEST_COUNTED_GENES = 50  # the total of fewer says little about a library's size
 _HIGHEST_LOG = 32
+_SATURATED = 2**16 - 1  # the most that a scanner reads
 
 
 def sorted_subsample(values: Array, size: int = 20_000) -> Array:
@@ -55,7 +56,7 @@ def looks_like_counts(values: Array) -> bool:
         return True
     lowest = 1 - above.size / sample.size
     is_clipped = lowest > max(10 * ones, 0.02)
-    return not is_clipped and _varies_like_reads(values)
+    return not is_clipped and np.nanmax(values) != _SATURATED and _varies_like_reads(values)
 
 
 def _varies_like_reads(values: Array) -> bool:

@@ -127,33 +127,3 @@ def null_distribution(test: PermutationTest) -> Figure:
     return figure(
         "Accuracy when the labels mean nothing", [bars, observed], "Balanced accuracy (%)", "Shuffles", height=290
     )
-
-
-def typicality(calls: pd.DataFrame, strictness: float, palette: Palette) -> Figure:
-    """Each new sample, coloured by its nearest class. Those under the line get no call."""
-    calls = calls.sort_values(["nearest", "typicality"], ascending=[True, False])
-    traces = [line([-0.7, len(calls) - 0.3], [100 * strictness] * 2, RED, "Strictness", dash="dash", width=1.5)]
-    for label, own in calls.reset_index(names="name").groupby("nearest"):
-        symbols = [palette.symbol(label) + "-open" * rejected for rejected in own["call"].isna()]
-        marker = {
-            "color": palette.colour(label),
-            "size": 11,
-            "symbol": symbols,
-            "line": {"width": 2, "color": palette.colour(label)},
-        }
-        hover = [
-            f"{safe(row.name)}: {safe(row.call) if pd.notna(row.call) else 'none of these'}<br>"
-            f"{safe(label)} {row.confidence:.0%}, {safe(row.runner_up)} {row.runner_up_confidence:.0%}"
-            for row in own.itertuples()
-        ]
-        look: dict[str, Any] = {
-            "mode": "markers",
-            "marker": marker,
-            "text": hover,
-            "hovertemplate": "%{text}<extra></extra>",
-        }
-        traces.append(line(own.index, 100 * own["typicality"], palette.colour(label), label, cliponaxis=False, **look))
-    x = named_axis("New samples", calls.index if len(calls) <= 60 else [], most=12, tickfont={"size": 10})
-    x["autotickangles"] = [0, -90]
-    y = axis("Typicality (%)", range=[-3, 103])
-    return figure("How typical each sample is of its nearest class", traces, x, y, height=305)

@@ -46,6 +46,7 @@ class LogCPM(Transformer):
         filter_genes: false keeps every gene.
         pooled: take the mean training sample as TMM's reference. edgeR takes a typical one, which the fitted step
             would then hold.
+        depth: thin each deeper library at random to about this many reads, as if it had been sequenced no further.
 
     Attributes:
         genes_: the input columns that are kept.
@@ -55,9 +56,10 @@ class LogCPM(Transformer):
     _dtype = [np.float64, np.float32]  # noqa: RUF012
     _allows_missing = True
 
-    def __init__(self, *, filter_genes: bool = True, pooled: bool = False) -> None:
+    def __init__(self, *, filter_genes: bool = True, pooled: bool = False, depth: float | None = None) -> None:
         self.filter_genes = filter_genes
         self.pooled = pooled
+        self.depth = depth
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.fit_transform(X, y)
@@ -75,7 +77,7 @@ class LogCPM(Transformer):
                 f"No gene has about {MIN_READS} reads in enough of the training samples. If the values are not read "
                 "counts, choose another scale."
             )
-        counts = counts.take(self.genes_, axis=1)
+        counts = self._kept(counts)
         self.reference_ = _mean_sample(counts) if self.pooled else _typical_sample(counts)
         totals = total_reads(counts)
         factors = _tmm_factors(counts, totals, self.reference_)
@@ -85,10 +87,19 @@ class LogCPM(Transformer):
         return log_cpm(counts, self.library_sizes_, self.usual_size_)
 
     def transform(self, X: ArrayLike) -> Array:
-        counts = self._check_samples(X).take(self.genes_, axis=1)
+        counts = self._kept(self._check_samples(X))
         totals = total_reads(counts)
         sizes = totals * _tmm_factors(counts, totals, self.reference_) / self.mean_factor_
         return log_cpm(counts, sizes, self.usual_size_)
+
+    def _kept(self, counts: Array) -> Array:
+        """Thinning is seeded by the sample's own total, so a sample gives one result whatever its company."""
+        kept = counts.take(self.genes_, axis=1)
+        for sample, total in zip(kept, total_reads(counts), strict=True):
+            if self.depth and total > self.depth:
+                seen, random = sample > 0, np.random.default_rng(int(total))
+                sample[seen] = random.binomial(np.rint(sample[seen]).astype(np.int64), self.depth / total)
+        return kept
 
 
 def _mean_sample(counts: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
+from ..data.quality import total_reads
 from ..data.scale import sorted_subsample, value_kind
 from ..errors import InputError
 from ..estimator import Transformer
@@ -31,6 +32,7 @@ class Preprocessor(Transformer):
 
     Attributes:
         kind_: what the training values were taken for.
+        log_cpm_: for counts, the step that normalises them. It thins the libraries if the classes differ in depth.
         genes_: the input columns that are kept.
         offset_: what is added before the log, or None where no log is taken.
         removed_shares_: how much of the samples' differences in mean and in SD is removed, each from 0 to 1.
@@ -50,9 +52,10 @@ class Preprocessor(Transformer):
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, **_: Any) -> Array:
         values = self._check_samples(X, fitting=True)
         self.kind_ = value_kind(values, self.scale)
-        self.log_cpm_ = LogCPM(pooled=True).set_output(transform="default") if self.kind_ == "counts" else None
-        if self.log_cpm_:
-            values = self.log_cpm_.fit_transform(values, y)
+        self.log_cpm_: LogCPM | None = None
+        if self.kind_ == "counts":
+            self.log_cpm_ = LogCPM(pooled=True, depth=_common_depth(values, y))
+            values = np.asarray(self.log_cpm_.fit_transform(values, y))
         medians, present = _medians(values)
         self.measured_ = np.flatnonzero(present >= len(values) / 2)
         if not self.measured_.size:
@@ -77,7 +80,7 @@ class Preprocessor(Transformer):
 
     def transform(self, X: ArrayLike) -> Array:
         values = self._check_samples(X)
-        values = self._fill_and_log(self.log_cpm_.transform(values) if self.log_cpm_ else values)
+        values = self._fill_and_log(np.asarray(self.log_cpm_.transform(values)) if self.log_cpm_ else values)
         if self.standardise:
             self._equalise_samples(values, *_centre_samples(values))
             values -= self.centres_
@@ -116,6 +119,17 @@ def log_offset(values: Array) -> float:
         raise InputError("The values were declared linear, but none is above zero.")
     above = sample[sample > max(sample[0], 0)]
     return float(above[len(above) // 4] if above.size else sample[0])
+
+
+def _common_depth(counts: Array, y: ArrayLike | None) -> float | None:
+    """If the classes differ in depth, the lower quartile of the shallowest class's libraries.
+
+    Normalising evens out the counts' means but not their noise, from which a classifier could still tell the depth.
+    """
+    sizes = total_reads(counts)
+    if _unexplained(np.log(sizes), y) == 1:
+        return None
+    return float(min(np.quantile(sizes[np.asarray(y) == label], 0.25) for label in np.unique(np.asarray(y))))
 
 
 def _centre_samples(values: Array) -> tuple[Array, Array]:

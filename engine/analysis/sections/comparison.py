@@ -117,10 +117,14 @@ class ComparisonSection(Section):
             return table[["Ignoring batches", "Accuracy", "Seconds"]]
         return table.rename(columns={"Balanced accuracy": "Within batches"} if "Ignoring batches" in table else {})
 
-    def method_charts(self, title: str) -> tuple[Figure, Figure]:
-        """One method's confusion matrix and ROC curves."""
+    def method_charts(self, title: str) -> tuple[Figure, ...]:
+        """One method's confusion matrix and, unless class and batch coincide, its ROC curves."""
         result, palette = self.contest.evaluations[title], self.analysis.palette
-        return self._kept(("charts", title), lambda: (results.confusion(result), results.roc_chart(result, palette)))
+
+        def draw() -> tuple[Figure, ...]:
+            return results.confusion(result), *([] if result.is_confounded else [results.roc_chart(result, palette)])
+
+        return self._kept(("charts", title), draw)
 
     def error_table(self) -> pd.DataFrame:
         """How often each method calls each tested sample wrongly."""

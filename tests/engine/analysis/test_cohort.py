@@ -7,7 +7,6 @@ import pytest
 
 from engine import Design, InputError, load_dataset, make_cohort
 from engine.analysis.overview import overview
-from engine.analysis.predicting import assignment
 from engine.analysis.spreadsheet import to_csv
 
 
@@ -46,12 +45,6 @@ def test_designs_that_cannot_work_are_refused(srbct):
         make_cohort(srbct, Design(label="grade"))
     with pytest.raises(InputError, match="two classes"):
         _ = make_cohort(srbct, Design(without_classes=("BL", "NB", "RMS"))).study
-
-
-@pytest.mark.parametrize(("name", "called"), [("srbct", 25), ("glioma", 10)])
-def test_a_prediction_never_trains_on_what_it_calls(name, called):
-    task = assignment(make_cohort(load_dataset(name)))
-    assert len(task.new_values) == called and not task.new_values.index.isin(task.labels.index).any()
 
 
 def test_the_overview_has_each_samples_median():

@@ -51,6 +51,16 @@ def test_a_new_sample_reads_the_same_at_any_depth_and_with_gaps(standardise):
     assert np.abs(whole - partial)[step.genes_ % 5 > 0].max() < 0.05
 
 
+def test_libraries_are_thinned_only_where_depth_follows_the_class():
+    counts = libraries(2000)
+    assert Preprocessor().fit(counts, LABELS).log_cpm_.depth is None
+    counts[4:] *= 20
+    step = Preprocessor()
+    together = step.fit_transform(counts, LABELS)
+    assert step.log_cpm_.library_sizes_.max() < 1.5 * step.log_cpm_.depth < 1.5 * counts[:4].sum(axis=1).max()
+    np.testing.assert_allclose(step.transform(counts[7:8]), together[7:8], atol=1e-5)
+
+
 def test_an_empty_library_gives_numbers():
     counts = libraries()
     counts[3] = 0
