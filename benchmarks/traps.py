@@ -4,13 +4,14 @@ Each trap is a function from a random generator to a study, so that the tests ca
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from engine import Analysis, Design, Settings
+from engine.cache import Cache
 from engine.data.expression import ExpressionData
 from engine.data.scale import value_kind
 from engine.declaration import PRESETS
@@ -22,7 +23,7 @@ from .timing import print_table
 
 Trap = Callable[[np.random.Generator], ExpressionData]
 
-DRAWS, PERMUTED_DRAWS = 20, 100
+DRAWS, PERMUTED_DRAWS = 20, 40
 KEPT_READS = 0.4
 CASES = (0.85, 0.15)
 
@@ -73,10 +74,11 @@ def scores(trap: Trap, draws: int, *, guarded: bool = True, presets: tuple[str, 
     for seed in range(draws):
         data = trap(np.random.default_rng(seed))
         settings, row = Settings() if guarded else unguarded(data), dict[tuple[str, str], float]()
+        cache = Cache(2**29)
         for preset in presets:
             for name in METHODS:
                 settings = settings.with_preset(name, preset)
-            analysis = Analysis(data, settings)
+            analysis = Analysis(data, settings, cache=cache)
             results = analysis.evaluate_all({name: analysis.model(name) for name in METHODS})
             row |= {(preset, name): 100 * result.balanced_accuracy for name, result in results.items()}
         rows.append(pd.Series(row))
@@ -90,31 +92,31 @@ def permutation_rejections(trap: Trap, draws: int, method: str = "panel-ridge") 
     return float(100 * np.mean([test.p_value <= 0.05 for test in tests]))
 
 
-def _thinned_genes(values: Array, most: int = 6000) -> Array:
+def _some_genes(values: Array, most: int = 3000) -> Array:
     """Evenly spaced genes, among those that are ever seen, to keep the run to minutes."""
     seen = values[:, values.any(axis=0)]
     return seen[:, :: -(-seen.shape[1] // most)]
 
 
-@cache
+@lru_cache
 def _gliomas() -> tuple[Array, Array, Array]:
     """The values, laboratories and grades of two studies on one chip."""
     folders = [DATA / "cohorts" / "glioma_grade" / name for name in ("freije_u133a", "phillips_u133a")]
     tables = [pd.read_table(folder / "expression.tsv.gz", index_col=0).groupby(level=0).first() for folder in folders]
     grades = pd.concat(pd.read_table(folder / "samples.tsv")["class"] for folder in folders)
     laboratories = np.repeat(["Freije", "Phillips"], [table.shape[1] for table in tables])
-    return _thinned_genes(pd.concat(tables, axis=1, join="inner").to_numpy().T), laboratories, grades.to_numpy(str)
+    return _some_genes(pd.concat(tables, axis=1, join="inner").to_numpy().T), laboratories, grades.to_numpy(str)
 
 
 def real_traps() -> Iterator[tuple[str, Callable[..., ExpressionData], Array]]:
     """Each trap's name, its function, and its data's real labels."""
     for name in ("pickrell_sex", "tcga_brca_er", "cervical_mirna"):
         counts, labels, _ = load(name)
-        yield f"Depth, `{name}`", partial(depth_trap, _thinned_genes(counts, 20_000)), labels
+        yield f"Depth, `{name}`", partial(depth_trap, _some_genes(counts, 6000)), labels
     values, laboratories, grades = _gliomas()
     yield "Batch, two glioma studies", partial(batch_trap, values, laboratories), grades
     values, labels, samples = load("prostate_paired")
-    yield "Patient, `prostate_paired`", partial(patient_trap, _thinned_genes(values), samples["patient"]), labels
+    yield "Patient, `prostate_paired`", partial(patient_trap, _some_genes(values), samples["patient"]), labels
 
 
 def meaningless_rows() -> Iterator[tuple[Any, ...]]:

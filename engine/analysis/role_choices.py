@@ -116,8 +116,8 @@ def preparation_text(design: Design, kind: str, correct_batches: bool) -> str:
             f"In each training fold, genes were kept if they had about {MIN_READS} reads in most of as many samples as "
             "the smallest class has (Chen et al., F1000Research 5:1438, 2016). Libraries were sized by TMM against the "
             "mean training sample (Robinson and Oshlack, Genome Biology 11:R25, 2010), and counts were turned into "
-            f"log2 counts per million with a prior count of {PRIOR_COUNT}. Where the training classes differed in depth "
-            "(F-test, p < 0.01), libraries were first thinned at random to a common depth."
+            f"log2 counts per million with a prior count of {PRIOR_COUNT}. Where the training classes differed in "
+            "depth (F-test, p < 0.01), libraries were first thinned at random to a common depth."
         )
     if design.batch and correct_batches:
         sentences.append(

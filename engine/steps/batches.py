@@ -16,7 +16,8 @@ UNKNOWN_BATCH = "unknown"
 
 def batch_names(batch: ArrayLike) -> Array:
     """Each sample's batch as text."""
-    return pd.Series(np.asarray(batch)).astype("str").fillna(UNKNOWN_BATCH).to_numpy(str)
+    given = np.asarray(batch)
+    return np.where(pd.isna(given), UNKNOWN_BATCH, given.astype(str))
 
 
 class BatchCorrector(OneToOneFeatureMixin, Transformer):
@@ -67,9 +68,10 @@ def _checked(batch: ArrayLike, values: Array) -> Array:
 
 def _comparable(batches: Array, classes: Array) -> Array:
     """The rows of the batches that have two samples or more, and share a class with another such batch."""
-    counts = pd.crosstab(batches, classes).loc[lambda table: table.sum(axis=1) > 1]
-    shared = counts.loc[:, (counts > 0).sum() > 1]
-    return np.flatnonzero(np.isin(batches, shared.index[shared.any(axis=1)]))
+    _, codes, sizes = np.unique(batches, return_inverse=True, return_counts=True)
+    holds = np.zeros((len(sizes), classes.max() + 1), bool)
+    holds[codes, classes] = sizes[codes] > 1
+    return np.flatnonzero(holds[:, holds.sum(axis=0) > 1].any(axis=1)[codes])
 
 
 def _combat(values: Array, batches: Array, classes: Array) -> tuple[Array, Array]:
