@@ -37,7 +37,8 @@ def model_download(analysis: Analysis) -> None:
         f"{panels.download_stem('signature')}.arraylab-model",
         icon=":material/download:",
         on_click="ignore",
-        help="A small file that calls new samples from these genes alone, on the Predict page or in Python.",
+        help="A small file that calls new samples from these genes alone, on the Predict page or in Python. It holds "
+        "no training sample.",
     )
 
 

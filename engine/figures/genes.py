@@ -7,8 +7,9 @@ import pandas as pd
 
 from ..genes.contrasts import Contrast, contrast_title
 from ..types import Array
+from ..wording import counted
 from .base import BLUE, GREY, RED, Figure, Palette, Trace, axis, figure, labels, line, named_axis, quiet, safe
-from .samples import Samples
+from .samples import Samples, expression_heatmap
 from .short_names import short_names
 
 _HEIGHT = 310
@@ -16,6 +17,7 @@ _CELLS = 160, 100
 """Across and up a volcano plot. Genes in one cell are under a dot's width apart, so the first is drawn for them all."""
 _MOST_SVG_POINTS = 1500
 _NAMED_GENES = 6
+_MOST_CLUSTERED = 2000  # samples; clustering takes memory by the square of their number
 _LONGEST_LEGEND = 5  # more would crowd out the plot, and the chart beside it shows the classes' colours
 
 
@@ -46,7 +48,13 @@ def volcano(contrast: Contrast, table: pd.DataFrame, palette: Palette) -> Figure
     inwards = np.where(points[named, 0] > 0, "top left", "top right").tolist()
     traces.append(labels(points[named, 0], points[named, 1], names, size=10, textposition=inwards))
     x = "Log2 fold change" + " of the class that stands out" * ("stands_out" in table)
-    return figure(safe(contrast_title(tuple(short_names(contrast, 17)))), traces, x, axis("−log10 p", rangemode="tozero"), height=_HEIGHT)
+    return figure(
+        safe(contrast_title(tuple(short_names(contrast, 17)))),
+        traces,
+        x,
+        axis("−log10 p", rangemode="tozero"),
+        height=_HEIGHT,
+    )
 
 
 def _dots(genes: pd.DataFrame, name: str, colour: str, **more: Any) -> Trace:
@@ -98,6 +106,17 @@ def gene_by_class(title: str, logs: Array, samples: Samples, unit: str) -> Figur
     dots = samples.traces(np.column_stack([codes + jitter, logs]), sizes=(6, 6), showlegend=False)
     x = named_axis("Class", classes, most=14, range=[-0.6, len(classes) - 0.4], autotickangles=[0, -45, -90])
     return figure(safe(title, 44), boxes + dots, x, unit, height=_HEIGHT)
+
+
+def top_genes(logs: Array, samples: Samples, names: list[str], *, significant: bool) -> Figure:
+    """A heat map of samples × genes, clustered both ways. A missing value is drawn as the gene's mean."""
+    rows = np.argsort(samples.labels, kind="stable")[:: -(-len(logs) // _MOST_CLUSTERED)]
+    title = f"The top {counted(len(names), 'gene')}{'' if significant else ' (none is significant)'}, clustered"
+    title += f" in {len(rows):,} of the {len(logs):,} samples" * (len(rows) < len(logs))
+    shown = pd.DataFrame(logs[rows])
+    return expression_heatmap(
+        title, shown.fillna(shown.mean()).fillna(0).to_numpy(), samples.take(rows), names, cluster=True
+    )
 
 
 def enriched_terms(terms: pd.DataFrame) -> Figure:

@@ -33,7 +33,7 @@ class Rule:
     has_reference: bool
 
     def formula(self, symbols: pd.Series) -> str:
-        """Given the symbol of each of `genes` by its id. An id stands in square brackets, and its symbol follows a #."""
+        """Given the symbols of `genes` by id. An id stands in square brackets, and its symbol follows a #."""
         terms, lines = range(self.has_reference, len(symbols)), []
         for place, (gene, symbol) in enumerate(symbols.items()):
             line = f"x{place + 1} = {self._log(f'[{gene}]')}" if place in terms else f"reference = max([{gene}], 1)"

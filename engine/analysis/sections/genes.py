@@ -12,7 +12,7 @@ from ...data.scale import value_kind
 from ...errors import InputError
 from ...figures import genes as charts
 from ...figures.base import Figure
-from ...figures.samples import Samples, expression_heatmap
+from ...figures.samples import Samples
 from ...genes import wording
 from ...genes.choices import GeneChoices
 from ...genes.contrasts import Contrast, checked_contrast, default_contrast
@@ -79,7 +79,10 @@ class GenesSection(Section):
     @property
     def cautions(self) -> list[str]:
         """What undermines the result."""
-        cautions = [*self._design.cautions, *wording.few_genes_caution(self.analysis.data, "the p-values are too small")]
+        cautions = [
+            *self._design.cautions,
+            *wording.few_genes_caution(self.analysis.data, "the p-values are too small"),
+        ]
         chosen, labels = set(self.choices.contrast), self.analysis.data.samples[self.analysis.cohort.design.label]
         if (lacking := chosen - set(self.classes)) and chosen & set(levels(labels)):  # else it was for other classes
             cautions.append(f"No analysed sample has the class {listing(lacking)}, so the default comparison is shown.")
@@ -140,14 +143,12 @@ class GenesSection(Section):
         """The best of the significant genes, or of all if none is, in the samples of the compared classes."""
 
         def work(_: Progress) -> Figure:
-            found = self.significant.any()
-            columns = self.results["column"][self.significant if found else self.results["p"].notna()].to_numpy()
-            columns = columns[:HEAT_MAP_GENES]
+            found = bool(self.significant.any())
+            best = self.results["column"][self.significant if found else self.results["p"].notna()]
+            columns = best.to_numpy()[:HEAT_MAP_GENES]
             rows = np.isin(self._samples.labels, self.contrast if len(self.contrast) == 2 else self.classes)
-            logs = pd.DataFrame(self._logs(columns)[rows])
-            title = f"The top {counted(len(columns), 'gene')}{'' if found else ' (none is significant)'}, clustered"
-            names, shown = wording.short_gene_names(self.analysis.data, columns), self._samples.take(rows)
-            return expression_heatmap(title, logs.fillna(logs.mean()).fillna(0).to_numpy(), shown, names, cluster=True)
+            names = wording.short_gene_names(self.analysis.data, columns)
+            return charts.top_genes(self._logs(columns)[rows], self._samples.take(rows), names, significant=found)
 
         return self._at_thresholds("heat map", work)
 

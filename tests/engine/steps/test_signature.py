@@ -64,7 +64,9 @@ def test_each_choice_is_the_best_by_direct_computation(make_classes):
 
 def test_the_rule_is_scikit_learns_shrunken_discriminant(make_classes):
     X, y = make_classes(genes=20, markers=3)
-    theirs = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=2 / 3, priors=[1 / 3] * 3).fit(X, y).decision_function(X)
+    theirs = (
+        LinearDiscriminantAnalysis(solver="lsqr", shrinkage=2 / 3, priors=[1 / 3] * 3).fit(X, y).decision_function(X)
+    )
     ours = ShrunkenDiscriminant().fit(X, y).class_scores(X)
     np.testing.assert_allclose(3 * np.diff(ours), np.diff(theirs), atol=1e-8)
 
