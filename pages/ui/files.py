@@ -7,8 +7,9 @@ from typing import Any, Literal
 from engine.analysis.cohort import Cohort
 from engine.data.platforms import add_symbols
 from engine.data.read import Reading, read_study, understand_labels
+from engine.types import no_progress
 
-from ..engine import ExpressionData, ReadOptions, read_files
+from ..engine import ExpressionData, Progress, ReadOptions, read_files
 
 Purpose = Literal["data", "new samples", "study"]
 
@@ -53,13 +54,13 @@ class Recipe:
     def with_labels(self, files: tuple[File, ...]) -> "Recipe":
         return replace(self, labels=(*self.labels, *((file, None) for file in files)))
 
-    def read(self, earlier: "Upload | None" = None) -> "Upload":
+    def read(self, earlier: "Upload | None" = None, progress: Progress = no_progress) -> "Upload":
         """`earlier` is what this recipe gave before its last files were added, which spares reading it again."""
         if earlier:
             data, reading = earlier.data, earlier.reading
         elif isinstance(self.start, tuple):
             reader = read_files if self.purpose == "new samples" else read_study
-            data, reading = reader([file.open() for file in self.start], options=self.options)
+            data, reading = reader([file.open() for file in self.start], options=self.options, progress=progress)
         else:
             data, reading = self.start, Reading(format="")
         for file, column in self.labels[len(earlier.recipe.labels) if earlier else 0 :]:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from engine.data.read import AmbiguousFileError, NotAMatrixError
 
@@ -35,22 +36,24 @@ class _Outcome:
     news: str = ""
 
 
-def _attempt(recipe: Recipe, target: str = "", earlier: Upload | None = None) -> _Outcome | Question:
+def _attempt(
+    recipe: Recipe, progress: Progress, target: str = "", earlier: Upload | None = None
+) -> _Outcome | Question:
     try:
-        return _Outcome(recipe.read(earlier), target)
+        return _Outcome(recipe.read(earlier, progress), target)
     except AmbiguousFileError as doubt:
         return Question(recipe, doubt.with_traceback(None), target)
 
 
-def _labelled(upload: Upload, files: tuple[File, ...], target: str) -> _Outcome | Question:
+def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Progress) -> _Outcome | Question:
     """Join labels. Those that do not fit unlabelled data may show that its table lies the other way."""
     recipe = upload.recipe
     try:
-        return _attempt(recipe.with_labels(files), target, upload)
+        return _attempt(recipe.with_labels(files), progress, target, upload)
     except InputError:
         if isinstance(recipe.start, tuple) and not upload.data.label_columns and not recipe.labels:
             with suppress(InputError):
-                together = replace(recipe, start=(*recipe.start, *files)).read()
+                together = replace(recipe, start=(*recipe.start, *files)).read(progress=progress)
                 if together.data.values.shape == upload.data.values.shape[::-1]:
                     return _Outcome(together, target)
         raise
@@ -68,18 +71,20 @@ def bring(files: tuple[File, ...], purpose: Purpose) -> None:
     """Read new files. If they turn out to be labels, they go to the data that was last brought for this purpose."""
     me = visitor()
     target = {"data": me.data_name, "new samples": me.new_key, "study": "".join(me.studies[-1:])}[purpose]
-    present = _as_upload(target)
+    present, waiting = _as_upload(target), me.kept(QUESTION)
 
     def work(progress: Progress) -> _Outcome | Question:
         try:
-            return _attempt(Recipe(files, purpose=purpose))
+            return _attempt(Recipe(files, purpose=purpose), progress)
         except NotAMatrixError as other:
+            if other.kind == "sample sheet" and waiting and not waiting.target and waiting.recipe.purpose == purpose:
+                return _attempt(replace(waiting.recipe, start=(*waiting.recipe.start, *files)), progress)
             if other.kind != "sample sheet" or not present:
                 raise
             names = wording.listing([file.name for file in files])
             verdict = f"This is a sample sheet or a file of classes, not an expression matrix: {names}."
         try:
-            outcome = _labelled(present, files, target)
+            outcome = _labelled(present, files, target, progress)
         except InputError as mismatch:
             raise InputError(f"{verdict} It does not fit “{present.data.name}”. {mismatch}") from None
         news = f"{verdict} Its labels were added to “{present.data.name}”."
@@ -91,7 +96,7 @@ def bring(files: tuple[File, ...], purpose: Purpose) -> None:
 def add_labels(files: tuple[File, ...]) -> None:
     target = visitor().data_name
     if present := _as_upload(target):
-        background.start(files, lambda _: _labelled(present, files, target), _apply, "The labels stay as they were.")
+        background.start(files, partial(_labelled, present, files, target), _apply, "The labels stay as they were.")
 
 
 def add_symbols(files: tuple[File, ...]) -> None:
@@ -107,7 +112,7 @@ def add_symbols(files: tuple[File, ...]) -> None:
 
 
 def read_again(recipe: Recipe, target: str) -> None:
-    background.start(recipe.files, lambda _: _attempt(recipe, target), _apply, _UNCHANGED[recipe.purpose])
+    background.start(recipe.files, partial(_attempt, recipe, target=target), _apply, _UNCHANGED[recipe.purpose])
 
 
 def _apply(outcome: _Outcome | Question) -> None:
@@ -119,6 +124,8 @@ def _apply(outcome: _Outcome | Question) -> None:
         return
     upload, target = outcome.upload, outcome.target
     key = me.hold(upload, target if is_upload(target) else "")
+    if (waiting := me.kept(QUESTION)) and set(waiting.recipe.files) <= set(upload.recipe.files):
+        me.drop(QUESTION)
     if target and target != key:  # public data with the visitor's labels, which takes its place and its choices
         me.studies = tuple(key if name == target else name for name in me.studies)
         if target == me.data_name:
@@ -138,4 +145,4 @@ def _put_to_use(key: str, purpose: Purpose) -> None:
     elif purpose == "study":
         me.add_studies([key])
     else:
-        me.new_key = key
+        me.use_new_samples(key)

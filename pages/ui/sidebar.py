@@ -6,13 +6,12 @@ import streamlit as st
 
 from engine.analysis.cohort import Cohort
 from engine.analysis.resolving import design_without_faults, resolve_design
-from engine.data.datasets import DEFAULT_DATASET
 
 from ..engine import InputError
-from . import background, sources, state, storage, text
+from . import background, forgetting, sources, state, storage
 from .current import current_analysis
 from .design_controls import design_controls, samples_in_use
-from .state import PRIVATE, visitor
+from .state import visitor
 
 
 def draw(*, uses_data: bool) -> None:
@@ -33,10 +32,10 @@ def draw(*, uses_data: bool) -> None:
         if uses_data and cohort:
             design_controls(cohort)
             samples_in_use(cohort)
-        if me.belongings.items:
-            storage.make_room(sparing=me.belongings)
-            _your_data()
+        forgetting.your_data("sidebar")
         state.heartbeat()
+    if me.belongings.has_kept:
+        storage.make_room(sparing=me.belongings)
 
 
 def _select_samples() -> Cohort | None:
@@ -70,38 +69,3 @@ def _data_menu() -> None:
         help="Bundled sets load at once; the papers' full sets download once. Add your own on the Data page.",
         on_change=lambda: st.session_state.update({"wanted data": st.session_state["data"]}),
     )
-
-
-def _your_data() -> None:
-    me = visitor()
-    with st.popover("Your data", icon=":material/lock:", width="stretch"):
-        st.caption(
-            f"Only this browser can see these. They stay in the server's memory for {storage.HOURS_KEPT} hours after "
-            "you leave, or until the server restarts."
-        )
-        titles = me.upload_titles()
-        for key, item in [*me.belongings.items.items()]:
-            label = text.plain(f"Remove {titles.get(key, item.title)} ({storage.megabytes(item.size)})")
-            hint = "The server forgets it, and all results on it."
-            st.button(label, f"remove {key}", hint, _remove, (key,), type="tertiary", icon=":material/close:")
-        hint = "The server forgets all your uploads, with their labels, settings and results, in every tab."
-        st.button("Forget my data", help=hint, on_click=_forget, type="primary", icon=":material/delete:")
-
-
-def _remove(key: str) -> None:
-    me = visitor()
-    if key == me.data_name:
-        me.choose(DEFAULT_DATASET)
-    me.new_key, me.studies = "" if key == me.new_key else me.new_key, tuple(name for name in me.studies if name != key)
-    me.belongings.choices.pop(key, None)
-    me.drop(key)
-
-
-def _forget() -> None:
-    me = visitor()
-    for key in [*me.belongings.items]:
-        _remove(key)
-    if me.settings.dataset == PRIVATE:
-        me.choose(DEFAULT_DATASET)
-    storage.forget(me.token)
-    me.news.append("Your data has been forgotten.")

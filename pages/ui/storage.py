@@ -79,7 +79,7 @@ class Belongings:
         with _lock:
             replaced = self.items[key].size if key in self.items else 0
             if self.size - replaced + item.size > BUDGET - CACHE_BYTES:
-                way_out = "Remove an upload under Your data in the sidebar" if self.size else "Use a smaller file"
+                way_out = "Remove an upload under Your data" if self.size else "Use a smaller file"
                 raise InputError(
                     f"There is no room for {title}: it needs {megabytes(item.size)}, and this server has "
                     f"{megabytes(BUDGET - CACHE_BYTES)} for all uploads. {way_out}, or start ArrayLab with more memory."

@@ -79,7 +79,8 @@ def _control(key: str, correction: Correction) -> None:
         key=widget,
         on_change=correct,
         help="The files are read again with your answer.",
-        width=340,
+        placeholder="None",
+        width=295,
     )
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 from engine.data import geo
 
 from ..engine import InputError, Progress, geo_platforms
-from . import background, intake, sources
+from . import background, forgetting, intake, sources
 from . import understood as readings
 from .files import File
 from .state import visitor
@@ -43,6 +43,7 @@ def expression_files() -> None:
         f"Training and test files chosen together make a split. {PRIVACY}"
     )
     background.uploader("Your own files", "upload", hint, partial(intake.bring, purpose="data"))
+    forgetting.your_data("page")
 
 
 def labels() -> None:
@@ -91,7 +92,7 @@ def new_samples() -> None:
     background.uploader("New samples", "new samples", hint, partial(intake.bring, purpose="new samples"))
     if me.new_key:
         hint = "Go back to the data's own samples."
-        st.button("Put them aside", icon=":material/close:", help=hint, on_click=setattr, args=(me, "new_key", ""))
+        st.button("Put them aside", icon=":material/close:", help=hint, on_click=me.use_new_samples, args=("",))
 
 
 def new_samples_understood() -> None:

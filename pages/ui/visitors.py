@@ -160,6 +160,17 @@ class Visitor:
         """Make private data that came from no file, such as a ratio matrix, the data in use."""
         self.choose(self.hold(Recipe(data).read()))
 
+    def use_new_samples(self, key: str) -> None:
+        """The visitor's word on the last cohort, that it is mixed or has these known samples, does not carry over."""
+
+        def unaligned(settings: Settings) -> Settings:
+            return replace(settings, prediction=replace(settings.prediction, align=False, anchors=()))
+
+        if key != self.new_key:
+            choices = self.belongings.choices
+            choices.update({name: unaligned(settings) for name, settings in [*choices.items()]})
+            self.new_key, self.settings = key, unaligned(self.settings)
+
     def add_studies(self, studies: Iterable[str | ExpressionData]) -> None:
         """Add other studies, by name or key; those given as data are held as uploads."""
         names = (study if isinstance(study, str) else self.hold(Recipe(study).read()) for study in studies)
