@@ -5,9 +5,8 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.analysis.calls import PERCENT, TYPICALITY, Calls, call_samples, model_description
+from engine.analysis.calls import PERCENT, TYPICALITY, Calls, call_samples
 from engine.figures.base import Palette
-from engine.prediction.calling import Predictor
 from engine.prediction.choices import PREDICT
 from engine.prediction.guards import OtherStudyError
 
@@ -31,7 +30,7 @@ def show() -> None:
         try:
             uploads.new_samples_understood()
             if opened:
-                _with_opened_model(opened[0], opened[1], settings)
+                _with_opened_model(opened, settings)
             else:
                 _with_own_model(settings, source)
         except InputError as error:
@@ -52,16 +51,16 @@ def _with_own_model(settings: DeltaGenerator, source: DeltaGenerator) -> None:
     _show_calls(section.calls, analysis.palette, lambda: choose.model_download(section.offered_predictor()))
 
 
-def _with_opened_model(name: str, predictor: Predictor, place: DeltaGenerator) -> None:
-    me = visitor()
+def _with_opened_model(model: choose.OpenedModel, place: DeltaGenerator) -> None:
+    me, predictor = visitor(), model.predictor
     if (new := me.new_samples) is None:
-        text.info(f"{name} is open. Upload new samples to call them.")
+        text.info(f"{model.name} is open. Upload new samples to call them.")
         choose.model_summary(predictor)
         return
     with place:
         choose.alignment(list(new.samples.index), [str(own) for own in predictor.classes])
     choices = me.settings.prediction
-    key = ("calls", name, model_description(predictor), id(predictor), new.digest, choices)
+    key = ("calls", model.digest, new.digest, choices)
     _show_calls(
         lambda: me.own_cache.compute(key, lambda: call_samples(predictor, new, choices)),
         None,

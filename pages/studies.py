@@ -108,7 +108,8 @@ def _show_accuracy(section: StudiesSection, result: ExternalTest) -> None:
 def _show_alignment(section: StudiesSection) -> None:
     panels.charts(*section.alignment_charts())
     text.caption(
-        "Colours are classes and shapes are studies. Once aligned, samples should gather by colour, not by shape."
+        "Colours are classes, grey is unlabelled, and shapes are studies. Each study is logged as it needs. Once "
+        "aligned, samples should gather by colour and not by shape."
     )
 
 

@@ -14,7 +14,7 @@ from ..figures.base import Figure, Palette
 from ..figures.prediction import typicality_chart
 from ..prediction.calling import Predictor
 from ..prediction.choices import UNUSUAL, PredictionChoices
-from ..prediction.matching import match
+from ..prediction.matching import Samples, match, named_table
 from ..prediction.other_study import class_numbers
 from ..types import Array
 from ..wording import counted, listing, percent
@@ -95,7 +95,7 @@ def call_samples(
     rows, source = table.assign(label=labels), predictor.provenance
     opening = f"{source.method}, trained on {sum(source.class_sizes):,} samples, calls "
     opening += f"{description or f'the samples of {new.name}'}."
-    notes = (_alignment_note(choices.align, known), _copies_note(copies, len(rows)), _genes_note(predictor, table))
+    notes = (_alignment_note(choices.align, known), copies_note(copies, len(rows)), _genes_note(predictor, table))
     verdict = opening + _scored(rows.drop(list(known)), predictor.classes, column)
     return Calls(rows, verdict, tuple(filter(None, notes)), predictor.strictness, tuple(predictor.classes))
 
@@ -119,15 +119,16 @@ def own_labels(data: ExpressionData, classes: Array, expected: str) -> tuple[str
     return column, labels.mask(numbers >= 0, classes.astype(str)[numbers])
 
 
-def training_copies(training: ExpressionData, new: ExpressionData) -> pd.Index:
+def training_copies(training: Samples, new: Samples) -> pd.Index:
     """The new samples that are copies of training samples, whatever their names."""
-    matched = match(new, training.values.columns, tuple(training.symbols), same_platform=True)
-    both = np.vstack([training.values.to_numpy()[:, ~matched.absent], matched.values[:, ~matched.absent]])
+    table, symbols = named_table(training), tuple(training.symbols) if isinstance(training, ExpressionData) else ()
+    matched = match(new, table.columns, symbols, same_platform=True)
+    both = np.vstack([table.to_numpy()[:, ~matched.absent], matched.values[:, ~matched.absent]])
     if both.shape[1] >= MIN_GENES:
         groups = duplicate_groups(both)
     else:
         groups = pd.util.hash_pandas_object(pd.DataFrame(both, dtype=np.float32), index=False).to_numpy()
-    size = len(training.values)
+    size = len(table)
     return matched.names[np.isin(groups[size:], groups[:size])]
 
 
@@ -159,7 +160,7 @@ def _alignment_note(align: bool, known: dict[str, str]) -> str:
     )
 
 
-def _copies_note(copies: pd.Index | None, total: int) -> str:
+def copies_note(copies: pd.Index | None, total: int) -> str:
     if copies is None or copies.empty:
         return ""
     if len(copies) == total:
@@ -187,7 +188,7 @@ def _scored(rows: pd.DataFrame, classes: Array, column: str) -> str:
     strangers, text = rows["label"].notna() & ~known, ""
     if known.any():
         right = (known & ~withheld & (rows["call"].astype("str") == rows["label"])).sum()
-        text += f" Against their “{column}”: {right:,} right, {(known & ~withheld).sum() - right:,} wrong"
+        text += f" Against the column “{column}”: {right:,} right, {(known & ~withheld).sum() - right:,} wrong"
         text += f", {(known & withheld).sum():,} with no call." if (known & withheld).any() else "."
     if strangers.any():
         marked = (strangers & ~withheld & rows["unusual"]).sum()

@@ -104,6 +104,7 @@ class ExternalTest:
         own_accuracy: its cross-validated balanced accuracy in the training study.
         rows: the table of `Predictor.predict`, with each sample's `label`. It is empty after a `refusal`.
         evaluation: of the labelled samples that could be scored.
+        warning: that the studies have samples in common, if they do.
     """
 
     method: str
@@ -114,6 +115,7 @@ class ExternalTest:
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     evaluation: Evaluation | None = None
     refusal: str = ""
+    warning: str = ""
 
     @property
     def accuracy(self) -> float:
@@ -147,7 +149,8 @@ class ExternalTest:
         if uncalled := (self.rows["label"].notna() & self.rows["call"].isna()).sum():
             text += f" {uncalled:,} more could not be called."
         aligned = " The study was aligned without its labels, so each call depends on the rest of its cohort."
-        return text + (aligned if self.rows.attrs["aligned"] else " The studies were not aligned.")
+        text += aligned if self.rows.attrs["aligned"] else " The studies were not aligned."
+        return f"{text} {self.warning}".strip()
 
     def confusion_chart(self) -> Figure:
         if not self.evaluation:

@@ -63,7 +63,7 @@ def studies_scatter(title: str, points: Array, shares: Array, samples: Samples, 
     for label in np.unique(samples.labels):
         own, colour = samples.labels == label, samples.palette.colour(label)
         marker = {"color": colour, "size": 7, "opacity": 0.8, "symbol": symbols[own].tolist()}
-        look = {"marker": marker, "text": hover[own].tolist(), **_POINTS}
+        look = {"marker": marker, "text": hover[own].tolist(), "showlegend": colour != GREY, **_POINTS}
         traces.append(line(points[own, 0], points[own, 1], colour, label, **look))
     for name, shape in shapes.items():  # only for the legend
         traces.append(line([np.nan], [np.nan], GREY, name, mode="markers", marker={"color": GREY, "symbol": shape}))

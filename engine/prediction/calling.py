@@ -129,7 +129,7 @@ class Predictor:
             raise InputError(f"strictness must be at least 0 and under 1, not {strictness!r}.")
         aligned = align or (known is not None and len(known) > 0)
         matched = self.match(X_new, align=aligned)
-        reasons = np.where(np.isinf(matched.values).any(axis=1), "It has infinite values.", "").astype(object)
+        reasons = np.where(np.isinf(matched.values).any(axis=1), "It has infinite or impossibly large values.", "").astype(object)
         if aligned:
             anchors = known_classes(known, matched.names, self.classes)
             logs = cohort_logs(X_new, matched, self.reference, scale, reasons, anchors)

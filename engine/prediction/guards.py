@@ -108,7 +108,7 @@ def _measures(quantiles: Array, usual: Array) -> Array:
 
 
 def _span(low: float, high: float) -> str:
-    return f"between {low:.3g} and {high:.3g}" if high < 100 else f"between {low:,.0f} and {high:,.0f}"
+    return f"between {low:.3g} and {high:.3g}" if not 100 <= high < 1e9 else f"between {low:,.0f} and {high:,.0f}"
 
 
 def gene_shift(reference: Reference, values: Array) -> float:
@@ -126,6 +126,7 @@ def gene_shift(reference: Reference, values: Array) -> float:
     deviations, effects = reference.deviations(values)[:, genes] / units, reference.effects[:, genes] / units
     deviations -= deviations @ np.linalg.pinv(effects, rtol=1e-3) @ effects
     variances = np.maximum(deviations.var(axis=0, ddof=1), (reference.noise[genes] / units) ** 2)
-    chance = np.median(variances) * (1 / len(values) + 1 / reference.size)
+    # Genes vary together, so a few samples often stray by several times the mean square of their mean.
+    chance = np.median(variances) * (3 / len(values) + 1 / reference.size)
     shift = np.median(np.square(deviations.mean(axis=0))) / 0.455  # the median of χ² on one degree of freedom
-    return float(np.sqrt(max(shift - chance * (1 + 8 / np.sqrt(genes.sum())), 0)))
+    return float(np.sqrt(max(shift - chance * (1 + 4 / np.sqrt(genes.sum())), 0)))

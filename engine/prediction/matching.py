@@ -15,6 +15,8 @@ from ..steps.markers import ranked_markers
 from ..types import Array
 from ..wording import listing
 
+_LARGEST = 1e15
+
 Places: TypeAlias = Array | slice
 Samples: TypeAlias = pd.DataFrame | ExpressionData
 """Samples in rows and genes in columns, or data as it was read, whose gene symbols can then be used too."""
@@ -63,8 +65,10 @@ def subset(data: ExpressionData, rows: Places = slice(None), columns: Places = s
 
 
 def as_numbers(table: pd.DataFrame) -> Array:
+    """With any value that no measurement could have made infinite."""
     with as_input_error():
-        return table.to_numpy(float, na_value=np.nan)
+        values = table.to_numpy(float, na_value=np.nan)
+    return np.where(np.abs(values) > _LARGEST, np.inf, values)
 
 
 def match(samples: Samples, genes: pd.Index, symbols: tuple[str, ...], *, same_platform: bool) -> Matched:

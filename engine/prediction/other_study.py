@@ -1,5 +1,6 @@
 """Getting another study's samples ready for alignment: their logs, and the classes of any anchors."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,12 +20,16 @@ _MOST_RATIO = 8
 
 
 def class_numbers(labels: pd.Series, classes: Array) -> Array:
-    """Each label's place among `classes`, whatever its letter case; −1 for any other value."""
+    """Each label's place among `classes`, whatever its letter case and word separators; −1 for any other value."""
     names = [str(name) for name in classes]
-    loose = {name.strip().casefold(): place for place, name in enumerate(names)}
+    loose = {_plain(name): place for place, name in enumerate(names)}
     exact = {name: place for place, name in enumerate(names)}
     texts = ("" if pd.isna(label) else f"{label:g}" if isinstance(label, float) else str(label) for label in labels)
-    return np.array([exact.get(text, loose.get(text.strip().casefold(), -1)) for text in texts], int)
+    return np.array([exact.get(text, loose.get(_plain(text), -1)) for text in texts], int)
+
+
+def _plain(label: str) -> str:
+    return re.sub(r"(?<=[^\W_])[-_ ](?=[^\W_])", " ", label.strip().casefold())
 
 
 def known_classes(known: Mapping[Any, Any] | pd.Series | None, names: pd.Index, classes: Array) -> Array:
@@ -72,6 +77,7 @@ def _check_enough(reasons: Array, anchors: Array) -> None:
         raise InputError(
             f"Aligning by the cohort alone needs at least {FEWEST_SAMPLES} samples, and {sound.sum()} can be used. Add "
             "a few samples of known class from the same laboratory, and use them as anchors."
+            + "".join(f" One was left out: {reason}" for reason in reasons[~sound][:1])
         )
 
 

@@ -1,9 +1,10 @@
 """The controls of Predict and Other studies: the threshold, alignment, and model files."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -20,6 +21,12 @@ from .state import change, visitor
 
 MODEL = "model"
 _THRESHOLDS = tuple(step / 20 for step in range(1, 20))
+
+
+class OpenedModel(NamedTuple):
+    name: str
+    digest: str
+    predictor: Predictor
 
 
 def with_choices(settings: Settings, **changes: Any) -> Settings:
@@ -95,17 +102,19 @@ def ask_to_align(question: str, otherwise: str, **consent: bool) -> None:
         )
 
 
-def model_file(opened: tuple[str, Predictor] | None) -> None:
+def model_file(opened: OpenedModel | None) -> None:
     """An uploader for a model file, or the way back from one."""
     if opened:
         hint = "Go back to training on the data in use."
         st.button("Close the model file", icon=":material/close:", help=hint, on_click=visitor().drop, args=(MODEL,))
 
-    def read(files: list[BinaryIO], _: Progress) -> tuple[str, Predictor]:
-        return files[0].name, open_model(files[0])
+    def read(files: list[BinaryIO], _: Progress) -> OpenedModel:
+        digest = hashlib.sha256(files[0].read()).hexdigest()
+        files[0].seek(0)
+        return OpenedModel(files[0].name, digest, open_model(files[0]))
 
-    def keep(model: tuple[str, Predictor]) -> None:
-        visitor().keep(MODEL, model, f"the model file {model[0]}")
+    def keep(model: OpenedModel) -> None:
+        visitor().keep(MODEL, model, f"the model file {model.name}")
 
     hint = f"An {MODEL_EXTENSION} file from this page or another laboratory. It needs no training data."
     uploads.receive("Model file", "model file", hint, read, keep, several=False)

@@ -22,6 +22,7 @@ from ...prediction.predictor import fit_predictor
 from ...steps.pca import principal_coordinates
 from ...types import Array, Progress, no_progress
 from ..base import Job, Section
+from ..calls import copies_note, training_copies
 from ..predicting import with_threshold, workable_model
 from ..studies import ALL_OTHERS, ExternalTest, MatchedStudy, external_test, match_classes
 
@@ -154,6 +155,10 @@ class StudiesSection(Section):
     def _values(self, name: str, rows: Array) -> pd.DataFrame:
         return self.studies[name].data.values.iloc[rows, self.genes.columns[name]].set_axis(self.genes.names, axis=1)
 
+    def _training_values(self, name: str) -> pd.DataFrame:
+        training = self.studies[name].training
+        return self._values(name, training.cohort.rows[training.rows])
+
     def _model(self, train: str, test: str, method: str | None) -> Model:
         settings = self.analysis.settings
         labels = pd.concat([self.studies[name].training.labels for name in self._sources(train, test)])
@@ -175,6 +180,8 @@ class StudiesSection(Section):
                 return replace(result, refusal=str(error))
             predictor, study = with_threshold(predictor, choices), self.studies[test]
             values = self._values(test, study.rows)
+            trained = pd.concat([self._training_values(name) for name in sources])
+            result = replace(result, warning=copies_note(training_copies(trained, values), len(values)))
             return external_test(result, predictor, study, values, align=self.is_aligned, scale=self._scale(test))
 
         key = ("study test", self._key, model, replace(choices, align=False, anchors=()), train, test)
@@ -183,9 +190,7 @@ class StudiesSection(Section):
     def _fit(self, model: Model, sources: list[str], progress: Progress) -> Predictor:
         """The genes keep the first training study's order, which the spectral and wavelet methods depend on."""
         order, trainings = np.argsort(self.genes.columns[sources[0]]), [self.studies[n].training for n in sources]
-        tables = [
-            self._values(n, own.cohort.rows[own.rows]).iloc[:, order] for n, own in zip(sources, trainings, strict=True)
-        ]
+        tables = [self._training_values(name).iloc[:, order] for name in sources]
         if len(sources) == 1:
             return trainings[0].fit(model, tables[0], self.analysis.cache, progress)
         labels = [own.labels.to_numpy(str) for own in trainings]

@@ -98,6 +98,14 @@ def test_studies_are_tested_on_each_other_only_once_alignment_is_asked_for():
     assert len(section.alignment_charts()) == 2
 
 
+def test_samples_that_two_studies_share_are_pointed_out():
+    overlapping = data(pd.concat([NEW, X[-2:]]), kind=[*TRUTH, "c", "c"])
+    assert (
+        "a copy of “new s34” and “new s35”"
+        in Analysis(HOME, other_studies=(overlapping,)).studies.external()[0].sentence
+    )
+
+
 def test_test_labels_touch_neither_the_calls_nor_the_ranking():
     right, shuffled = (
         Analysis(HOME, choosing(align_studies=True), other_studies=other_studies(labels)[:1]).studies
