@@ -70,7 +70,7 @@ _GENE_FACT = (
     r"chr(om(osome)?)?|seqnames?|strand|gid|pmid|gi|gc(content|percent)|arrayaddress(id)?|tax(on(omy)?)?id|width"
     r"|(gene|transcript|tx|exon(ic)?|cds|probe|chr(om)?|eff(ective)?)?(start|end|stop|length|position)(pos(ition)?)?(bp)?"
 )
-_SUMMARY = r"(grand|row|col(umn)?)?(totals?|sums?|means?|average|median)|totalcounts?|sd|stdev"
+_SUMMARY = r"(grand|row|col(umn)?)?(totals?|sums?|means?|average|median)|total(counts?|reads)|sd|stdev"
 
 is_class = _heading(_CLASS)
 is_covariate = _heading(_COVARIATE)
@@ -96,7 +96,7 @@ def is_annotation(heading: str) -> bool:
 
 
 READ_COUNTER = (
-    r"_{0,2}(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|__\w+|Unassigned_\w+"
+    r"_{0,2}(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|X?__\w+|Unassigned_\w+"
     r"|N_(?:unmapped|multimapping|noFeature|ambiguous)"
 )
 SAMPLE_NAME = re.compile(r"^(GSM\d|[SED]RR\d|TCGA|GTEX|sample|patient|subject|array|s_?\d+$)|\.(cel|bam)", re.I)

@@ -15,6 +15,7 @@ from . import limits
 from .options import Reading, ReadOptions
 from .tables.dialect import is_number, whole
 from .tables.parse import Block
+from .tables.table import counts_up
 
 Read = tuple[ExpressionData, Reading]
 
@@ -93,30 +94,24 @@ def _id_columns(columns: Mapping[str, list[str]], parsed: Parsed, first: str) ->
         cells = columns[title]
         if title == parsed.label or names.is_class(title) or names.is_id(title):
             return names.is_id(title) and title != parsed.label
-        if all(map(is_number, filter(None, cells[:200]))) and (
-            title != first or "." in "".join(map(whole, cells[:200]))
-        ):
+        is_numeric = all(map(is_number, filter(None, cells[:200])))
+        if is_numeric and (title != first or "." in "".join(map(whole, cells[:200]))):
             return False
         if parsed.reading.orientation == "samples in rows":
-            return len(set(cells)) > 0.7 * len(cells) and not names.is_poor_id(title)
+            is_measured = names.is_poor_id(title) or (is_numeric and bool(parsed.header[0]) and not counts_up(cells))
+            return len(set(cells)) > 0.7 * len(cells) and not is_measured
         return len(set(cells)) > 0.2 * len(cells)
 
     return sorted(filter(can_name_rows, columns), key=merit, reverse=True)
 
 
 def finish(data: ExpressionData) -> ExpressionData:
-    """Check the values, make the ids of `samples` and `genes` distinct, and find the classes."""
+    """Check the size, make the ids of `samples` and `genes` distinct, and find the classes."""
     values, notes = data.values.to_numpy(), list(data.notes)
     limits.check_shape(data.name, samples=values.shape[0], genes=values.shape[1])
     samples, genes = data.samples.index.tolist(), data.genes.index.tolist()
-    largest = max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None))
-    if np.isnan(largest):
+    if all(np.isnan(row).all() for row in values):
         raise InputError(f"{data.name} holds no values: every cell is missing.")
-    if largest > limits.MAX_MAGNITUDE:
-        row, column = np.argwhere(np.abs(values) == largest)[0]
-        raise limits.impossible_value(
-            f"{data.name}, sample “{samples[row]}”, gene “{genes[column]}”", values[row, column]
-        )
     index = noted_index(samples, names.distinct(samples, "Sample"), "sample", notes)
     columns = noted_index(genes, names.distinct_genes(genes, values), "gene", notes).rename(data.genes.index.name)
     if damaged := list(filter(names.SPREADSHEET_DAMAGE.fullmatch, genes)):
@@ -152,26 +147,26 @@ def sample_table(annotations: Mapping[str, Sequence[str]], index: pd.Index) -> p
 
 def guess_label(data: ExpressionData, among: Iterable[str]) -> str | None:
     """The annotation most likely to hold the classes: named so, else the first that sorts samples into a few groups."""
-    has_dyes = any(re.fullmatch(r"cy[35]|arraydatafile|protocolref", names.bare(str(title))) for title in data.samples)
+    is_targets = any(names.bare(str(title)) in ("cy3", "cy5", "filename") for title in data.samples)
 
     def merit(title: str) -> tuple[bool, ...]:
         cells, subject = data.samples[title], re.sub(r".*\[(.*)\]", r"\1", title)
-        is_incidental = bool(_BOOKKEEPING.search(title.replace("_", " "))) or (has_dyes and title.lower() == "label")
         is_named = names.is_class(subject) or bool(_CLASS_WORD.search(subject))
-        is_covariate = names.is_covariate(subject) and not names.can_name_a_sample(subject)
-        has_few_groups = cells.nunique() <= min(20, len(cells) / 2)
+        is_incidental = (
+            (bool(_BOOKKEEPING.search(title.replace("_", " "))) and not is_named)
+            or (names.is_covariate(subject) and not names.can_name_a_sample(subject))
+            or set(cells.dropna().astype(str).str.lower()) <= {"m", "f", "male", "female", "cy3", "cy5"}
+            or (is_targets and title == "Label")  # limma's name for the array
+        )
+        is_usable = cells.nunique() <= min(20, len(cells) / 2)
         is_factor = names.bare(title).startswith("factorvalue")
-        is_plausible = not (is_covariate or (is_incidental and not (is_named and title.lower() != "label")))
-        is_sex = set(cells.dropna().astype(str).str.lower()) <= {"m", "f", "male", "female"}
         return (
             title.lower() == "class",
-            has_few_groups,
-            is_plausible and not is_sex,
+            is_usable,
+            not is_incidental,
             is_factor,
             2 * cells.count() > len(cells),
-            names.is_class(subject),
             is_named,
-            not names.is_covariate(subject),
         )
 
     titles = [title for title in among if title in data.label_columns or title.lower() == "class"]

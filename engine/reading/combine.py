@@ -54,7 +54,10 @@ def _labelled(read: Read, labels: list[File], options: ReadOptions) -> Read:
 
 
 def _matrices(files: list[File], options: ReadOptions) -> dict[File, Read]:
-    """The largest matrix, and any other table that shares its genes or that does not describe its samples."""
+    """The main matrix, and any other table that shares its genes or that does not describe its samples.
+
+    A clinical sheet can pass for a matrix with classes, so such a table must be far the larger to be the main one.
+    """
     reads, refusals = dict[File, Read](), dict[File, InputError]()
     for file in files:
         try:
@@ -63,7 +66,7 @@ def _matrices(files: list[File], options: ReadOptions) -> dict[File, Read]:
             refusals[file] = error
     if not reads:
         raise min(refusals.values(), key=lambda error: isinstance(error, NotAMatrixError))
-    main = max((data for data, _ in reads.values()), key=lambda data: data.values.size)
+    main = max((data for data, _ in reads.values()), key=lambda data: data.values.size / (20 if data.label else 1))
     samples = [sample for data, _ in reads.values() if _shares_genes(data, main) for sample in data.samples.index]
     for file, refusal in refusals.items():
         is_sheet = isinstance(refusal, NotAMatrixError) and refusal.kind == "sample sheet"

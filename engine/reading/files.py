@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ..errors import InputError
 from ..types import Progress, no_progress
 from ..wording import listing
+from . import limits
 from .assemble import Parsed, Read, assemble, finish
 from .formats import arff, cls, gct, geo_series, h5ad, orange, r_objects, soft, workbook
 from .formats.plain import read_plain
@@ -79,6 +80,9 @@ def read_matrix(file: File, options: ReadOptions) -> Read:
     for recognises, read in _CONTAINERS:
         if recognises(file.content):
             found = read(file.name, file.content, options.sheet)
+            if place := limits.impossible_cell(found.data.values.to_numpy()):
+                cell = f"{file.name}, sample “{found.data.samples.index[place[0]]}”, gene “{found.data.genes.index[place[1]]}”"
+                raise limits.impossible_value(cell, found.data.values.to_numpy()[place])
             return finish(found.data), Reading(format=found.format, sheet=found.matrix, sheets=found.matrices)
     return _read_workbook(workbook.Workbook(file.name, file.content), options)
 

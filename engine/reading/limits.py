@@ -1,6 +1,9 @@
 """How large an input may be."""
 
+import numpy as np
+
 from ..errors import InputError
+from ..types import Array
 
 MAX_BYTES = 1_500_000_000
 """The largest file, counted after decompression."""
@@ -35,6 +38,13 @@ def check_line_length(name: str, data: bytes) -> None:
     for end in range(MAX_LINE_LENGTH, len(data) + 1, MAX_LINE_LENGTH):
         if all(data.find(ending, end - MAX_LINE_LENGTH, end) < 0 for ending in (b"\n", b"\r")):
             raise InputError(f"{name} is too large: the limit is {MAX_LINE_LENGTH:,} characters on a line.")
+
+
+def impossible_cell(values: Array) -> tuple[int, ...] | None:
+    """Where the first value is that no measurement could have."""
+    if max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0)) <= MAX_MAGNITUDE:
+        return None
+    return tuple(np.argwhere(np.abs(values) > MAX_MAGNITUDE)[0])
 
 
 def impossible_value(place: str, value: float) -> InputError:

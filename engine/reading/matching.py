@@ -11,7 +11,9 @@ Matches = dict[int, list[int]]
 """The places of the rows that name each sample, by the sample's place."""
 
 _Words = tuple[str, ...]
-_ENDINGS = re.compile(r"(aligned\.|readspergene\.).*|(\.(cel|txt|gpr|bam|sam|idat|fastq|fq|gz|counts?|tsv|csv))+$")
+_ENDINGS = re.compile(
+    r"(aligned\.(out|sorted|totr)|readspergene\.).*|(\.(cel|txt|gpr|bam|sam|idat|fastq|fq|gz|counts?|tsv|csv))+$"
+)
 
 
 def match_exactly(samples: Sequence[str], cells: Sequence[str]) -> Matches:

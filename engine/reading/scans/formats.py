@@ -47,9 +47,9 @@ class ScanFormat:
 
 
 def _first(header: list[str], pattern: str) -> str | None:
-    """The heading that matches, and of a median and a mean, the median."""
+    """The heading that matches. Of several backgrounds, limma takes Spot's "morph", and otherwise the median."""
     matching = (heading for heading in header if re.fullmatch(pattern, bare(heading)))
-    return max(matching, key=lambda heading: "median" in heading.lower(), default=None)
+    return max(matching, key=lambda heading: ("morph" in heading, "med" in heading.lower()), default=None)
 
 
 def _named(foreground: str, background: str, *, green: str, red: str) -> Callable[[list[str]], Channels]:
@@ -112,7 +112,7 @@ FORMATS = (
     ),
     ScanFormat(
         "Spot",
-        _named("{}mean", "morph{}", green="g", red="r"),
+        _named("{}mean", "morph{0}|bg{0}(?:med|mean)", green="g", red="r"),
         bad=Mark("badspot", _positive),
         saturated=Mark("[gr]median", lambda medians: medians >= FULL_SCALE),
     ),

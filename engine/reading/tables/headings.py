@@ -37,18 +37,17 @@ def find_headings(table: Table, probe: list[int]) -> Headings:
         return len({table.padded(row)[place] for place in probe} - {""})
 
     def lists_quantities(row: Row) -> bool:
-        cells = table.padded(row)
-        is_repeated = names.is_id(cells[0]) and row == leading[-1] and 1 < variety(row) <= len(probe) / 2
-        is_repeated &= all(variety(other) < len(probe) for other in leading)
-        return (is_repeated and not merged) or sum(is_quantity(cells[place]) for place in probe) > len(probe) / 2
+        count = sum(is_quantity(table.padded(row)[place]) for place in probe)
+        return count > 1 and variety(row) <= len(probe) / 2 and not names.is_sample_fact(table.cells(row)[0])
 
     quantities = next(filter(lists_quantities, leading[:0:-1]), None)
     rest = [row for row in leading if row != quantities]
     top = max(
         rest,
         key=lambda row: (
-            variety(row) + (row == table.top != leading[-1] and table.header[0] == "" != table.cells(row)[0]),
-            names.is_id(table.cells(row)[0]),
+            variety(row),
+            not names.is_sample_fact(corner := table.cells(row)[0]),
+            names.is_id(corner) or row == table.top,
         ),
     )
     annotations = [row for row in rest if row != top and not _is_decoration(table, row, probe)]

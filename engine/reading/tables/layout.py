@@ -142,8 +142,11 @@ def _unseen_values(table: Table, numeric: list[int]) -> list[int]:
 
 
 def _leave_out_counters(layout: Layout) -> None:
-    """HTSeq and STAR list the reads that they gave to no gene among the genes."""
+    """HTSeq and STAR list the reads that they gave to no gene among the genes, and people put totals on top."""
     counters = {row.number: match[1] for row in layout.table.rows if (match := _COUNTER.match(row.line))}
+    counters |= {
+        row.number: name for row in layout.table.rows[:2] if names.is_summary(name := layout.table.cells(row)[0])
+    }
     if 0 < len(counters) < len(layout.table.rows):
         layout.table = replace(layout.table, rows=[row for row in layout.table.rows if row.number not in counters])
         layout.record(left_out=(*layout.reading.left_out, f"Rows that are not genes: {listing(counters.values())}."))

@@ -38,11 +38,10 @@ def find_orientation(outline: Outline) -> tuple[Orientation, bool]:
             return IN_ROWS if in_rows else IN_COLUMNS, False
     rows, columns = outline.shape
     ids = outline.columns[0][1] if outline.columns else []
-    if max(rows, columns) >= _MANY:
-        return IN_COLUMNS if rows > columns else IN_ROWS, max(rows, columns) < 4 * min(rows, columns)
-    is_customary = columns <= max(rows, 100) and not _are_symbols_by_series(outline.headings, ids)
-    if is_customary or _are_symbols_by_series(ids, outline.headings):
-        return IN_COLUMNS, True
+    if rows >= max(columns, _MANY) or (columns <= max(rows, 100) and not _are_symbols_by_series(outline.headings, ids)):
+        return IN_COLUMNS, rows < max(4 * columns, _MANY)
+    if _are_symbols_by_series(ids, outline.headings) != (columns >= _MANY):
+        return (IN_ROWS, columns < 4 * rows) if columns >= _MANY else (IN_COLUMNS, True)
     raise AmbiguousFileError(
         f"{outline.name} has {rows:,} rows and {columns:,} columns of values, and either could be the genes.",
         "orientation",
@@ -54,7 +53,7 @@ def _signs(outline: Outline) -> Iterator[tuple[bool, bool]]:
     """Whether each sign speaks for samples in rows, and for samples in columns. The most reliable come first."""
     (rows, columns), headings = outline.shape, outline.headings
     titles = [title for title, _ in outline.columns]
-    yield columns > limits.MAX_SAMPLES, rows > limits.MAX_SAMPLES or outline.has_quantities
+    yield columns > limits.MAX_SAMPLES, rows > limits.MAX_SAMPLES or outline.has_quantities or columns == 1
 
     def names_rows(pattern: re.Pattern[str]) -> bool:
         return any(_mostly(pattern, cells) for _, cells in outline.columns)
@@ -64,11 +63,15 @@ def _signs(outline: Outline) -> Iterator[tuple[bool, bool]]:
         _mostly(names.SAMPLE_NAME, headings) or names_rows(names.GENE_NAME),
     )
     yield _keep_their_levels(outline.values)
-    yield _are_human_genes(headings), any(_are_human_genes(cells) for _, cells in outline.columns[:3])
-    names_genes, could_be_samples = any(map(names.is_gene_id, titles)), rows < max(columns, _MANY)
+    yield are_human_genes(headings), any(are_human_genes(cells) for _, cells in outline.columns[:3])
+    names_genes = any(map(names.is_gene_id, titles))
+    could_be_samples = rows < max(columns, _MANY) or any(
+        _are_symbols_by_series(headings, c) for _, c in outline.columns
+    )
     classes = [title for title in titles if names.is_class(title) and (not names_genes or "class" in title.lower())]
     yield bool(classes) and could_be_samples, outline.has_sample_rows
     yield any(map(names.is_sample_id, titles)) and could_be_samples, names_genes and columns < max(rows, 2.5 * _MANY)
+    yield rows == 1, False
     groups = [title for title, cells in outline.columns if 2 <= len(set(cells)) <= len(cells) / 2]
     yield (
         could_be_samples and any(names.is_covariate(title) or not names.is_annotation(title) for title in groups),
@@ -80,9 +83,9 @@ def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
     return 2 * sum(bool(pattern.search(cell)) for cell in set(cells)) > len(cells)
 
 
-def _are_human_genes(cells: list[str]) -> bool:
+def are_human_genes(cells: list[str]) -> bool:
     symbols = {cell.upper() for cell in cells if cell[:1].isalpha() and len(cell) > 2}
-    return len(symbols) > 3 and 2 * sum(symbol in symbol_by("symbol") for symbol in symbols) > len(cells)
+    return len(symbols) > 2 and 2 * sum(symbol in symbol_by("symbol") for symbol in symbols) > len(cells)
 
 
 def _keep_their_levels(values: Array) -> tuple[bool, bool]:

@@ -8,6 +8,7 @@ from ...errors import InputError
 from ...wording import listing
 from ..options import NotAMatrixError
 from .dialect import is_integer
+from .orientation import are_human_genes
 from .parse import Block
 from .table import Table
 
@@ -34,7 +35,12 @@ def refuse_sample_sheet(table: Table, values: list[int]) -> None:
     """Its numbers are headed by words, and are few beside its other columns or a mix of counts and measurements."""
     facts = [heading for place, heading in enumerate(table.header[:200]) if heading and place not in values[:200]]
     is_about_samples = any(names.is_class(fact) or names.is_covariate(fact) for fact in facts)
-    if not is_about_samples or any(map(names.is_gene_id, facts)) or len(values) > 100:
+    if (
+        not is_about_samples
+        or any(map(names.is_gene_id, facts))
+        or len(values) > 100
+        or are_human_genes([table.header[place] for place in values])
+    ):
         return
     words = sum(
         names.is_word(table.header[i]) or bool(re.search(r"[a-z]{2}[_ .][a-z]{2}", table.header[i], re.I))

@@ -1,7 +1,6 @@
 """The one parse that matrices, sample sheets and scans share. It follows a layout and guesses nothing."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,7 @@ from .dialect import to_numbers
 from .table import Table, trimmed
 from .text import Row
 
-_BATCH_CELLS = 250_000
+_BATCH_CELLS = 500_000
 _BATCH_ROWS = 128  # at least, since pyarrow spends some time on each column of each batch
 
 
@@ -35,22 +34,23 @@ def parse(table: Table, *, text: Iterable[int] = (), numbers: Sequence[int] = ()
         raise InputError(f"{table.name} has a header but no rows. It may be cut short.")
     words: dict[int, list[str]] = {place: [] for place in sorted(text)}
     limits.check(table.name, len(table.rows) * (len(numbers) + len(words)), 1.2 * limits.MAX_VALUES, "cells")
-    block = Block(np.empty((len(table.rows), len(numbers))), list(numbers), words)
+    block = Block(np.empty((len(table.rows), len(numbers)), order="F"), list(numbers), words)
     types = {str(place): pa.float64() for place in numbers} | {str(place): pa.string() for place in words}
+    missing = {"", "NA"}.union(*(MISSING.intersection(table.cells(row)) for row in table.preview))  # each costs time
     conversion = csv.ConvertOptions(
-        column_types=types, include_columns=list(types), null_values=list(MISSING), decimal_point=table.dialect.decimal
+        column_types=types, include_columns=list(types), null_values=list(missing), decimal_point=table.dialect.decimal
     )
     size = max(_BATCH_ROWS, _BATCH_CELLS // len(table.header))
     for start in range(0, len(table.rows), size):
         table.progress(start / len(table.rows))
-        rows = table.rows[start : start + size]
-        values, cells = _parse_tidy(table, rows, conversion, len(numbers)) or _parse_untidy(table, rows, block, ragged)
-        if (impossible := np.abs(values) > limits.MAX_MAGNITUDE).any():
-            row, column = np.argwhere(impossible)[0]
-            raise limits.impossible_value(_cell(table, rows[row], numbers[column]), values[row, column])
-        block.values[start : start + size] = values
-        for column, more in zip(words.values(), cells, strict=True):
+        rows, values = table.rows[start : start + size], block.values[start : start + size]
+        cells = _parse_tidy(table, rows, conversion, values)
+        for column, more in zip(
+            words.values(), _parse_untidy(table, rows, block, values, ragged) if cells is None else cells, strict=True
+        ):
             column += more
+        if place := limits.impossible_cell(values):
+            raise limits.impossible_value(_cell(table, rows[place[0]], numbers[place[1]]), values[place])
     return block
 
 
@@ -70,28 +70,26 @@ def parse_text(table: Table) -> list[list[str]]:
     return list(parse(table, text=range(len(table.header)), ragged=True).text.values())
 
 
-def _parse_tidy(
-    table: Table, rows: list[Row], conversion: csv.ConvertOptions, count: int
-) -> tuple[Array, list[list[str]]] | None:
-    """Rows of equal width, with well-paired quotes and plain numbers in the first `count` columns to convert."""
-    dialect, content = table.dialect, "\n".join([*(row.line for row in rows), ""]).encode()
-    places = list(map(str, range(len(table.header))))
-    with suppress(pa.ArrowInvalid):
-        parsed = csv.read_csv(
-            pa.BufferReader(content),
-            csv.ReadOptions(column_names=places, use_threads=False, block_size=min(len(content) + 1, 1 << 30)),
-            csv.ParseOptions(delimiter=dialect.delimiter),
-            conversion,
-        )
-        cells = [[cell.strip() for cell in parsed[place].to_pylist()] for place in range(count, parsed.num_columns)]
-        has_late_quotes = dialect.delimiter not in " \t" and f'{dialect.delimiter} "' in rows[0].line
-        if parsed.num_rows == len(rows) and not has_late_quotes:
-            numbers = parsed.select(range(count)).combine_chunks().to_batches()[0] if count else None
-            return np.asarray(numbers.to_tensor(null_to_nan=True)) if numbers else np.empty((len(rows), 0)), cells
-    return None
+def _parse_tidy(table: Table, rows: list[Row], conversion: csv.ConvertOptions, out: Array) -> list[list[str]] | None:
+    """Put the numbers in `out` and return the text, if the rows have equal width, paired quotes and plain numbers."""
+    delimiter, count = table.dialect.delimiter, out.shape[1]
+    content = "\n".join([*(row.line for row in rows), ""]).encode()
+    reading = csv.ReadOptions(
+        column_names=list(map(str, range(len(table.header)))), block_size=len(content) // 2 + 4096
+    )
+    try:
+        parsed = csv.read_csv(pa.BufferReader(content), reading, csv.ParseOptions(delimiter=delimiter), conversion)
+    except pa.ArrowInvalid:
+        return None
+    if parsed.num_rows != len(rows) or f'{delimiter} "' in rows[0].line:
+        return None
+    if count:
+        batches = parsed.select(range(count)).to_batches()
+        np.concatenate([batch.to_tensor(null_to_nan=True, row_major=False) for batch in batches], out=out)
+    return [[cell.strip() for cell in parsed[place].to_pylist()] for place in range(count, parsed.num_columns)]
 
 
-def _parse_untidy(table: Table, rows: list[Row], block: Block, ragged: bool) -> tuple[Array, list[list[str]]]:
+def _parse_untidy(table: Table, rows: list[Row], block: Block, out: Array, ragged: bool) -> list[list[str]]:
     """Line by line, which is slower but allows for padding, lone quotes and grouped thousands, and names a fault."""
     extents = sorted(len(trimmed(table.cells(row))) for row in table.preview)
     fewest = max(extents[(len(extents) + 2) // 4], max(block.columns, default=0) + 1)  # editors trim empty cells
@@ -104,7 +102,8 @@ def _parse_untidy(table: Table, rows: list[Row], block: Block, ragged: bool) -> 
             f"{_cell(table, rows[row], block.columns[column])}: “{written[unreadable.argmax()][:40]}” is not a number. "
             "Correct it, or leave the cell empty if the value is missing."
         )
-    return values.reshape(len(rows), len(block.columns)), [[cells[place] for cells in split] for place in block.text]
+    out[:] = values.reshape(out.shape)
+    return [[cells[place] for cells in split] for place in block.text]
 
 
 def fitted(table: Table, row: Row, fewest: int) -> list[str]:

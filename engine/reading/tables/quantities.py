@@ -11,9 +11,9 @@ from .table import Table
 from .text import spread
 
 _MEASURE = (
-    r"signal|intensity|values?|expr(?:ession)?|exprs|counts?|reads?|[fr]pkm|tpm|cpm|rpm|rsem|abundance|estimate|ratio"
-    r"|raw|norm(?:ali[sz]ed)?|scaled|expected|est|log2?|avg|average|mean|median|num|rma|mas5?|lfq|ibaq|beta|uq"
-    r"|(?:un)?stranded(?:_first|_second)?|[gr]?processed"
+    r"signal|intensity|values?|expr(?:ession|s)?|counts?|reads|[fr]pkm|tpm|cpm|rsem|abundance|estimate|ratio|raw"
+    r"|normali[sz]ed|avg|average|mean|median|(?:un)?stranded(?:_first|_second)?"
+    r"|(?:norm|scaled|expected|est|log2?|num|read|rma|mas5?|lfq|uq|[gr]?processed)(?=[\W_]?[scirevt])"
 )
 _QUALITY = (
     r"detection|[pq][\W_]?val(?:ues?)?|(?:abs[\W_]?)?calls?|flags?|status|se|sem|sd|st(?:d|dev|derr)|stdev|err(?:or)?"
@@ -41,7 +41,7 @@ class Quantities:
 
 
 def is_quantity(cell: str) -> bool:
-    return len(cell) < 60 and re.fullmatch(_QUANTITY, cell, re.I) is not None
+    return _AFFIXES[0].fullmatch(cell[:200]) is not None
 
 
 def find_quantities(table: Table, numeric: list[int], subheadings: list[str] | None, wanted: str | None) -> Quantities:
@@ -69,10 +69,12 @@ def _splits(table: Table) -> list[dict[int, tuple[str, str]]]:
 
 
 def _of_sample(heading: str, samples: set[str]) -> tuple[str, str]:
-    """A quantity that has no well-known name is still known by following the name of a sample."""
-    cuts = [cut for cut in re.finditer(r"[\W_]+(?=[^\W\d_]{3})", heading[:200]) if heading[: cut.start()] in samples]
-    if cuts and cuts[-1].start() and heading not in samples:
-        return heading[: cuts[-1].start()], heading[cuts[-1].end() :]
+    """A quantity that has no well-known name is still known by standing beside the name of a sample."""
+    for cut in () if heading in samples else reversed(list(re.finditer(r"[\W_]+", heading[:200]))):
+        before, after = heading[: cut.start()], heading[cut.end() :].rstrip(")]")
+        for sample, quantity in ((before, after), (after, before)):
+            if sample in samples and len(sample) > 1 and not sample.isdigit() and quantity[:1].isalpha():
+                return sample, quantity
     return heading, _UNNAMED
 
 
@@ -84,8 +86,8 @@ def _grid(pairs: dict[int, tuple[str, str]], numeric: set[int], wanted: str | No
             columns[quantity].setdefault(sample, place)
     most = max(map(len, columns.values()), default=0)
     choices = [quantity for quantity, samples in columns.items() if 2 * len(samples) > most]
-    measures = sorted(choices, key=lambda quantity: quantity != _UNNAMED and not is_quantity(quantity))
-    chosen = wanted if wanted in choices else next((m for m in measures if not _IS_QUALITY.search(m)), None)
+    measures = [quantity for quantity in choices if is_quantity(quantity) and not _IS_QUALITY.search(quantity)]
+    chosen = wanted if wanted in choices else next(iter(measures), None)
     if chosen is None:
         return Quantities()
     samples = {place: sample for place, (sample, quantity) in pairs.items() if quantity == chosen and place in numeric}

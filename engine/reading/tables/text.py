@@ -1,7 +1,7 @@
 """A text file as its numbered lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +13,7 @@ from .. import limits
 
 T = TypeVar("T")
 
-_CONTENT = re.compile(r'[^\s,;"\x1a]')
+_CONTENT = re.compile(r'[^\s,;"\x1a\ufeff]')
 _OPEN_QUOTE = re.compile(r'(?:^|[\t,;])"(?:[^"\t]|"")*+$')
 _CLOSING_QUOTE = re.compile(r'(?:[^"\t]|"")*+(?<![,;])"(?:[\t,;]|$)')
 
@@ -60,19 +60,13 @@ def split_lines(name: str, content: str) -> Text:
         content = content.replace("\r\n", "\n").replace("\r", "" if "\n!S" in content[:100_000] else "\n")
     lines = content.split("\n", limits.MAX_LINES)
     limits.check(name, len(lines), limits.MAX_LINES, "lines")
-    return Text(name, list(_rows(lines)), not lines[-1])
-
-
-def _rows(lines: list[str]) -> Iterator[Row]:
-    """A line break inside quotes becomes a space."""
-    place = 0
-    while place < len(lines):
-        line, place = lines[place].lstrip("\ufeff"), place + 1
-        number = place
-        while _is_open(line) and (rest := _rest_of_cell(lines[place : place + 20])) and place < number + 200:
-            line, place = " ".join((line, *rest)), place + len(rest)
-        if _CONTENT.search(line):
-            yield Row(number, line)
+    for place in [place for place, line in enumerate(lines) if _is_open(line)] if '"' in content else ():
+        end = place + 1  # a line break inside quotes becomes a space
+        while _is_open(lines[place]) and (rest := _rest_of_cell(lines[end : min(end + 20, place + 200)])):
+            lines[place] = " ".join((lines[place], *rest))
+            lines[end : end + len(rest)], end = [""] * len(rest), end + len(rest)
+    rows = [Row(number, line.lstrip("\ufeff")) for number, line in enumerate(lines, 1) if _CONTENT.search(line)]
+    return Text(name, rows, not lines[-1])
 
 
 def _is_open(line: str) -> bool:

@@ -114,7 +114,9 @@ def test_every_way_of_saving_gives_the_same_matrix(content):
 
 
 @given(
-    arrays(float, (7, 3), elements=st.floats(-1e15, 1e15) | st.just(np.nan)).filter(lambda x: np.isfinite(x).any(axis=0).all()),
+    arrays(float, (7, 3), elements=st.floats(-1e15, 1e15) | st.just(np.nan)).filter(
+        lambda x: np.isfinite(x).any(axis=0).all()
+    ),
     st.sampled_from([("\t", "."), (",", "."), (";", ",")]),
     st.sampled_from(["", "NA", "null", "?", "#VALUE!", "n.d.", "#NV"]),
 )

@@ -106,6 +106,14 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(text, start, length
         assert data.values.index.is_unique and data.values.columns.is_unique
 
 
+@pytest.mark.parametrize("value", ["1e30", "-1e300", "1e999"])
+@pytest.mark.parametrize("text", FORMATS.values(), ids=FORMATS)
+def test_an_impossible_value_is_named_with_its_cell(text, value):
+    line = text[: text.index("1.5")].count("\n") + 1
+    with pytest.raises(InputError, match=rf"line {line}, column \d .*(too large to be a measurement|infinite)"):
+        read(text.replace("1.5", value))
+
+
 def test_annotations_come_with_the_matrix():
     assert column(read(GCT_13), "kind") == ["T", "N", "T", ""]
     assert column(read(GDS), "individual") == ["001", "1", "1", "001"]
