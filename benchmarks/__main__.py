@@ -9,22 +9,15 @@ import platform
 import sys
 from importlib import import_module
 
-SPEED = (
-    "reliability",
-    "engine_speed",
-    "signal_speed",
-    "reading",
-    "genes",
-    "app.sliders",
-    "app.large_data",
-    "app.viewers",
-)
-STATISTICS = ("accuracy", "simulation", "traps", "rejection", "cohorts", "signature")
+SPEED = ("reliability", "engine_speed", "signal_speed", "scaling", "reading", "genes")
+APP = ("app.sliders", "app.large_data", "app.viewers")
+STATISTICS = ("accuracy", "simulation", "probabilities", "traps", "rejection", "cohorts", "signature")
+ALL = (*SPEED, *APP, *STATISTICS)
 
 if __name__ == "__main__":
     print(f"{platform.platform(terse=True)}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
-    for name in sys.argv[1:] or (*SPEED, *STATISTICS):
-        if name not in (*SPEED, *STATISTICS):
-            sys.exit(f"The benchmarks are: {', '.join((*SPEED, *STATISTICS))}.")
+    for name in sys.argv[1:] or ALL:
+        if name not in ALL:
+            sys.exit(f"The benchmarks are: {', '.join(ALL)}.")
         print(f"## {name}\n", flush=True)
         import_module(f"benchmarks.{name}").main()

@@ -20,10 +20,14 @@ from .evaluation.leaderboard import leaderboard
 from .evaluation.significance import interval, paired_test, permutation_test
 from .evaluation.study import KFolds, make_study
 from .evaluation.sweep import sweep
+from .genes.choices import GeneChoices
+from .genes.differential import differential_expression
+from .genes.enrichment import GeneSets, enrichment, read_gene_sets
 from .kalman.filter import KalmanFilter
 from .methods.model import make_model
 from .methods.table import METHODS
 from .prediction.calling import Predictor
+from .prediction.choices import PredictionChoices
 from .prediction.model_file import open_model, save_model
 from .prediction.predictor import fit_predictor, predict_samples
 from .reading.scans.read import read_scan
@@ -40,10 +44,13 @@ __all__ = [
     "Design",
     "ExpressionData",
     "FuzzyCMeans",
+    "GeneChoices",
+    "GeneSets",
     "InputError",
     "KFolds",
     "KalmanFilter",
     "NormalMixture",
+    "PredictionChoices",
     "Predictor",
     "ReadOptions",
     "Scan",
@@ -52,6 +59,8 @@ __all__ = [
     "assess_scan",
     "assess_spots",
     "check_data",
+    "differential_expression",
+    "enrichment",
     "evaluate",
     "evaluate_all",
     "fetch_geo",
@@ -73,6 +82,7 @@ __all__ = [
     "ratio_matrix",
     "read_expression",
     "read_files",
+    "read_gene_sets",
     "read_scan",
     "read_targets",
     "save_analysis",

@@ -1,6 +1,11 @@
 """Numbers and lists of names, as they stand in a sentence."""
 
+import re
 from collections.abc import Iterable
+
+import pandas as pd
+
+_P_VALUE = re.compile(r"\b(p|q|fdr)\b", re.I)
 
 
 def percent(share: float) -> str:
@@ -26,3 +31,13 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return counted(max(round(seconds), 1) if seconds < 15 else 5 * round(seconds / 5), "second")
     return counted(round(seconds / 60), "minute") if seconds < 5400 else counted(round(seconds / 3600), "hour")
+
+
+def number_format(column: pd.Series) -> str:
+    """A format that rounds no p-value or other small number to zero, and gives a count no decimals."""
+    sizes = column.abs()
+    if sizes.max() > 1 and not (column % 1).any():  # a column of perfect scores is whole too, but is no count
+        return "%d"
+    if _P_VALUE.search(str(column.name)) or sizes[sizes > 0].quantile(0.25) < 0.005:
+        return "%.2g"
+    return "%.0f" if sizes.median() >= 1000 else "%.1f" if sizes.median() >= 100 else "%.3f"

@@ -7,18 +7,25 @@ from urllib.parse import urlencode, urljoin, urlsplit
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.analysis.file_names import file_name, file_stem
-from engine.analysis.script import is_public, write_script
-
-from .engine import Analysis, InputError, open_analysis, save_analysis
-from .ui import panels, report, text, uploads
+from .engine import (
+    PREDICT,
+    Analysis,
+    InputError,
+    file_name,
+    file_stem,
+    is_public,
+    open_analysis,
+    render_report,
+    save_analysis,
+)
+from .ui import controls, jobs, panels, prediction_controls, text, uploads
 from .ui.current import current_analysis
 from .ui.state import PRIVATE, address_to_share, visitor
 
 
 def show() -> None:
     panels.heading("Save and share", "Hand this analysis to a colleague, put it in a paper, or keep it for later.")
-    top, (left, right) = st.container(), st.columns([1, 2.03])
+    top, (left, right) = st.container(), st.columns(2)
     with _card(left, "Figures and tables", "A chart's camera button saves it. A table's button saves it as CSV."):
         _image_format()
     with _card(right, "Open", "Carry on from a saved analysis, with the same results and predictions."):
@@ -47,21 +54,33 @@ def _download(label: str, name: str, make: Callable[[], str | bytes], hint: str)
 
 
 def _exports(analysis: Analysis) -> None:
-    with _card(st.container(), "Link", "Opens the Comparison page with this data set, validation and every setting."):
-        _link()
-    left, middle, right = st.columns(3)
+    for_report, others = st.columns([1, 1])
     stem = file_stem(analysis.data)
-    with _card(right, "Saved analysis", "The data, its labels, every setting and any new samples, in one file."):
-        save = partial(save_analysis, analysis)
-        _download("Save the analysis", file_name(analysis.data), save, "Anyone who has the file has the data.")
-    for_report = _card(left, "Report", "One page that opens offline: results, figures and a methods paragraph.")
+    with _card(others, "Link", "Opens the Comparison page with this data set, validation and every setting."):
+        _link()
     source = "" if is_public(analysis.settings.dataset) else " from the saved analysis"
-    with _card(middle, "Script", f"Short Python that reproduces the leaderboard{source}."):
-        write = partial(write_script, analysis.settings.dataset, analysis.cohort, analysis.models)
-        _download("Download the script", f"{stem}.py", write, "It needs ArrayLab installed.")
-    with for_report:  # last, since it may take a while
-        write = partial(report.render, report.gather(analysis, analysis.new_samples), visitor().image_format)
-        _download("Download the report", f"{stem}.html", write, "It opens in any browser.")
+    with _card(others, "Saved analysis and script", f"The script reproduces the leaderboard{source}."):
+        left, right = panels.halves()
+    with left:
+        hint = "The data, its labels, every setting and any other samples. Anyone who has the file has the data."
+        _download("Save the analysis", file_name(analysis.data), partial(save_analysis, analysis), hint)
+    with right:
+        _download("Download the script", f"{stem}.py", analysis.script, "Short Python. It needs ArrayLab installed.")
+    about = "One page for a reviewer, about one model: its cohort, accuracy, calibration, signature and methods text."
+    with _card(for_report, "Report and model file", about):  # last, since it may take a while
+        _report(analysis, stem)
+
+
+def _report(analysis: Analysis, stem: str) -> None:
+    controls.setting_controls(PREDICT.name, ["method"])
+    prediction_controls.threshold(analysis.study.classes.tolist())
+    performance = analysis.performance
+    if performance.positive:
+        text.caption(performance.threshold_sentence())
+    if contents := jobs.on_request("Prepare the report", analysis.report_job):
+        write = partial(render_report, contents, visitor().image_format)
+        _download("Download the report", f"{stem}-{performance.model.method}.html", write, "It opens in any browser.")
+    prediction_controls.model_download(analysis.prediction.predictor())
 
 
 def _link() -> None:

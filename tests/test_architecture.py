@@ -25,10 +25,11 @@ def imports(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.level <= len(path.parent.parts):  # else, the installed name
             module = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+            yield from (name if (name := f"{module}.{alias.name}") in MODULES else module for alias in node.names)
 
 
-GRAPH = {".".join(path.with_suffix("").parts).removesuffix(".__init__"): set(imports(path)) for path in SOURCES}
+MODULES = {".".join(path.with_suffix("").parts).removesuffix(".__init__"): path for path in SOURCES}
+GRAPH = {module: set(imports(path)) for module, path in MODULES.items()}
 
 
 def test_imports_form_no_cycle():

@@ -1,18 +1,21 @@
 """The one door into the engine. Pages, report, script and command line all ask it, so they cannot disagree."""
 
-from .base import BaseAnalysis
-from .sections.comparison import ComparisonSection
-from .sections.genes import GenesSection
-from .sections.kalman import KalmanSection
-from .sections.overview import OverviewSection
-from .sections.prediction import PredictionSection
-from .sections.signature import SignatureSection
-from .sections.spectral import SpectralSection
-from .sections.studies import StudiesSection
-from .sections.wavelet import WaveletSection
+from functools import partial
+
+import pandas as pd
+
+from ..cache import cached_property
+from ..report.blocks import Report
+from ..report.rendering import render_report
+from .base import Job
+from .reporting.chapters import write_report
+from .script import write_script
+from .sections.all import Sections
+
+_VALUES_A_SECOND = 1.5e6  # roughly, for each fold of the report's work
 
 
-class Analysis(BaseAnalysis):
+class Analysis(Sections):
     """Data and settings in, every result out. A result is computed when it is first asked for.
 
     Args:
@@ -24,37 +27,24 @@ class Analysis(BaseAnalysis):
     """
 
     @property
-    def overview(self) -> OverviewSection:
-        return OverviewSection(self)
+    def report_job(self) -> Job[Report]:
+        """Everything that the report needs, which on large data is too long a wait to start unasked."""
+        others = (own and own.digest for own in (self.new_samples, *self.other_studies))
+        seconds = self.study.X.size * len(self.study.folds) / _VALUES_A_SECOND
+        return self.job(("report", repr(self.settings), *others), partial(write_report, self), seconds=seconds)
 
-    @property
-    def comparison(self) -> ComparisonSection:
-        return ComparisonSection(self)
+    @cached_property
+    def report_contents(self) -> Report:
+        return self.report_job.run()
 
-    @property
-    def kalman(self) -> KalmanSection:
-        return KalmanSection(self)
+    def report(self, image_format: str = "png") -> str:
+        """The report on the model that is chosen for prediction, as HTML that needs no network."""
+        return render_report(self.report_contents, image_format)
 
-    @property
-    def spectral(self) -> SpectralSection:
-        return SpectralSection(self)
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The report's tables by name, each with all its rows."""
+        return self.report_contents.tables
 
-    @property
-    def wavelet(self) -> WaveletSection:
-        return WaveletSection(self)
-
-    @property
-    def genes(self) -> GenesSection:
-        return GenesSection(self)
-
-    @property
-    def signature(self) -> SignatureSection:
-        return SignatureSection(self)
-
-    @property
-    def prediction(self) -> PredictionSection:
-        return PredictionSection(self)
-
-    @property
-    def studies(self) -> StudiesSection:
-        return StudiesSection(self)
+    def script(self) -> str:
+        """Python that reproduces the leaderboard."""
+        return write_script(self.settings.dataset, self.cohort, self.comparison.contest.models)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 
 from ..data.datasets import DATASETS
+from ..data.public import STUDIES, is_public
 from ..methods.model import Model
 from .cohort import Cohort
 from .design import Design
@@ -39,15 +40,12 @@ print(board.verdict)
 '''
 
 
-def is_public(dataset: str) -> bool:
-    """Whether a script can load the data by this name alone."""
-    return dataset in DATASETS or dataset.startswith(("GSE", "GDS"))
-
-
 def write_script(dataset: str, cohort: Cohort, models: Mapping[str, Model]) -> str:
     """The script for named models. Unless the data is public, it reads the saved analysis in the working folder."""
     if dataset in DATASETS:
         loader, data = "load_dataset", f"load_dataset({dataset!r})"
+    elif dataset in STUDIES:
+        loader, data = "load_studies", "load_studies({!r})[{}]".format(*STUDIES[dataset])
     elif is_public(dataset):
         loader, data = "fetch_geo", f"fetch_geo({', '.join(map(repr, dataset.split('-')))})"
     else:

@@ -24,6 +24,7 @@ class Dataset:
     name: str
     title: str
     citation: str
+    platform: str
     notes: tuple[str, ...] = ()
     outsiders: tuple[str, ...] = ()
     remote: papers.RemoteFile | None = None
@@ -58,6 +59,7 @@ _VDX = Dataset(
     "VDX",
     "Breast tumours on Affymetrix U133A",
     "Wang et al. (2005), Lancet 365:671, and Minn et al. (2007), PNAS 104:6740",
+    "Affymetrix U133A arrays",
     notes=(_PROBES, "VDX was measured on Affymetrix U133A."),
     remote=papers.VDX,
 )
@@ -65,6 +67,7 @@ _EXPO = Dataset(
     "expO",
     "Breast tumours on Affymetrix U133 Plus 2",
     "Expression Project for Oncology, GEO GSE2109",
+    "Affymetrix U133 Plus 2 arrays",
     notes=(
         _PROBES,
         "expO was measured on Affymetrix U133 Plus 2. Its 107 tumours of unknown status have no class.",
@@ -73,10 +76,20 @@ _EXPO = Dataset(
     remote=papers.EXPO,
 )
 _PICKRELL = Dataset(
-    "Pickrell", "Yoruba donors", "Pickrell et al. (2010), Nature 464:768", notes=(_READS,), remote=papers.PICKRELL
+    "Pickrell",
+    "Yoruba donors",
+    "Pickrell et al. (2010), Nature 464:768",
+    "Illumina RNA sequencing",
+    notes=(_READS,),
+    remote=papers.PICKRELL,
 )
 _MONTGOMERY = Dataset(
-    "Montgomery", "Utah donors", "Montgomery et al. (2010), Nature 464:773", notes=(_READS,), remote=papers.MONTGOMERY
+    "Montgomery",
+    "Utah donors",
+    "Montgomery et al. (2010), Nature 464:773",
+    "Illumina RNA sequencing",
+    notes=(_READS,),
+    remote=papers.MONTGOMERY,
 )
 
 DATASETS = {
@@ -86,6 +99,7 @@ DATASETS = {
             "srbct",
             "Small round blue cell tumours",
             "Khan et al. (2001), Nature Medicine 7:673",
+            "two-colour cDNA arrays",
             notes=(
                 "Values are natural logs of ratios. The classes are Burkitt lymphoma (BL), Ewing sarcoma (EWS), "
                 "neuroblastoma (NB) and rhabdomyosarcoma (RMS).",
@@ -95,25 +109,43 @@ DATASETS = {
             ),
             outsiders=("non-SRBCT",),
         ),
-        Dataset("leukemia", "Acute leukaemia, ALL and AML", _GOLUB, notes=(_SUBSET,)),
+        Dataset("leukemia", "Acute leukaemia, ALL and AML", _GOLUB, "Affymetrix Hu6800 arrays", notes=(_SUBSET,)),
         Dataset(
-            "childhood-all", "Childhood ALL, six subtypes", "Yeoh et al. (2002), Cancer Cell 1:133", notes=(_SUBSET,)
+            "childhood-all",
+            "Childhood ALL, six subtypes",
+            "Yeoh et al. (2002), Cancer Cell 1:133",
+            "Affymetrix U95Av2 arrays",
+            notes=(_SUBSET,),
         ),
-        Dataset("tumours-14", "Fourteen tumour types", "Ramaswamy et al. (2001), PNAS 98:15149", notes=(_SUBSET,)),
+        Dataset(
+            "tumours-14",
+            "Fourteen tumour types",
+            "Ramaswamy et al. (2001), PNAS 98:15149",
+            "Affymetrix Hu6800 and Hu35KsubA arrays",
+            notes=(_SUBSET,),
+        ),
         Dataset(
             "brain",
             "Brain tumours and normal cerebellum",
             "Pomeroy et al. (2002), Nature 415:436",
+            "Affymetrix Hu6800 arrays",
             notes=(
                 "The values were already standardised, and genes are known only by their row number.",
                 "The tumour column is derived from the published histology.",
             ),
         ),
-        Dataset("glioma", "High-grade gliomas", "Nutt et al. (2003), Cancer Research 63:1602", notes=(_SUBSET,)),
+        Dataset(
+            "glioma",
+            "High-grade gliomas",
+            "Nutt et al. (2003), Cancer Research 63:1602",
+            "Affymetrix U95Av2 arrays",
+            notes=(_SUBSET,),
+        ),
         Dataset(
             "golub",
             "Acute leukaemia, full array",
             _GOLUB,
+            "Affymetrix Hu6800 arrays",
             notes=("Values are raw intensities, and the negative ones are real. The source column is the hospital.",),
             remote=papers.GOLUB,
         ),
@@ -121,17 +153,25 @@ DATASETS = {
             "hedenfalk",
             "Hereditary breast cancer",
             "Hedenfalk et al. (2001), New England Journal of Medicine 344:539",
+            "two-colour cDNA arrays",
             notes=(
                 "Values are raw ratios, most near 1 and a few above 1,000. Genes are known only by their row number.",
                 "The sporadic tumour with a methylated BRCA1 gene counts as sporadic.",
             ),
             remote=papers.HEDENFALK,
         ),
-        Dataset("mll", "Mixed-lineage leukaemia", "Armstrong et al. (2002), Nature Genetics 30:41", remote=papers.MLL),
+        Dataset(
+            "mll",
+            "Mixed-lineage leukaemia",
+            "Armstrong et al. (2002), Nature Genetics 30:41",
+            "Affymetrix U95A arrays",
+            remote=papers.MLL,
+        ),
         Dataset(
             "gordon",
             "Mesothelioma and lung adenocarcinoma",
             "Gordon et al. (2002), Cancer Research 62:4963",
+            "Affymetrix U95A arrays",
             notes=(
                 "The classes are malignant pleural mesothelioma (MPM) and adenocarcinoma (ADCA).",
                 "The file records no split. The one given here, 32 training and 149 test samples, is inferred from "
@@ -143,6 +183,7 @@ DATASETS = {
             "breast-er",
             "Breast tumours by oestrogen receptor status, two studies",
             f"{_VDX.citation}; {_EXPO.citation}",
+            "Affymetrix U133A and U133 Plus 2 arrays",
             notes=(*_VDX.notes, *_EXPO.notes[1:]),
             parts=(_VDX, _EXPO),
         ),
@@ -150,6 +191,7 @@ DATASETS = {
             "hapmap-counts",
             "RNA-seq of HapMap cell lines by sex, two laboratories",
             f"{_PICKRELL.citation}; {_MONTGOMERY.citation}",
+            "Illumina RNA sequencing",
             notes=(_READS, "Each laboratory sequenced one population, so their effects cannot be told apart."),
             parts=(_PICKRELL, _MONTGOMERY),
         ),

@@ -24,6 +24,7 @@ _ASK_ABOVE = 90.0  # estimated seconds above which work that nobody asked for st
 _CAN_STOP = "Moving any control stops it, and what was finished is kept."
 
 _bar_place: ContextVar[DeltaGenerator] = ContextVar("where this run draws its bars")
+_was_asked_for = ContextVar("whether the visitor pressed a button for this work", default=False)
 _run_starts: dict[int, float] = {}
 _run_ended = threading.Condition()
 
@@ -36,6 +37,7 @@ class _TakesMinutes(BaseException):
 def quick_run() -> Iterator[None]:
     """Mark a run of a page, to which long work gives way for its first moments. Its bars appear here."""
     _bar_place.set(place := st.empty())
+    _was_asked_for.set(st.session_state.get("take minutes", False))
     _run_starts[threading.get_ident()] = time.monotonic()
     try:
         yield
@@ -59,8 +61,8 @@ def _nothing_is_quick() -> bool:
 class _Bar:
     """A `Progress` that draws itself once the work has taken a moment, so that quick work sends nothing."""
 
-    def __init__(self, label: str, place: DeltaGenerator, *, may_take_minutes: bool) -> None:
-        self.label, self.place, self.may_take_minutes = label, place, may_take_minutes
+    def __init__(self, label: str, place: DeltaGenerator) -> None:
+        self.label, self.place = label, place
         self.processor_at_start = time.thread_time()
         self.started = self.drawn = time.monotonic()
 
@@ -71,7 +73,7 @@ class _Bar:
     def __call__(self, share: float) -> None:
         _ = "visitor" in st.session_state  # Streamlit ends a superseded run when it touches the session state
         now, used = time.monotonic(), time.thread_time() - self.processor_at_start
-        if not self.may_take_minutes and (left := _seconds_left(used, share)) > _ASK_ABOVE:
+        if not _was_asked_for.get() and (left := _seconds_left(used, share)) > _ASK_ABOVE:
             raise _TakesMinutes(left)
         if now > max(self.started + _SHOW_AFTER, self.drawn + 0.2):
             self.drawn = now
@@ -89,11 +91,11 @@ def _seconds_left(spent: float, share: float) -> float:
     return spent * (1 - share) / share if share > 0 and spent > _TRIAL else 0
 
 
-def watched(label: str, work: Callable[[Progress], T], *, asked_for: bool = False) -> T:
+def watched(label: str, work: Callable[[Progress], T], place: DeltaGenerator | None = None) -> T:
     """Do `work`, with a progress bar once it has taken a moment. A download is made outside any run, and has none."""
-    if not (place := st.empty() if asked_for else _bar_place.get(None)):
+    if not (place := place or _bar_place.get(None)):
         return work(lambda share: None)
-    bar = _Bar(label, place, may_take_minutes=asked_for or st.session_state.get("take minutes", False))
+    bar = _Bar(label, place)
     try:
         return work(bar)
     except StopException:
@@ -125,6 +127,7 @@ def on_request(label: str, job: Job[T]) -> T | None:
     if not pressed:
         return None
     place.button("Stop", icon=":material/stop:", help="Abandon this job.")  # any click starts a new run, ending this
-    result = watched("Working", job.run, asked_for=True)
+    _was_asked_for.set(True)
+    result = watched("Working", job.run, st.empty())
     place.empty()
     return result

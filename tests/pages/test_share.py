@@ -1,15 +1,11 @@
 import io
 import json
-import re
-from html import escape
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from streamlit.runtime.media_file_manager import MediaFileManager
 
-from engine import METHODS, open_analysis
-
-MARKUP = "</script><img/src=x>"
+from engine import open_analysis, open_model
 
 
 @pytest.fixture
@@ -70,35 +66,16 @@ def test_unlabelled_data_can_be_saved(app, matrix, download):
     assert open_analysis(io.BytesIO(download("arraylab")[1])).data.values.shape == (6, 200)
 
 
-def test_the_report_stands_alone_and_keeps_names_as_text(app, matrix, download):
-    names = [f"{MARKUP}{n}" for n in range(6)]
-    visit = app().upload("Your own files", mine=matrix([MARKUP] * 3 + ["b"] * 3, names=names))
-    headline = visit.go("comparison").metrics
-    visit.go("share")
-    report = download("html")[1]
-    assert report.count("* plotly.js v") == 1
-    assert MARKUP not in report and escape(MARKUP) in report
-    page = re.sub(r"<script>.*?</script>", "", report, flags=re.DOTALL)
-    assert not re.search(r'(src|href)="[^#]|https?:', page)
-    assert all(f"<dd>{value}</dd>" in page for value in headline.values())
-    assert all(f"<h3>{method.title}</h3>" in page for method in METHODS.values())
-    figures = [json.loads(spec) for spec in re.findall(r'json">(.*?)</script>', page)]
-    assert len(figures) == 5 + 2 * len(METHODS)
-    assert "<img" not in json.dumps(figures)
-
-
-def test_the_report_says_why_new_samples_got_no_calls(app, matrix, download):
-    visit = app().upload("Your own files", mine=matrix()).go("predict")
-    visit.upload("New samples", new=matrix(genes=10)).go("share")
-    assert "No calls were made." in download("html")[1]
-
-
 def test_a_long_comparison_waits_for_its_button(app, matrix, download, monkeypatch):
     monkeypatch.setattr("pages.ui.jobs._UNASKED", 0)
     visit = app().upload("Your own files", mine=matrix()).go("share")
-    assert [button.label for button in visit.at.download_button] == ["Download the script", "Save the analysis"]
+    assert [button.label for button in visit.at.download_button] == [
+        "Download the model",
+        "Save the analysis",
+        "Download the script",
+    ]
     visit.set("Prepare the report", True)
-    assert "We analysed 200 genes in 6 samples" in download("html")[1]
+    assert "We analysed 200 features in 6 samples" in download("html")[1]
 
 
 def test_the_image_format_reaches_other_pages(app, matrix):
@@ -106,3 +83,11 @@ def test_the_image_format_reaches_other_pages(app, matrix):
     config = json.loads(visit.at.get("plotly_chart")[0].proto.config)
     assert config["toImageButtonOptions"]["format"] == "svg"
     assert visit.go("share").widget("Format of figures").value == "svg"
+
+
+def test_the_report_is_about_the_model_and_threshold_chosen_beside_it(app, download):
+    visit = app("share").set("Method", "svm").set("Threshold", 0.3)
+    report = download("html")[1]
+    assert "The final model is Linear SVM" in report and "from a probability of 30%" in report
+    assert open_model(io.BytesIO(download("arraylab-model")[1])).threshold == 0.3
+    assert any("reaches 30%" in caption.value for caption in visit.at.caption)

@@ -23,7 +23,7 @@ def test_any_settings_come_back_from_their_link(papers, changes, names, folds):
 
 
 def test_defaults_make_a_short_link():
-    assert to_query(Settings().tuned("kalman", q=3.0).tuned("kalman", q=1.0)) == {"data": ["srbct"]}
+    assert to_query(Settings().tuned("kalman", q=3.0).tuned("kalman", q=1.0)) == {"data": ["glioma"]}
 
 
 def test_each_bad_value_gets_a_notice_and_the_rest_is_kept():

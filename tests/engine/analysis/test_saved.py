@@ -67,7 +67,7 @@ def test_the_version_1_file_opens_and_evaluates():
     assert data.notes == ("Twenty genes are raised in the tumours.",)
     assert data.values.loc["s0", "g0"] == 7.25 and np.isnan(data.values.loc["s2", "g79"])
     assert data.samples["class"].tolist() == ["normal", "tumour"] * 7
-    assert data.descriptions.iloc[:2].tolist() == ["TP53", ""]
+    assert data.descriptions.iloc[:2].tolist() == ["TP53: tumor protein p53", ""]
     assert chosen.design == Design(
         "class", without_samples=("s13",), scheme="kfold", folds=3, seed=7, subject="", batch="", covariates=()
     )

@@ -20,7 +20,6 @@ from engine import (
     save_analysis,
 )
 from engine.analysis.file_names import file_name
-from engine.analysis.paragraph import methods_paragraph
 from engine.analysis.script import write_script
 
 AWKWARD = 'it\'s """ {names}\\\nraise SystemExit(1) # é'
@@ -67,14 +66,3 @@ def test_private_data_with_awkward_names_in_groups(check, tmp_path):
     settings = Settings("private", Design(scheme="grouped", column=AWKWARD, folds=3))
     (tmp_path / file_name(data)).write_bytes(save_analysis(Analysis(data, settings)))
     check(data, settings)
-
-
-def test_the_methods_paragraph_says_what_was_done():
-    data, models = load_dataset("srbct"), [Settings().model(name) for name in METHODS]
-    folds = methods_paragraph(make_cohort(data, Design(repeats=2, seed=42)), models)
-    for fact in ("83 of the 88 samples", "Khan et al.", "repeated 2 times", "seed 42", "Nadeau", "Near-duplicate"):
-        assert fact in folds
-    assert all(method.citation in folds for method in METHODS.values())
-    assert f"pandas {pd.__version__}" in folds
-    split = methods_paragraph(make_cohort(data, Design(scheme="split")), models)
-    assert "McNemar" in split and "Nadeau" not in split and "Near-duplicate" not in split

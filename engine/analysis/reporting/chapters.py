@@ -1,0 +1,219 @@
+"""The report on one chosen model. A chapter that cannot be written says why, and holds up no other."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import pandas as pd
+
+from ...errors import InputError
+from ...evaluation.diagnostics import diagnostic_measures
+from ...evaluation.evaluate import Evaluation
+from ...figures.results import roc_chart
+from ...report.blocks import Block, Charts, Formula, Heading, Headline, Note, Report, Table
+from ...types import Progress
+from ...wording import counted
+from ..calls import PERCENT, TYPICALITY
+from ..sections.all import Sections
+from ..versions import software
+from . import methods_text
+from .cohort_tables import cohort_table, exclusions
+
+Blocks = Iterator[Block]
+Chapter = Callable[[Sections], Blocks]
+
+_GENE_ROWS, _MARKER_ROWS = 25, 40
+
+
+def write_report(analysis: Sections, progress: Progress) -> Report:
+    """Raises `InputError` if the data has no classes, or its validation can give no figure."""
+    classes = analysis.study.classes.tolist()
+    chapters = {}
+    for done, (title, chapter) in enumerate(_CHAPTERS.items()):
+        progress(done / len(_CHAPTERS))
+        chapters[title] = _written(chapter, analysis)
+    summary = _written(_summary, analysis)
+    return Report(analysis.data.name, classes, summary, {title: own for title, own in chapters.items() if own})
+
+
+def _written(chapter: Chapter, analysis: Sections) -> list[Block]:
+    blocks: list[Block] = []
+    try:
+        for block in chapter(analysis):
+            blocks.append(block)
+    except InputError as error:
+        blocks.append(_warning(f"This part could not be completed. {error}"))
+    return blocks
+
+
+def _warning(text: str) -> Note:
+    return Note(text, is_warning=True)
+
+
+def _summary(analysis: Sections) -> Blocks:
+    title, result = analysis.performance.model.declaration.title, analysis.performance.evaluation
+    yield Headline({"Model": title, **analysis.comparison.figures(result)})
+    yield analysis.comparison.sentence(title, result)
+
+
+def _cohort(analysis: Sections) -> Blocks:
+    overview, excluded = analysis.overview, exclusions(analysis.cohort)
+    yield " ".join([methods_text.data_text(analysis), *overview.roles.consequences()])
+    yield Table("cohort", cohort_table(analysis.cohort))
+    yield from map(Note, analysis.data.notes)
+    yield Heading("Exclusions")
+    yield Table("exclusions", excluded) if len(excluded) else "No sample was excluded."
+    yield Heading("Checks")
+    yield from (Note(f"{finding.title}. {finding.text}", finding.is_warning) for finding in overview.findings)
+    yield "" if overview.findings else "The checks found nothing."
+    yield Charts(overview.charts())
+
+
+def _model(analysis: Sections) -> Blocks:
+    yield f"{analysis.performance.model.declaration.summary} {methods_text.model_text(analysis)}"
+    yield Heading("Preprocessing")
+    yield from methods_text.preprocessing_steps(analysis)
+
+
+def _performance(analysis: Sections) -> Blocks:
+    section = analysis.performance
+    if section.evaluation.is_confounded:
+        yield _warning("Class and batch cannot be told apart, so all of these figures may reflect the batch alone.")
+    yield section.threshold_sentence() if section.positive else "Each class is measured against all the others."
+    yield Table("performance", _with_intervals(section.measures()))
+    within = " With batches, the figures are measured within them." * (section.evaluation.batches is not None)
+    yield f"In brackets are 95% intervals. Predictive values hold only for this study's mix of classes.{within}"
+    yield Charts(section.charts())
+    yield Heading("Calibration")
+    yield section.calibration_sentence()
+    yield Charts([section.calibration_chart()])
+
+
+def _with_intervals(measures: pd.DataFrame) -> pd.DataFrame:
+    """A row for each class, and for each measure a column such as "91% (80–96%)"."""
+
+    def cell(row: pd.Series) -> str | None:
+        template = "{0:.2f} ({1:.2f}–{2:.2f})" if row.name[1] == "ROC area" else "{0:.0%} ({3:.0f}–{2:.0%})"
+        return None if row.isna().any() else template.format(*row, 100 * row["95% low"])
+
+    return measures.apply(cell, axis=1).unstack(sort=False).rename_axis(columns=None)
+
+
+def _external(analysis: Sections) -> Blocks:
+    section = analysis.studies
+    if not analysis.other_studies:
+        yield "No other study was given. Until the model is tested on one, its accuracy elsewhere is not known."
+        return
+    yield from map(_warning, section.problems)
+    yield section.genes.sentence
+    for number, test in enumerate(section.external(), 1):
+        yield Heading(test.test)
+        yield test.sentence
+        if (result := test.evaluation) is not None:
+            yield Headline(test.figures)
+            yield from _external_measures(analysis, result, f"external-{number}-performance")
+            yield Charts([test.confusion_chart(), roc_chart(result, analysis.palette)])
+            yield Table(f"external-{number}-calls", test.table, PERCENT, most_rows=10)
+    yield Heading("The studies side by side")
+    yield Charts([section.table_chart()])
+    yield Charts(section.alignment_charts())
+
+
+def _external_measures(analysis: Sections, result: Evaluation, name: str) -> Blocks:
+    table, positive = _with_intervals(diagnostic_measures(result)), analysis.performance.positive
+    yield Table(name, table.loc[[positive]] if positive in table.index else table)
+
+
+def _signature(analysis: Sections) -> Blocks:
+    section = analysis.signature
+    if section.model.method != analysis.performance.model.method:
+        yield "This is a second, smaller model, for when only a few genes can be measured."
+    size = counted(len(section.table), "gene")
+    yield analysis.comparison.sentence(f"A signature of {size}, chosen afresh in each fold,", section.evaluation)
+    yield from map(_warning, section.cautions)
+    yield Charts([section.curve_chart(), section.weights_chart()])
+    yield Table("signature", _without_blank_columns(section.table), ["Folds that chose it"])
+    yield Formula(section.formula)
+    yield section.instructions
+
+
+def _genes(analysis: Sections) -> Blocks:
+    section = analysis.genes
+    yield section.sentence
+    yield from map(_warning, section.cautions)
+    yield Charts([section.volcano_chart()])
+    yield Table("genes", _without_blank_columns(section.table()), most_rows=_GENE_ROWS)
+    if section.significant.any() and (analysis.data.symbols != "").any():
+        yield Heading("Biological processes")
+        yield section.enrichment_sentence()
+        if len(section.enriched()):
+            yield Charts([section.enrichment_chart()])
+            yield Table("enrichment", section.enrichment_table(), most_rows=10)
+
+
+def _markers(analysis: Sections) -> Blocks:
+    yield (
+        "Each class's best marker comes first, then each one's second best. The score is the class's distance from the "
+        "mean of the classes, in standard deviations within classes."
+    )
+    yield Charts([analysis.comparison.marker_chart()])
+    yield Table("markers", analysis.comparison.markers(), ["Folds that chose it"], most_rows=_MARKER_ROWS)
+
+
+def _without_blank_columns(table: pd.DataFrame) -> pd.DataFrame:
+    return table.loc[:, (table.notna() & (table != "")).any()]
+
+
+def _comparison(analysis: Sections) -> Blocks:
+    section = analysis.comparison
+    yield f"{section.headline()[1]} The highest of several scores is a little optimistic."
+    yield from map(_warning, section.failure_notes())
+    yield Charts([section.leaderboard_chart()])
+    table = section.leaderboard_table().drop(columns="Seconds")
+    yield Table("leaderboard", table, [name for name in table if name not in ("ROC area", "p against the best")])
+    yield section.error_sentence()
+    yield Heading("Settings")
+    yield Table("settings", section.settings_table())
+    yield from section.adjustments()
+
+
+def _held_out(analysis: Sections) -> Blocks:
+    table = analysis.performance.sample_table()
+    repeats = " Repeats are averaged." * (len(analysis.performance.evaluation.truth) > len(table))
+    yield f"Each sample's probabilities come from a model that was neither trained nor calibrated on it.{repeats}"
+    yield Table("held-out-probabilities", table, list(table.columns[2:]))
+
+
+def _predictions(analysis: Sections) -> Blocks:
+    if analysis.prediction.assignment.is_demonstration:
+        return
+    calls = analysis.prediction.calls()
+    yield calls.verdict
+    yield from map(Note, calls.notes)
+    yield Charts([calls.chart(analysis.palette)])
+    yield TYPICALITY
+    yield Table("predictions", calls.table, PERCENT)
+
+
+def _methods(analysis: Sections) -> Blocks:
+    yield methods_text.data_text(analysis)
+    with suppress(InputError):  # its own chapter says what is wrong
+        yield " ".join([methods_text.model_text(analysis), *methods_text.preprocessing_steps(analysis)])
+    yield methods_text.validation_text(analysis)
+    with suppress(InputError):
+        yield analysis.genes.method
+    yield f"The analysis used {software()}."
+
+
+_CHAPTERS: dict[str, Chapter] = {
+    "Cohort": _cohort,
+    "Model": _model,
+    "Performance": _performance,
+    "External validation": _external,
+    "Signature": _signature,
+    "Genes": _genes,
+    "Markers": _markers,
+    "Comparison": _comparison,
+    "Held-out probabilities": _held_out,
+    "Predictions": _predictions,
+    "Methods": _methods,
+}

@@ -1,0 +1,81 @@
+"""A report as one HTML file."""
+
+import html
+import re
+import textwrap
+from collections.abc import Sequence
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+import plotly.io
+from plotly.offline import get_plotlyjs
+
+from ..figures.base import Figure
+from ..figures.toolbar import chart_config
+from ..wording import number_format
+from .blocks import Report, Table
+
+_LINE = 32  # characters of a class's name on one line of a figure
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.policies["json.dumps_function"] = lambda value, **_: plotly.io.json.to_json_plotly(value)
+
+
+def render_report(report: Report, image_format: str = "png") -> str:
+    return _templates.get_template("report.html").render(
+        report=report,
+        today=date.today(),
+        kind=lambda block: type(block).__name__,
+        cells=_cells,
+        printable=partial(_with_whole_names, classes=report.classes),
+        plotly_js=get_plotlyjs(),
+        plotly_template=plotly.io.templates["plotly_white"].layout.to_plotly_json(),
+        config=chart_config(image_format) | {"responsive": True},
+    )
+
+
+def _cells(table: Table) -> tuple[pd.DataFrame, list[bool]]:
+    """The rows that are shown, as text, and whether each column holds numbers."""
+    frame = table.frame.iloc[: table.most_rows]
+    frame = frame.reset_index(allow_duplicates=True) if frame.index.name else frame
+
+    def text(column: pd.Series) -> pd.Series:
+        if column.name in table.percent:
+            return column.map("{:.1%}".format, na_action="ignore")
+        return column.map(number_format(column).__mod__, na_action="ignore") if column.dtype.kind == "f" else column
+
+    shown = pd.concat([text(column).astype("str").fillna("–") for _, column in frame.items()], axis=1)
+    return shown, [kind.kind in "fi" for kind in frame.dtypes]
+
+
+def _with_whole_names(figure: Figure, classes: Sequence[str]) -> Figure:
+    """Undo the shortening of class names, which suits a screen, where pointing at a name shows it whole."""
+    restored = []
+
+    def whole(label: str) -> str:
+        name, ending = re.split(r"(?= \([\d.]+\)\Z)|\Z", html.unescape(label.replace("<br>", " ")), maxsplit=1)
+        pattern = re.compile(".*".join(map(re.escape, name.split("…"))))
+        if "…" not in name or len(found := list(filter(pattern.fullmatch, classes))) != 1:
+            return label
+        restored.append(lines := textwrap.wrap(found[0] + ending, _LINE))
+        return "<br>".join(html.escape(line, quote=False) for line in lines)
+
+    def named(part: Any) -> Any:
+        if not isinstance(part, dict):
+            return part
+        ticks = {"ticktext": [*map(whole, part["ticktext"])]} if "ticktext" in part else {}
+        return part | ticks | ({"name": whole(part["name"])} if "name" in part else {})
+
+    data, layout = [*map(named, figure["data"])], {key: named(part) for key, part in figure["layout"].items()}
+    lines = sum(map(len, {tuple(name) for name in restored}))
+    return {"data": data, "layout": layout | {"height": layout["height"] + 20 * lines}}

@@ -1,0 +1,118 @@
+import json
+import re
+from dataclasses import replace
+from html import escape, unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+from plotly.graph_objects import Figure
+
+from engine import METHODS, Analysis, Design, ExpressionData, InputError, PredictionChoices, Settings, load_dataset
+from engine.wording import percent
+
+MARKUP = "</script><img/src=x>"
+
+
+@pytest.fixture(scope="module")
+def study(make_classes):
+    def make(sizes=(12, 12), classes=("normal", "tumour"), *, name="mine", seed=0, effect=2.0, **annotations):
+        X, y = make_classes(sizes, effect=effect, seed=seed)
+        samples, genes = pd.Index([f"{name}{n}" for n in range(len(y))]), pd.Index([f"{n}_at" for n in range(120)])
+        labels = pd.Series(y, samples).map(dict(zip("ABC", classes, strict=False)))
+        table = pd.DataFrame({"class": labels, **annotations}, samples)
+        return ExpressionData(pd.DataFrame(X, samples, genes), table, pd.DataFrame(index=genes), name, label="class")
+
+    return make
+
+
+def page(analysis):
+    return re.sub(r"<script>.*?</script>", "", analysis.report(), flags=re.DOTALL)
+
+
+def words(analysis):
+    return unescape(re.sub(r"<script.*?</script>|<style.*?</style>|<[^>]*>", "", page(analysis), flags=re.DOTALL))
+
+
+def figures(analysis):
+    return [json.loads(spec) for spec in re.findall(r'json">(.*?)</script>', page(analysis))]
+
+
+@pytest.mark.parametrize("name", ["srbct", "glioma"])
+def test_every_chapter_is_written_on_real_data(name):
+    analysis = Analysis(load_dataset(name), Settings(name, Design(repeats=2, seed=42)))
+    text, tables = words(analysis), analysis.tables()
+    assert "could not be completed" not in text
+    assert percent(analysis.evaluate("panel-ridge").balanced_accuracy) in text
+    facts = ["repeated 2 times", "seed 42", "The final model is Panel ridge", "Brier", f"pandas {pd.__version__}"]
+    facts += {"srbct": ["83 of the 88 samples", "cDNA arrays"], "glioma": ["1,377 probes", "U95Av2", "log2(max("]}[name]
+    assert [fact for fact in facts if fact not in text] == []
+    assert all(method.citation in text for method in METHODS.values())
+    assert tables["held-out-probabilities"].index.tolist() == analysis.cohort.samples.index.tolist()
+    np.testing.assert_allclose(tables["held-out-probabilities"].iloc[:, 2:].sum(axis=1), 1)
+    assert len(tables["signature"]) == 10 and len(tables["genes"]) == len(analysis.data.genes)
+    assert len([Figure(figure) for figure in figures(analysis)]) > 8
+
+
+def test_the_cohort_table_and_the_exclusions_account_for_every_sample(study):
+    data = study((12, 12, 3), ("normal", "tumour", "rare"), age=np.arange(27.0))
+    data.samples.iloc[data.samples["class"].eq("normal").argmax(), 0] = None
+    left_out = data.samples.index[data.samples["class"].eq("tumour")][0]
+    design = Design(without_classes=("rare",), without_samples=(left_out,), covariates=("age",))
+    tables = Analysis(data, Settings(design=design)).tables()
+    assert tables["cohort"].loc["Samples"].to_dict() == {"normal": "11", "tumour": "11", "All classes": "22"}
+    assert "age: median (range)" in tables["cohort"].index
+    expected = {"Its class was left out by choice": 3, "Left out by choice": 1, "No class is given": 1}
+    assert tables["exclusions"].set_index("Reason")["Samples"].to_dict() == expected
+
+
+def test_a_tuned_preset_and_a_threshold_are_stated_and_used(study):
+    data, tuned = study((25, 25), effect=0.6), Settings().tuned("predict", method="kalman").tuned("kalman", q=10.0)
+    usual, lenient = (Analysis(data, replace(tuned, prediction=PredictionChoices(threshold=t))) for t in (0.5, 0.2))
+    assert "tuned by hand" in words(usual) and "tuned by hand" not in words(Analysis(data))
+    assert "calls tumour from a probability of 20%" in words(lenient)
+    table = lenient.tables()["held-out-probabilities"]
+    assert (table["Predicted class"] == "tumour").equals(table["Probability of tumour"] >= 0.2)
+    sensitivities = [own.performance.measures().loc[("tumour", "Sensitivity"), "Estimate"] for own in (usual, lenient)]
+    assert sensitivities[0] < sensitivities[1]
+
+
+def test_another_study_is_reported_with_its_intervals(study):
+    settings = Settings(prediction=PredictionChoices(align_studies=True))
+    analysis = Analysis(study(), settings, other_studies=(study(name="theirs", seed=1),))
+    assert "trained on mine, gets 24 of 24 calls right in theirs" in words(analysis)
+    assert analysis.tables()["external-1-performance"].loc["tumour", "Sensitivity"] == "100% (74–100%)"
+
+
+def test_a_chapter_that_cannot_be_written_says_why(study):
+    new = study(name="new")
+    new = replace(new, values=new.values.iloc[:, -5:], genes=new.genes.iloc[-5:])
+    analysis = Analysis(study(), new_samples=new)
+    assert "could not be completed" in analysis.report_contents.chapters["Predictions"][0].text
+    assert "The analysis used ArrayLab" in words(analysis)
+
+
+def test_data_with_no_classes_gets_no_report(study):
+    data = study()
+    with pytest.raises(InputError, match="no class labels"):
+        Analysis(replace(data, samples=data.samples.iloc[:, :0], label=None)).report()
+
+
+def test_it_stands_alone_and_keeps_names_as_text(study):
+    analysis = Analysis(study(classes=(MARKUP, "b"), name=MARKUP))
+    report = analysis.report()
+    assert report.count("* plotly.js v") == 1
+    assert MARKUP not in report and escape(MARKUP) in report
+    assert not re.search(r'(src|href)="[^#]|https?:', page(analysis))
+    assert "<img" not in json.dumps(figures(analysis))
+
+
+def test_figures_name_the_classes_in_full(study):
+    classes = [
+        f"Breast carcinoma of the invasive {kind} type, untreated at diagnosis" for kind in ("ductal", "lobular")
+    ]
+    drawn = figures(Analysis(study(classes=classes)))
+    names = [trace["name"] for figure in drawn for trace in figure["data"] if "name" in trace]
+    names += [tick for figure in drawn for tick in figure["layout"]["xaxis"].get("ticktext", [])]
+    of_classes = [name.replace("<br>", " ") for name in names if "ductal" in name or "lobular" in name]
+    assert len(of_classes) > 8 and [name for name in of_classes if "…" in name] == []
