@@ -6,12 +6,13 @@ from numbers import Integral, Real
 from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import BaseEstimator, ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, check_X_y, validate_data
 
 from .errors import InputError
 from .types import Array
@@ -128,9 +129,15 @@ class Estimator(BaseEstimator):
         return is_matrix and not hasattr(self, "feature_names_in_")
 
     def _validate(self, X: ArrayLike, **options: Any) -> Any:
-        finite = "allow-nan" if self._allows_missing else True
+        checks = {"dtype": self._dtype, "ensure_all_finite": "allow-nan" if self._allows_missing else True}
         with as_input_error():
-            return validate_data(self, X, dtype=self._dtype, ensure_all_finite=finite, **options)
+            if not isinstance(X, pd.DataFrame) or (values := X.to_numpy()).dtype.kind not in "fiu":
+                return validate_data(self, X, **checks, **options)
+            # Given a data frame, scikit-learn looks at each gene's type in turn, for ten times as long as a fit.
+            validate_data(self, X, skip_check_array=True, **options)
+            if "y" in options:
+                return check_X_y(values, options["y"], estimator=self, **checks)
+            return check_array(values, input_name="X", estimator=self, **checks)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -31,7 +31,6 @@ class _Training(NamedTuple):
     """The training samples in eigengene space: all of a fit that q and r do not change."""
 
     space: Decomposition
-    centre: Array
     centre_coordinates: Array
     Q: Array
     R: Array
@@ -43,7 +42,7 @@ class _Training(NamedTuple):
         means = class_means(Y, codes)
         between, within = means - means.mean(axis=0), Y - means[codes]
         Q, R = between.T @ between / (len(means) - 1), within.T @ within / (len(Y) - 1)
-        return cls(space, weights @ Z, weights @ Y, Q, R)
+        return cls(space, weights @ Y, Q, R)
 
 
 class KalmanFilter(OneToOneFeatureMixin, Transformer):
@@ -58,7 +57,7 @@ class KalmanFilter(OneToOneFeatureMixin, Transformer):
         q, r: multiply what the rule gives.
 
     Attributes:
-        centre_, centre_coordinates_: the mean of the class means, in genes and in eigengene space.
+        centre_coordinates_: the mean of the class means, x̄, in eigengene space.
         eigengenes_: Uᵀ, (eigengenes, genes).
         Q_, R_, gain_: between-class and within-class covariance after tuning, and the gain, in eigengene space.
     """
@@ -79,6 +78,10 @@ class KalmanFilter(OneToOneFeatureMixin, Transformer):
             raise NotFittedError("This KalmanFilter is not fitted yet.")
         return self._space.eigengenes
 
+    @property
+    def centre_(self) -> Array:
+        return self._in_genes(self.centre_coordinates_)
+
     def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
         self._fit(X, y, work)
         return self
@@ -87,16 +90,19 @@ class KalmanFilter(OneToOneFeatureMixin, Transformer):
         return self._filtered(self._fit(X, y, **arguments).coordinates)
 
     def transform(self, X: ArrayLike) -> Array:
-        values = self._check_samples(X)
         if self._space is None:
-            return self._filtered(values @ self.eigengenes_.T)
-        seen = np.array_equal(values, self._space.samples)
-        return self._filtered(self._space.coordinates if seen else self._space.to_coordinates(values))
+            return self._filtered(self._check_samples(X) @ self.eigengenes_.T)
+        values = X if self._is_plain(X) else self._check_samples(X)
+        if np.array_equal(values, self._space.samples):
+            return self._filtered(self._space.coordinates)
+        return self._filtered(self._space.to_coordinates(self._check_samples(X) if values is X else values))
 
     def _filtered(self, coordinates: Array) -> Array:
         """x̄ + U K Uᵀ(z − x̄), given Uᵀz for each sample z."""
-        shrunk = self.centre_coordinates_ + (coordinates - self.centre_coordinates_) @ self.gain_.T
-        return shrunk @ self.eigengenes_ if self._space is None else self._space.to_genes(shrunk)
+        return self._in_genes(self.centre_coordinates_ + (coordinates - self.centre_coordinates_) @ self.gain_.T)
+
+    def _in_genes(self, coordinates: Array) -> Array:
+        return coordinates @ self.eigengenes_ if self._space is None else self._space.to_genes(coordinates)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | ({"eigengenes_": self.eigengenes_, "_space": None} if self._space else {})
@@ -107,8 +113,8 @@ class KalmanFilter(OneToOneFeatureMixin, Transformer):
         if self.rule not in ("auto", "first", "trace"):
             raise InputError(f"The rule must be 'auto', 'first' or 'trace', not {self.rule!r}.")
         Z, codes = self._check_labelled(X, y)
-        training = work.reuse("training", lambda: _Training.of(Z, codes)) if work else _Training.of(Z.copy(), codes)
-        space, self.centre_, self.centre_coordinates_, Q, R = training
+        training = work.reuse("training", lambda: _Training.of(Z, codes)) if work else _Training.of(Z.copy("K"), codes)
+        space, self.centre_coordinates_, Q, R = training
         self.__dict__.pop("eigengenes_", None)  # of an earlier fit
         self._space = None if work else space
         if work:
