@@ -122,8 +122,14 @@ class BaseAnalysis:
         return Samples(names[rows], labels[rows], self.palette, np.arange(len(rows)) >= len(self.pictured[0]))
 
     def gene_names(self, columns: Array) -> list[str]:
-        """Each gene's id, followed by its symbol or description where the data has one."""
-        return [f"{gene} {about}".strip() for gene, about in self.data.descriptions.iloc[columns].items()]
+        """Each gene's symbol, unless that is its id, and then its id; where there is no symbol, its id and title."""
+        known = zip(
+            self.data.genes.index[columns], self.data.symbols.iloc[columns], self.data.titles.iloc[columns], strict=True
+        )
+        return [
+            " ".join(dict.fromkeys((symbol, gene) if symbol else (gene, title))).strip()
+            for gene, symbol, title in known
+        ]
 
     def job(
         self,

@@ -11,6 +11,6 @@ def calibration_chart(table: pd.DataFrame, stated: str, observed: str) -> Figure
     bars = {"array": high - y, "arrayminus": y - low, "thickness": 1.5, "width": 0, "color": BLUE}
     traces = [
         quiet(line([0, 100], [0, 100], GREY, "Perfect calibration", dash="dash", width=1)),
-        line(x, y, BLUE, "Held-out calls, with 95% intervals", mode="lines+markers", error_y=bars),
+        line(x, y, BLUE, "Observed, with 95% intervals", mode="lines+markers", error_y=bars),
     ]
     return figure("Calibration", traces, axis(stated, range=[-2, 102]), axis(observed, range=[-2, 102]))

@@ -46,10 +46,12 @@ def render_report(report: Report, image_format: str = "png") -> str:
 
 def _cells(table: Table) -> tuple[pd.DataFrame, list[bool]]:
     """The rows that are shown, as text, and whether each column holds numbers."""
-    frame = table.frame.iloc[: table.most_rows]
+    frame = table.frame.iloc[: table.most_rows].drop(columns=[*table.unshown], errors="ignore")
     frame = frame.reset_index(allow_duplicates=True) if frame.index.name else frame
 
     def text(column: pd.Series) -> pd.Series:
+        if column.dtype.kind == "b":
+            return column.map({True: "yes", False: "no"})
         if column.name in table.percent:
             return column.map("{:.1%}".format, na_action="ignore")
         return column.map(number_format(column).__mod__, na_action="ignore") if column.dtype.kind == "f" else column
@@ -78,4 +80,6 @@ def _with_whole_names(figure: Figure, classes: Sequence[str]) -> Figure:
 
     data, layout = [*map(named, figure["data"])], {key: named(part) for key, part in figure["layout"].items()}
     lines = sum(map(len, {tuple(name) for name in restored}))
+    title = " against ".join(whole(part).replace("<br>", " ") for part in layout["title"]["text"].split(" against "))
+    layout["title"] = layout["title"] | {"text": title} if "…" in layout["title"]["text"] else layout["title"]
     return {"data": data, "layout": layout | {"height": layout["height"] + 20 * lines}}

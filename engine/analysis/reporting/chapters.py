@@ -22,6 +22,7 @@ Blocks = Iterator[Block]
 Chapter = Callable[[Sections], Blocks]
 
 _GENE_ROWS, _MARKER_ROWS = 25, 40
+_MINOR_COLUMNS = ("Significant", "Moderated t", "Moderated F", "Mean log2 value")
 
 
 def write_report(analysis: Sections, progress: Progress) -> Report:
@@ -69,7 +70,9 @@ def _cohort(analysis: Sections) -> Blocks:
 
 
 def _model(analysis: Sections) -> Blocks:
-    yield f"{analysis.performance.model.declaration.summary} {methods_text.model_text(analysis)}"
+    method = analysis.performance.model.declaration
+    yield methods_text.model_text(analysis)
+    yield f"What {method.title} does: {method.summary}"
     yield Heading("Preprocessing")
     yield from methods_text.preprocessing_steps(analysis)
 
@@ -141,7 +144,7 @@ def _genes(analysis: Sections) -> Blocks:
     yield section.sentence
     yield from map(_warning, section.cautions)
     yield Charts([section.volcano_chart()])
-    yield Table("genes", _without_blank_columns(section.table()), most_rows=_GENE_ROWS)
+    yield Table("genes", _without_blank_columns(section.table()), most_rows=_GENE_ROWS, unshown=_MINOR_COLUMNS)
     if section.significant.any() and (analysis.data.symbols != "").any():
         yield Heading("Biological processes")
         yield section.enrichment_sentence()

@@ -1,6 +1,7 @@
 """The methods section of a paper, written from what was done."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...steps.preprocess import Preprocessor
 from ...steps.signature import ForwardSelection
 from ...wording import counted, listing, percent
 from ..sections.all import Sections
+from ..settings import SHARED
 
 _KINDS = {"intensities": "linear intensities or ratios", "logs": "already logged", "counts": "RNA-seq read counts"}
 
@@ -59,21 +61,22 @@ def _preprocessor_steps(step: Preprocessor) -> Iterator[str]:
     if step.offset_ is not None:
         yield f"Each value x became log2(max(x, 0) + {step.offset_:.4g})."
     if any(step.removed_shares_):
-        mean, deviation = map(percent, step.removed_shares_)
-        yield (
-            f"Samples were brought to a common mean and standard deviation. {mean} of their differences in the mean "
-            f"and {deviation} of those in the standard deviation were removed; the classes explain any that were kept."
-        )
+        yield "Samples were brought to a common mean and standard deviation."
+        for measure, share in zip(("mean", "standard deviation"), step.removed_shares_, strict=True):
+            if share < 1:
+                yield f"The classes explain {percent(1 - share)} of the differences in {measure}, and that was kept."
     yield "Each gene was centred, and divided by its standard deviation plus the median of those of all genes."
 
 
 def model_text(analysis: Sections) -> str:
     model, predictor = analysis.performance.model, analysis.prediction.predictor()
     method, settings = model.declaration, analysis.settings
+    own = replace(method, settings=tuple(setting for setting in method.settings if setting.name not in SHARED))
+    own_settings = own.describe(model.settings)
     preset = "the settings of its paper" if model.preset == "paper" else "ArrayLab's recommended settings"
     sentences = [
         f"The final model is {method.title} [{method.citation}], at {preset}"
-        f"{', tuned by hand' * settings.is_tuned(method.name)} ({method.describe(model.settings)}).",
+        f"{', tuned by hand' * settings.is_tuned(method.name)}{f' ({own_settings})' * bool(own_settings)}.",
         *method.adjustments(settings.values(method.name), analysis.study.shape),
         f"It was trained on {counted(sum(predictor.provenance.class_sizes), 'sample')}.",
         _calls_sentence(predictor),
