@@ -18,7 +18,10 @@ def network_addresses() -> list[str]:
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
-        "arraylab", description="Start the ArrayLab dashboard.", epilog="Other options go to `streamlit run`."
+        "arraylab",
+        description="Start the ArrayLab dashboard.",
+        epilog="Other options go to `streamlit run`. Without the dashboard, `arraylab run` analyses a study and "
+        "`arraylab predict` calls new samples; each has its own --help.",
     )
     parser.add_argument("--port", type=int, help="the port to listen on (default: 8501)")
     parser.add_argument("--share", action="store_true", help="let everyone on this network connect")

@@ -68,21 +68,23 @@ def _as_upload(name: str) -> Upload | None:
 
 
 def bring(files: tuple[File, ...], purpose: Purpose) -> None:
-    """Read new files. If they turn out to be labels, they go to the data that was last brought for this purpose."""
+    """Read new files. If they turn out to be labels, they go to the upload that is in use for this purpose."""
     me = visitor()
     target = {"data": me.data_name, "new samples": me.new_key, "study": "".join(me.studies[-1:])}[purpose]
-    present, waiting = _as_upload(target), me.kept(QUESTION)
+    present, waiting = me.kept(target), me.kept(QUESTION)
 
     def work(progress: Progress) -> _Outcome | Question:
         try:
             return _attempt(Recipe(files, purpose=purpose), progress)
         except NotAMatrixError as other:
-            if other.kind == "sample sheet" and waiting and not waiting.target and waiting.recipe.purpose == purpose:
-                return _attempt(replace(waiting.recipe, start=(*waiting.recipe.start, *files)), progress)
-            if other.kind != "sample sheet" or not present:
+            if other.kind != "sample sheet":
                 raise
-            names = wording.listing([file.name for file in files])
-            verdict = f"This is a sample sheet or a file of classes, not an expression matrix: {names}."
+            if waiting and not waiting.target and waiting.recipe.purpose == purpose:
+                return _attempt(replace(waiting.recipe, start=(*waiting.recipe.start, *files)), progress)
+        names = wording.listing([file.name for file in files])
+        verdict = f"This is a sample sheet or a file of classes, not an expression matrix: {names}."
+        if not present:
+            raise InputError(f"{verdict} Upload it with its matrix, or under Add labels on the Data page.")
         try:
             outcome = _labelled(present, files, target, progress)
         except InputError as mismatch:

@@ -5,24 +5,22 @@ key of an upload.
 """
 
 import os
-import re
 from collections.abc import Hashable
 from pathlib import Path
 
 from engine.cache import shared
-from engine.data.datasets import DATASETS, DEFAULT_DATASET, load_studies
+from engine.data.datasets import DATASETS, DEFAULT_DATASET
 from engine.data.folder import folder_datasets
+from engine.data.public import ACCESSION, STUDIES, is_public, load_public
+from engine.types import no_progress
 
-from ..engine import ExpressionData, InputError, Progress, fetch_geo, load_dataset, read_files
+from ..engine import Analysis, ExpressionData, InputError, Progress, read_files
 from . import jobs
 from .state import PRIVATE, visitor
+from .storage import SHARED_CACHE
 from .visitors import is_upload
 
 _FOLDER = "lab/"
-_GEO = re.compile(r"((?:GSE|GDS)\d+)(?:-(GPL\d+))?")
-_STUDIES = {
-    f"{name}/{study}": (name, place) for name, own in DATASETS.items() for place, study in enumerate(own.studies)
-}
 _NO_FOLDER = "The server's data folder cannot be read at present, so its files are not on offer."
 
 
@@ -40,16 +38,16 @@ def choices() -> dict[str, str]:
     """Each name on offer, with its text in the menu."""
     me = visitor()
     names = {name: f"Yours: {title}" for name, title in me.upload_titles().items()}
-    for name in (*DATASETS, *_STUDIES):
+    for name in (*DATASETS, *STUDIES):
         names[name] = name if DATASETS[name.partition("/")[0]].is_ready else f"{name} (download)"
-    names |= {name: name for name in (*_folder_files(), *filter(_GEO.fullmatch, [*me.belongings.choices]))}
+    names |= {name: name for name in (*_folder_files(), *filter(ACCESSION.fullmatch, [*me.belongings.choices]))}
     for name in (me.data_name, *me.studies):
         absent = "Your upload (gone)" if me.made(name) else "Private data (not shared)"
-        names.setdefault(name, name if _is_public(name) else absent)
+        names.setdefault(name, name if _is_shared(name) else absent)
     return names
 
 
-def _is_public(name: str) -> bool:
+def _is_shared(name: str) -> bool:
     return name != PRIVATE and not is_upload(name)
 
 
@@ -63,30 +61,33 @@ def _version(name: str) -> Hashable:
         return ()
 
 
-def read_public(name: str, progress: Progress) -> ExpressionData:
+def _read_shared(name: str, progress: Progress) -> ExpressionData:
     """One copy for all the visitors who use it."""
-    if name in DATASETS:
-        return shared(name, lambda: load_dataset(name, progress=progress))
-    if name in _STUDIES:
-        whole, place = _STUDIES[name]
-        return shared(name, lambda: load_studies(whole, progress=progress)[place])
-    if geo := _GEO.fullmatch(name):
-        return shared(name, lambda: fetch_geo(geo[1], geo[2], progress=progress))
+    if is_public(name):
+        return shared(name, lambda: load_public(name, progress=progress))
     if paths := _folder_files().get(name):
         return shared((name, _version(name)), lambda: read_files(paths)[0])
     raise InputError(f"There is no data set named “{name[:60]}” on this server.")
 
 
+def warm_up() -> Analysis:
+    """Work out what the first page shows. For as long as the result is held, the default data stays loaded."""
+    analysis = Analysis(_read_shared(DEFAULT_DATASET, no_progress), cache=SHARED_CACHE)
+    analysis.overview.charts()
+    analysis.overview.sentence()
+    return analysis
+
+
 def _load(name: str) -> None:
     """Have public data at hand. If its files have changed, read them again and say so; if that fails, keep the copy."""
     me = visitor()
-    if not _is_public(name):
+    if not _is_shared(name):
         return
     version, earlier = _version(name), me.loaded.get(name)
     if earlier and earlier[0] == version:
         return
     try:
-        data = jobs.watched("Loading", lambda progress: read_public(name, progress))
+        data = jobs.watched("Loading", lambda progress: _read_shared(name, progress))
     except InputError as error:
         if not earlier:
             raise

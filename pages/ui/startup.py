@@ -47,7 +47,8 @@ def draw_page() -> None:
 
 async def _housekeeping() -> None:
     await asyncio.to_thread(_shell)
-    storage = import_module(".storage", __package__)
+    sources, storage = (import_module(name, __package__) for name in (".sources", ".storage"))
+    _held = await asyncio.to_thread(sources.warm_up)
     while True:
         await asyncio.sleep(_EXPIRY_CHECK)
         storage.expire()

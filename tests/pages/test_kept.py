@@ -115,7 +115,7 @@ def test_results_on_new_samples_for_public_data_stay_out_of_the_shared_cache(bro
     page = browser("mine", "predict", data="brain")
     new = (me(page).data.values.iloc[:3] + 0.01).rename("new {}".format).T.to_csv(sep="\t").encode()
     before = storage.SHARED_CACHE.size
-    assert page.upload("New samples", new=new).metrics["New samples"] == "3"
+    assert page.upload("New samples", new=new).metrics["Called"] == "3 of 3"
     assert storage.SHARED_CACHE.size == before
 
 

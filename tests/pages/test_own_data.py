@@ -73,6 +73,18 @@ def test_a_file_of_another_kind_is_named_and_costs_nothing(app, matrix, content,
     assert verdict in page.warnings and (page.metrics["Samples"], page.metrics["Genes"]) == ("6", "200")
 
 
+def test_a_sheet_on_the_main_uploader_never_relabels_a_public_set(app):
+    page = app(data="brain").upload("Your own files", classes=b"42 2 1\n# a b\n" + b"0 1 " * 21)
+    assert "This is a sample sheet" in page.warnings and page.metrics["Classes"] == "5"
+
+
+def test_a_doubt_is_recalled_on_other_pages_until_it_is_answered(app, matrix):
+    page = app().upload("Your own files", mine=matrix(labelled=False), classes=b"6 2 1\n# sick well\n1 1 1 0 0 0\n")
+    assert "room for doubt" in page.warnings and "Which number" in page.go("kalman").warnings
+    page.go("data").widget("This is right").click()
+    assert "Which number" not in page.run().go("kalman").warnings
+
+
 def test_a_mismatched_sheet_on_the_main_uploader_gets_the_real_reason(app, matrix):
     page = app().upload("Your own files", mine=matrix(labelled=False))
     page.upload("Your own files", labels=sheet(sample=[f"other{n}" for n in range(6)], diagnosis=[*"xxxyyy"]))
@@ -128,9 +140,9 @@ def test_labels_join_a_training_and_a_test_matrix_one_after_the_other_or_as_full
 
 @pytest.mark.parametrize("answer", ["by choice", "by sheet"])
 def test_a_real_doubt_is_a_question_and_the_data_in_use_stays_meanwhile(app, answer):
-    names = {"index": [f"r{n}" for n in range(8)], "columns": [f"c{n}" for n in range(8)]}
-    square = pd.DataFrame(np.random.default_rng(0).normal(size=(8, 8)), **names).to_csv().encode()
-    page = app(data="brain").upload("Your own files", square=square)
+    names = {"index": [f"r{n}" for n in range(8)], "columns": [f"c{n}" for n in range(120)]}
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(8, 120)), **names).to_csv().encode()
+    page = app(data="brain").upload("Your own files", wide=wide)
     assert page.metrics["Samples"] == "42" and "rows or the columns" in page.at.radio[0].label
     if answer == "by choice":
         page.at.radio[0].set_value("samples in rows")
