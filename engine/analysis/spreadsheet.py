@@ -7,7 +7,7 @@ import pandas as pd
 _FORMULA = re.compile(
     r"""
     (?: ^ (?=[\s\0\u200b\ufeff]* [=@+\-＝＠＋－])
-      | (?<=[;\t\r\n]) (?="* [=@+\-＝＠＋－]) )  # where lists use semicolons, a spreadsheet starts a new cell there
+      | (?<=[;\t\r\n]) (?="* [=@+\-＝＠＋－]) )  # a spreadsheet that expects semicolons starts a cell there
     (?! (?: [+-](?:\d+\.?|\d*\.\d+)(?:[eE][+-]?\d+)? | [+\-/]+ ) (?:;|\Z))  # labels such as "-1" and "+/-" can run nothing
     """,
     re.VERBOSE,

@@ -1,7 +1,8 @@
 """What was understood of an upload, with a control to correct each decision, and the questions that files raise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -71,7 +72,7 @@ def _control(key: str, correction: Correction) -> None:
         st.session_state[widget] = [choice for choice in chosen if choice in choices]
     else:
         st.session_state[widget] = chosen if chosen in choices else None
-    menu: Callable[..., object] = st.multiselect if several else st.selectbox
+    menu: Any = st.multiselect if several else st.selectbox
     menu(
         correction.question,
         list(choices),

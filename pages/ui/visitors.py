@@ -84,7 +84,7 @@ class Visitor:
 
     @property
     def cache(self) -> Cache:
-        """Where results go. Those of a visitor who has kept anything private may come from it, so they are not shared."""
+        """Where results go. Once a visitor has kept anything private, theirs may come from it, and are not shared."""
         return self.own_cache if self.belongings.has_kept else storage.SHARED_CACHE
 
     @property
