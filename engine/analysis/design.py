@@ -1,8 +1,7 @@
 """The design of a study: the role of each annotation, the samples that are analysed, and how they are held out."""
 
 from dataclasses import dataclass, replace
-from importlib import import_module
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -57,8 +56,3 @@ class Design:
         return Design(
             scheme="loo" if self.scheme == "loo" else "", folds=self.folds, repeats=self.repeats, seed=self.seed
         )
-
-
-def resolve_design(design: Design, data: Any) -> tuple[Design, list[str]]:
-    """Moved to `resolving`."""
-    return import_module(".resolving", __package__).resolve_design(design, data)

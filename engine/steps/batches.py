@@ -71,7 +71,7 @@ def _comparable(batches: Array, classes: Array) -> Array:
     _, codes, sizes = np.unique(batches, return_inverse=True, return_counts=True)
     holds = np.zeros((len(sizes), classes.max() + 1), bool)
     holds[codes, classes] = sizes[codes] > 1
-    return np.flatnonzero(holds[:, holds.sum(axis=0) > 1].any(axis=1)[codes])
+    return np.flatnonzero(holds[codes] @ (holds.sum(axis=0) > 1))
 
 
 def _combat(values: Array, batches: Array, classes: Array) -> tuple[Array, Array]:

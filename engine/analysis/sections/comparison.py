@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from ... import wording
 from ...cache import cached_property
 from ...errors import InputError
 from ...evaluation.evaluate import Evaluation
@@ -19,6 +18,7 @@ from ...figures.base import Figure
 from ...methods.model import Model
 from ...methods.table import METHODS
 from ...types import Progress
+from ...wording import counted, listing
 from ..base import Job, Section
 from ..headline import Figures, accuracy_figures, accuracy_sentence, batch_sentence, statistics_text
 
@@ -139,10 +139,8 @@ class ComparisonSection(Section):
         suspects = self._tested(self.board.always_wrong)
         if not len(suspects.names):
             return "No sample is called wrongly by every method."
-        names = wording.listing(map("{} ({})".format, suspects.names, suspects.labels), 20, quoted=False)
-        return (
-            f"Every method gets {wording.counted(len(suspects.names), 'sample')} wrong, so check the labels: {names}."
-        )
+        names = listing(map("{} ({})".format, suspects.names, suspects.labels), 20, quoted=False)
+        return f"Every method gets {counted(len(suspects.names), 'sample')} wrong, so check the labels: {names}."
 
     def _tested(self, rows: pd.Index) -> samples.Samples:
         return self.analysis.samples().take(rows.to_numpy())
@@ -162,7 +160,7 @@ class ComparisonSection(Section):
 
     def permutation_sentence(self, test: PermutationTest) -> str:
         count = len(test.null)
-        matched = wording.counted(round(test.p_value * (count + 1)) - 1, "shuffle")
+        matched = counted(round(test.p_value * (count + 1)) - 1, "shuffle")
         within = " within batches" * bool(self.analysis.cohort.design.batch)
         return f"{matched} of {count}{within} did as well as the true labels."
 

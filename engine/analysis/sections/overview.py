@@ -6,7 +6,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from ... import wording
 from ...cache import cached_property
 from ...data.annotations import levels
 from ...data.checks import check_data
@@ -19,6 +18,7 @@ from ...figures.base import Figure, Palette, safe
 from ...figures.samples import Samples
 from ...steps.batches import batch_names
 from ...types import Array
+from ...wording import percent
 from ..base import Job, Section
 from ..headline import Figures
 from ..overview import Components, Overview, corrected_components, overview
@@ -78,7 +78,7 @@ class OverviewSection(Section):
             "Classes": f"{self._classes.nunique()}",
         }
         if sizes is None:
-            return figures | {"Missing values": wording.percent(self.picture.missing)}
+            return figures | {"Missing values": percent(self.picture.missing)}
         reads = np.median(sizes)
         return figures | {
             "Reads a sample": (f"{reads / 1e6:.1f} M" if reads >= 1e6 else f"{reads:,.0f}", "The median.")

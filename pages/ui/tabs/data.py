@@ -65,7 +65,7 @@ def genes(analysis: Analysis) -> None:
 
 def reading(analysis: Analysis) -> None:
     """How the values are taken, and the reader's notes."""
-    left, right = st.columns([1, 1.3])
+    left, right = panels.chart_columns(1, 1.3)
     with left:
         st.selectbox(
             SCALE.label,

@@ -19,7 +19,7 @@ _HINTS = {
 
 def roles(analysis: Analysis) -> None:
     choices, design = analysis.overview.roles, analysis.cohort.design
-    subject, batch, others = st.columns(3)
+    subject, batch, others = panels.chart_columns(1, 1, 1)
     for role, column in zip(_HINTS, (subject, batch), strict=True):
         with column:
             _grouping_menus(analysis, role)

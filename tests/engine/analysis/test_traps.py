@@ -38,7 +38,7 @@ traps = pytest.mark.parametrize("trap", [depth, batch, patient])
 @traps
 def test_meaningless_labels_score_chance_with_every_method_and_preset(trap):
     assert scores(trap, 1, guarded=False, presets=RECOMMENDED).mean() > 70
-    assert scores(trap, 8).max() <= 55
+    assert scores(trap, 12).max() <= 55
 
 
 @traps
@@ -50,7 +50,7 @@ def test_real_signal_is_kept(trap):
 
 @traps
 def test_the_permutation_test_holds_its_level(trap):
-    assert permutation_rejections(trap, 5, "centroid") <= 20
+    assert permutation_rejections(trap, 5) <= 20
 
 
 def test_real_signal_is_found_where_class_and_batch_go_together():
