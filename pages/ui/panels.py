@@ -1,6 +1,5 @@
 """The pieces that pages are put together from."""
 
-import re
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +8,6 @@ from functools import cache
 from itertools import zip_longest
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects
 import streamlit as st
@@ -17,16 +15,13 @@ from streamlit.delta_generator import DeltaGenerator
 
 from engine.analysis.download_names import design_words, download_name, settings_words
 from engine.analysis.spreadsheet import inert, to_csv
-from engine.evaluation.evaluate import Evaluation
-from engine.evaluation.significance import interval
 
-from ..engine import Figure, InputError, wording
+from ..engine import Figure, InputError, chart_config, wording
 from . import text
 from .current import current_analysis
 from .screen import screen, watch
 from .state import visitor
 
-_P_VALUE = re.compile(r"\b(p|q|fdr)\b", re.I)
 _TALL = 380  # pixels from which a chart needs less of a large screen's spare height
 _TITLE_ON_A_TABLET = 60  # characters on a line
 
@@ -98,29 +93,6 @@ def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> Non
     st.markdown(text.plain(sentence))
 
 
-def accuracy_figures(result: Evaluation) -> dict[str, str | tuple[str, str]]:
-    low, high = interval(result)
-    return {
-        "Balanced accuracy": (
-            wording.percent(result.balanced_accuracy),
-            "The mean of each class's share of right calls.",
-        ),
-        "95% interval": (f"{100 * low:.0f}–{high:.0%}", "Where the accuracy on many new samples probably lies."),
-        "Errors": (f"{result.errors} of {len(result.truth)}", "Wrong calls on held-out samples, over all repeats."),
-        "Chance": (wording.percent(result.chance), "The balanced accuracy of guessing."),
-    }
-
-
-def accuracy_sentence(title: str, result: Evaluation, validation: str) -> str:
-    right = len(result.truth) - result.errors
-    sentence = f"{title} gets {right} of {len(result.truth)} held-out calls right in {validation}."
-    mistakes = result.confusion * ~np.eye(len(result.classes), dtype=bool)
-    if mistakes.max() < 2:
-        return sentence
-    true, called = result.classes[list(np.unravel_index(mistakes.argmax(), mistakes.shape))]
-    return f"{sentence} Most often it takes {true} for {called}."
-
-
 def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:
     """Tabs of which only the open one is computed."""
     for tab, view in zip(st.tabs(list(views), key=f"tab.{key}", on_change="rerun"), views.values(), strict=True):
@@ -130,14 +102,6 @@ def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:
                     view()
                 except InputError as error:
                     text.warning(str(error))
-
-
-def chart_config(image_format: str, file_name: str = "arraylab") -> dict[str, Any]:
-    return {
-        "displaylogo": False,
-        "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetViews"]],
-        "toImageButtonOptions": {"format": image_format, "filename": file_name, "scale": 2},
-    }
 
 
 class _Finished(plotly.graph_objects.Figure):
@@ -197,22 +161,14 @@ def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
     )
 
 
-def number_format(column: pd.Series) -> str:
-    """A format that rounds no p-value or other small number to zero, and gives a count no decimals."""
-    sizes = column.abs()
-    if sizes.max() > 1 and not (column % 1).any():  # a column of perfect scores is whole too, but is no count
-        return "%d"
-    if _P_VALUE.search(str(column.name)) or sizes[sizes > 0].quantile(0.25) < 0.005:
-        return "%.2g"
-    return "%.0f" if sizes.median() >= 1000 else "%.1f" if sizes.median() >= 100 else "%.3f"
-
-
 def table(frame: pd.DataFrame, name: str, *, percent: tuple[str, ...] = (), rows: int = 500, **options: Any) -> None:
     """The first `rows` rows, rounded, with the `percent` columns as percentages, above a button for the whole table."""
     shown = inert(frame.head(rows))  # the grid's own export and copy do not guard against formulas
     shown = shown.assign(**{column: shown[column] * 100 for column in percent})
     formats = {
-        column: st.column_config.NumberColumn(format="%.1f%%" if column in percent else number_format(shown[column]))
+        column: st.column_config.NumberColumn(
+            format="%.1f%%" if column in percent else wording.number_format(shown[column])
+        )
         for column in shown.select_dtypes("float")
     }
     if isinstance(options.get("height"), int):
