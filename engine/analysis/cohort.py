@@ -113,6 +113,8 @@ class Cohort:
         for name, side in (("training", train), ("test", test)):
             if len(classes := self.labels.iloc[side].unique()) < 2:
                 held = f"only the class {listing(classes)}" if len(classes) else "no labelled sample"
+                if name == "training" and self.design.subject:
+                    held += f" apart from those whose “{self.design.subject}” is also in the test set"
                 raise InputError(
                     f"There is no accuracy to show. The {name} set holds {held}, and a balanced accuracy needs two "
                     "classes on each side. Choose another validation in the sidebar."

@@ -70,9 +70,10 @@ class _Proposer:
     def __init__(self, data: ExpressionData, label: str | None) -> None:
         self.data, self.label = data, label
         self.labels = as_text(data.samples[label]) if label else pd.Series("", data.samples.index)
+        self.splits = [name for name in split_columns(data) if name != label]
 
     def roles(self) -> Roles:
-        splits = [name for name in split_columns(self.data) if name != self.label]
+        splits = self.splits
         free = {str(name): as_text(column) for name, column in self.data.samples.items() if _holds_codes(column)}
         free = {name: cells for name, cells in free.items() if name not in (self.label, "split", *splits)}
         subject = self._subject(free)
@@ -102,7 +103,10 @@ class _Proposer:
         if not self._could_be_subjects(cells):
             return False
         is_within_classes = bool(self.label) and self.labels.groupby(cells).nunique().max() == 1
-        if _is_matched(cells) and (stated or is_within_classes or role_names.holds_subjects(cells)):
+        # Two files may each number their samples from 1, so namesakes in a training and a test set need proof.
+        crosses_split = any(self.data.samples[name].groupby(cells).nunique().max() > 1 for name in self.splits)
+        is_plausible = not crosses_split and (is_within_classes or role_names.holds_subjects(cells))
+        if _is_matched(cells) and (stated or is_plausible):
             return True
         return self._likeness.pairing(cells) > PAIRING
 

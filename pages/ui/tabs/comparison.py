@@ -87,24 +87,3 @@ def settings(section: ComparisonSection) -> None:
     table = section.settings_table()
     st.table(table, hide_index=True)  # it wraps long cells, and these hold no text from a file
     panels.download("Download as CSV", "settings", lambda: table)
-
-
-def marker_list(analysis: Any) -> Any:
-    return analysis.comparison.markers()
-
-
-def marker_heatmap(analysis: Any, table: Any) -> Any:
-    return analysis.comparison.marker_chart()
-
-
-def method_charts(analysis: Any, result: Any) -> Any:
-    from engine.figures import results
-
-    return results.confusion(result), results.roc_chart(result, analysis.palette)
-
-
-def settings_table(models: Any) -> Any:
-    import pandas as pd
-
-    rows = [(title, m.preset.capitalize(), m.declaration.describe(m.settings)) for title, m in models.items()]
-    return pd.DataFrame(rows, columns=["Method", "Preset", "Settings"])

@@ -1,7 +1,6 @@
 """The checks, annotations and reading of the data in use."""
 
 from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
@@ -79,11 +78,3 @@ def reading(analysis: Analysis) -> None:
     with right:
         for note in analysis.data.notes:
             st.markdown(text.plain(note))
-
-
-def first_look(analysis: Analysis) -> Any:
-    return analysis.overview.picture, analysis.overview.findings
-
-
-def overview_charts(analysis: Analysis, picture: Any) -> Any:
-    return analysis.overview.charts()

@@ -86,6 +86,11 @@ def test_replicate_numbers_are_no_pairs_but_patient_numbers_are():
     assert proposed(None, [f"P{pair}_{label}" for label, pair in zip(CLASS, PAIR, strict=True)]).subject
 
 
+def test_namesakes_in_two_files_are_no_pairs():
+    names = [f"P{n % 12}" + " (2)" * (n >= 12) for n in range(24)]
+    assert proposed(None, names, split=np.repeat(["train", "test"], 12)) == Roles(split="split")
+
+
 def test_a_batch_by_the_start_of_the_names():
     assert proposed(BATCH, [f"{('oslo', 'bonn')[n // 12]}_{n}" for n in PLACE]).batch == "sample name (first part)"
 
