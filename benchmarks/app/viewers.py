@@ -12,6 +12,7 @@ from urllib.parse import parse_qs
 
 import numpy as np
 import psutil
+from streamlit.proto.Alert_pb2 import Alert
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
@@ -23,7 +24,7 @@ from ..timing import print_table
 from .browser import Server, chromium, serving, settle
 from .large_data import simulated, write_matrix
 
-PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "predict")
+PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "genes", "signature", "predict")
 SECRET = "a-private-upload"
 _PAUSE = 5.0
 
@@ -59,7 +60,8 @@ class Viewer:
             raw = await self.socket.recv()
             message = ForwardMsg.FromString(raw)
             kind, element = message.WhichOneof("type"), message.delta.new_element
-            assert SECRET.encode() not in raw and element.WhichOneof("type") not in ("exception", "alert"), element
+            assert SECRET.encode() not in raw and not element.HasField("exception"), element
+            assert element.alert.format not in (Alert.ERROR, Alert.WARNING) or self.page == "signature", element
             if kind == "new_session":
                 self.elements = []
             elif kind == "page_info_changed":
@@ -81,8 +83,9 @@ class Viewer:
         self.moves.append((slider.label, position))
         seconds = await self.run(_slid(slider, position))
         for key, (value,) in parse_qs(self.query).items():
-            if "." in key:
-                setting = DECLARED[self.page.replace("_", "-")].setting(key.partition(".")[2])
+            method, _, name = key.partition(".")
+            if name and method in DECLARED:
+                setting = DECLARED[method].setting(name)
                 assert (setting.label, setting.text(type(setting.default)(value))) in self.moves
         return seconds
 
@@ -161,7 +164,7 @@ def _percentiles(times: list[float]) -> tuple[str, ...]:
     return str(len(times)), *(f"{1000 * seconds:.0f}" for seconds in np.quantile(times, [0.5, 0.95]))
 
 
-def report(viewers: int = 30, seconds: float = 300) -> None:
+def report(viewers: int = 100, seconds: float = 120) -> None:
     with serving() as server:
         alone = asyncio.run(_alone(server, seed=0))
     with serving() as server:

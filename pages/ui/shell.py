@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from ..engine import InputError
-from . import jobs, sidebar, state, text, understood
+from . import garbage, jobs, sidebar, state, text, understood
 
 FOLDER = Path(__file__).parent
 SECTIONS = {
@@ -35,7 +35,6 @@ def main() -> None:
         section: [
             st.Page(FOLDER.parent / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "data")
             for name, (title, icon) in pages.items()
-            if (FOLDER.parent / f"{name}.py").exists()
         ]
         for section, pages in SECTIONS.items()
     }
@@ -51,3 +50,5 @@ def main() -> None:
             import_module(f"..{name}", __package__).show()
         except InputError as error:
             text.warning(str(error))
+        finally:
+            garbage.collect_soon()
