@@ -1,11 +1,12 @@
 """The linear support vector machine."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import config_context
-from sklearn.svm import SVR
+from sklearn.svm import SVC, SVR
 
 from ..estimator import Classifier, balancing_weights, check_positive
 from ..types import Array
@@ -47,23 +48,42 @@ def _solve_by_genes(X: Array, members: Array, costs: Array, centring: Array) -> 
 
 
 def _solve_by_samples(X: Array, members: Array, costs: Array, centring: Array) -> tuple[Array, Array]:
-    """By libsvm, on the Gram matrix.
-
-    Regression on ±far with a tube of far − 1 has the hinge loss, so SVR solves the same problem as SVC. It skips SVC's
-    checks of the labels, which take ten times as long as a fit of our size, and a callable kernel skips those of X.
-    """
+    """By libsvm, on the Gram matrix."""
     gram = X @ X.T
     with_centre = gram @ centring  # centring the Gram matrix spares a copy of the values
     gram -= with_centre + with_centre[:, None] - with_centre @ centring
     unit = max(gram.trace() / len(gram), 1e-100)
     gram /= unit
-    duals, intercepts = np.zeros(members.shape), np.zeros(len(members))
-    machine = SVR(kernel=lambda given, _: given, epsilon=_FAR - 1)
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        for place, targets in enumerate(np.where(members, _FAR, -_FAR)):
-            machine.fit(gram, targets, costs)
-            duals[place, machine.support_], intercepts[place] = machine.dual_coef_[0] / unit, machine.intercept_[0]
+        solutions = list(_libsvm_solutions(gram, members, costs, wide=X.shape[1] >= len(X)))
+    duals, intercepts = np.zeros(members.shape), np.zeros(len(members))
+    for place, (support, dual, intercept) in enumerate(solutions):
+        duals[place, support], intercepts[place] = dual / unit, intercept
     return duals @ X, intercepts - duals @ with_centre
+
+
+def _libsvm_solutions(gram: Array, members: Array, costs: Array, *, wide: bool) -> Iterator[tuple[Array, Array, float]]:
+    """Each class's support vectors, their dual weights and the intercept, as SVC finds them.
+
+    SVC's checks of the labels take ten times as long as a fit of our size. Regression on ±far with a tube of far − 1
+    has the hinge loss, so SVR takes the same steps without those checks. The two part ways only in the long searches
+    that few genes bring, which are left to SVC.
+    """
+    regression: SVR | None = SVR(kernel=_as_given, epsilon=_FAR - 1)
+    for own in members:
+        if regression is not None:
+            regression.fit(gram, np.where(own, _FAR, -_FAR), costs)
+            if wide or regression.n_iter_ < len(gram):
+                yield regression.support_, regression.dual_coef_[0], regression.intercept_[0]
+                continue
+            regression = None
+        rest = SVC(kernel=_as_given).fit(gram, ~own, costs)
+        yield rest.support_, -rest.dual_coef_[0], -rest.intercept_[0]
+
+
+def _as_given(gram: Array, _: Array) -> Array:
+    """Unlike "precomputed", a kernel function spares scikit-learn's check of the matrix."""
+    return gram
 
 
 class LinearSVM(Classifier):

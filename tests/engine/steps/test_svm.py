@@ -21,6 +21,15 @@ def test_svm_agrees_with_scikit_learn(make_classes, sizes, cost):
     np.testing.assert_allclose(LinearSVM(cost=cost).fit(X, y).class_scores(new).T, expected, atol=5e-3)
 
 
+@pytest.mark.parametrize("genes", [3, 10, 120])
+def test_svm_takes_the_very_steps_of_svc(make_classes, genes):
+    X, y = make_classes((30, 30, 30), genes, effect=1, markers=1)
+    X -= X.mean(axis=0)
+    kernel = X @ X.T / np.square(X).sum(axis=1).mean()
+    expected = [-SVC(kernel="precomputed", C=100).fit(kernel, y != own).decision_function(kernel) for own in "ABC"]
+    np.testing.assert_allclose(LinearSVM(cost=100).fit(X, y).class_scores(X).T, expected, atol=1e-8)
+
+
 @pytest.mark.parametrize("cost", [0.1, 1.0, 100.0])
 @pytest.mark.parametrize(("genes", "effect"), [(1, 1), (30, 0), (30, 1), (30, 9)])
 def test_with_many_samples_the_loss_is_as_low_as_scikit_learns(make_classes, genes, effect, cost):
