@@ -31,14 +31,15 @@ def show() -> None:
 
 
 def model_download(analysis: Analysis) -> None:
+    if analysis.study.shape.smallest_class == 1:  # only then can the mean of a class be one of its samples
+        text.caption(analysis.prediction.privacy("signature"))
     st.download_button(
         "Download the model",
         lambda: analysis.prediction.model_file("signature"),
         f"{panels.download_stem('signature')}.arraylab-model",
         icon=":material/download:",
         on_click="ignore",
-        help="A small file that calls new samples from these genes alone, on the Predict page or in Python. It holds "
-        "no training sample.",
+        help="A small file that calls new samples from these genes alone, on the Predict page or in Python.",
     )
 
 

@@ -97,7 +97,7 @@ def _by_subject(labels: Array, contrast: Contrast, subject: pd.Series | None) ->
 
 
 def _is_paired(design: GeneDesign) -> bool:
-    """Whether subjects link the classes, and comparing within them keeps a quarter of the information of ignoring them."""
+    """Whether subjects link the classes so well that comparing within them at most doubles the standard error."""
     model, zeros = design.model, np.zeros((len(design.labels), 1))
     if model.ranks[0] < model.tested or model.ranks[1] < 1:
         return False

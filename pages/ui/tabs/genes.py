@@ -41,7 +41,7 @@ def volcano(analysis: Analysis) -> None:
         if points := [point for point in st.session_state["volcano"].selection.points if "customdata" in point]:
             st.session_state[_GENE] = analysis.data.values.columns[points[0]["customdata"]]
 
-    section, (left, right) = analysis.genes, panels.halves()
+    section, (left, right) = analysis.genes, panels.chart_columns(1, 1)
     with right:
         plot = st.container()
         name = st.text_input(
