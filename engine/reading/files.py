@@ -99,7 +99,8 @@ def _read_workbook(book: workbook.Workbook, options: ReadOptions) -> Read:
             refusals.append(error)
             continue
         unread = [other for other in book.names if other not in (sheet, options.test_sheet)]
-        left_out = (*reading.left_out, *[f"Other sheets: {listing(unread)}."] * bool(unread))
+        others = (f"The sheet “{sheet}” was read, and not {listing(unread)}.",) * bool(unread)
+        data, left_out = replace(data, notes=(*data.notes, *others)), (*reading.left_out, *others)
         reading = replace(reading, format=WORKBOOK, sheet=sheet, sheets=book.names, decimals=(), left_out=left_out)
         if data.values.size >= 20:
             return data, reading

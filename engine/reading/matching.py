@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ..data import names
 from .tables.dialect import whole
@@ -42,13 +42,6 @@ def match_by_part(samples: Sequence[str], cells: Sequence[str]) -> Matches:
         if len(found) == 1:
             within_cells[found[0]].append(row)
     return max(within_samples, dict(within_cells), key=len) | match_loosely(samples, cells)
-
-
-WAYS: dict[Callable[[Sequence[str], Sequence[str]], Matches], str] = {
-    match_exactly: "",
-    match_loosely: "ignoring case, punctuation, leading zeros and file endings",
-    match_by_part: "by the part that they share with the samples' names",
-}
 
 
 def _join(wanted: Sequence[Sequence[object]], keys: Sequence[object]) -> Matches:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from ..data import names
 from ..errors import InputError
 from ..wording import listing
-from .matching import WAYS, Matches, match_exactly, match_loosely
+from .matching import Matches, match_by_part, match_exactly, match_loosely
 from .options import AmbiguousFileError
+from .tables.annotations import stem
 from .tables.parse import parse_text
 from .tables.table import counts_up, find_table
 from .tables.text import Text
@@ -63,7 +64,7 @@ def read_sheet(text: Text, samples: Sequence[str], key: str | None = None) -> Sh
     hits = [len(match_loosely(samples, line)) for line in (table.header, *columns[:20])]
     if hits[0] > max(1, *hits[1:]) or (not table.rows and len(columns) > 1):
         columns = list(map(list, zip(*columns, strict=True)))
-    found, way = _matches(columns, samples)
+    found = _matches(columns, samples)
     if not found and len(columns) == 1 and len(columns[0]) - len(samples) in (0, 1):
         title = columns[0][0] if len(columns[0]) > len(samples) else "class"
         note = f"{text.name} has no sample names, so its labels were joined in order."
@@ -91,40 +92,37 @@ def read_sheet(text: Text, samples: Sequence[str], key: str | None = None) -> Sh
         for place, matches in found.items()
     }
     key = key if key in joins else _choose_key(text.name, body, joins)
-    notes = [f"Names in {text.name} were matched {way}."] if way else []
+    notes = []
+    if inexact := joins[key].keys() - match_exactly(samples, body[key]).keys():
+        sample, cell = samples[min(inexact)], body[key][joins[key][min(inexact)][0]]
+        notes.append(f"Names are written differently in {text.name}: “{cell}” was taken for “{sample}”, and so on.")
     return Sheet(text.name, body, joins[key], key, tuple(joins), notes)
 
 
-def _matches(columns: list[list[str]], samples: Sequence[str]) -> tuple[dict[int, Matches], str]:
-    """The columns that name the samples about as well as any, under the strictest way of matching that will do."""
-    usable = {place: column for place, column in enumerate(columns) if _could_name_samples(column, len(samples))}
-    best: dict[int, Matches] = {}
-    most, words = 0, ""
-    for match, way in WAYS.items():
-        found = {
-            place: matches
-            for place, column in usable.items()
-            if _tells_apart(matches := match(samples, column), column)
-        }
-        count = max(map(len, found.values()), default=0)
-        if count > (most if match in (match_exactly, match_loosely) else max(2 * most, 1)):
-            best, most, words = found, count, way
-        if most == len(samples):
-            break
-    return {place: matches for place, matches in best.items() if 2 * len(matches) > most}, words
-
-
-def _could_name_samples(column: list[str], samples: int) -> bool:
-    return not names.is_sample_fact(column[0]) or (
-        len(set(column)) == len(column) > samples > 2 and names.is_class(column[0])
-    )
+def _matches(columns: list[list[str]], samples: Sequence[str]) -> dict[int, Matches]:
+    """The columns that name the samples about as well as any. Parts of names are tried only if whole names fail."""
+    usable = {
+        i: cells for i, cells in enumerate(columns) if names.is_class(cells[0]) or not names.is_covariate(cells[0])
+    }
+    if all(map(str.isdecimal, samples)):  # "S5" may stand for the sample "5"
+        series = {i for i, cells in usable.items() if names.is_id(cells[0]) and len(set(map(stem, cells[1:]))) == 1}
+        usable |= {i: [re.sub(r"^\D+(?=\d+$)", "", cell) for cell in usable[i]] for i in series}
+    best, most = dict[int, Matches](), 0
+    for match, fewest in ((match_loosely, 1), (match_by_part, 2)):
+        if 2 * most < len(samples):
+            found = {i: matches for i, cells in usable.items() if _tells_apart(matches := match(samples, cells), cells)}
+            if (count := max(map(len, found.values()), default=0)) >= max(2 * most + 1, fewest):
+                best, most = found, count
+    return {place: matches for place, matches in best.items() if 2 * len(matches) > most}
 
 
 def _tells_apart(matches: Matches, column: list[str]) -> bool:
     """A class such as "wt" is part of the name "wt_1", but does not identify it."""
     rows = {row for own in matches.values() for row in own}
     is_shared = len({tuple(own) for own in matches.values()}) < len(matches)
-    return bool(matches) and len(rows) <= (1.5 if is_shared else 16) * len({column[row] for row in rows})
+    return bool(matches) and len(rows) <= (1.5 if is_shared or names.is_class(column[0]) else 16) * len(
+        {column[row] for row in rows}
+    )
 
 
 def _choose_key(name: str, columns: dict[str, list[str]], joins: dict[str, Matches]) -> str:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ...data import names
+from ...data.human import symbol_by
 from ...types import Array
 from .dialect import is_integer, whole
 from .headings import has_fractions
 from .table import EDGE, Table, counts_up
+from .text import spread
 
 _FEWEST = 8  # values in a row or column, for it to show anything
 
@@ -28,10 +30,10 @@ def is_coded(cells: Sequence[str]) -> bool:
     return 2 <= len(codes) <= len(cells) / 2 and (is_count or all(map(_is_digit, codes)))
 
 
-def evident_annotations(table: Table, probe: list[int]) -> set[int]:
+def evident_annotations(table: Table, numeric: list[int]) -> set[int]:
     """The columns that are named as facts, a first column of ids, and class codes at either end."""
-    found = {place for place in probe if _is_named_fact(table, place)}
-    rest = [place for place in probe if place not in found]
+    found = {place for place in spread(numeric, 1, 150) if _is_named_fact(table, place)}
+    rest = [place for place in spread(numeric, 30, 24) if place not in found]
     if len(rest) > 1 and rest[0] == 0 and _holds_row_names(table, rest[1:], is_needed=not found):
         found.add(rest.pop(0))
     for place in (rest[0], rest[-1]) if len(rest) > 1 else ():
@@ -42,18 +44,25 @@ def evident_annotations(table: Table, probe: list[int]) -> set[int]:
     return found
 
 
+def is_short_symbol(name: str) -> bool:
+    """A few genes, such as IDS and GC, are called like a heading."""
+    return len(name) <= 4 and name.isupper() and name in symbol_by("symbol")
+
+
 def _is_digit(cell: str) -> bool:
     return len(whole(cell).lstrip("+-")) == 1
 
 
 def _is_named_fact(table: Table, place: int) -> bool:
-    """A name is not enough: "Cancer" over intensities is a sample, and "IDS" over them is a gene."""
+    """A name is not enough: "Cancer" over intensities is a sample."""
     heading = table.header[place]
+    if not (names.is_annotation(heading) or heading in ("t", "B")) or is_short_symbol(heading):
+        return False
     if names.can_name_a_sample(heading):
         return all(is_integer(cell) and len(whole(cell)) <= 2 for cell in table.column(place))
     if names.is_id(heading):
         return 2 * sum(map(is_integer, table.column(place))) >= len(table.column(place))
-    return names.is_annotation(heading) or (heading in ("t", "B") and {"t", "logFC"} <= set(table.header))
+    return heading not in ("t", "B") or {"t", "logFC"} <= set(table.header)
 
 
 def _holds_row_names(table: Table, others: list[int], *, is_needed: bool) -> bool:

@@ -68,12 +68,12 @@ def propose(text: Text, options: ReadOptions) -> Layout:
     """Raises NotAMatrixError for another kind of table, and AmbiguousFileError where only the user can tell."""
     layout = _headed_layout(find_table(text), options)
     _leave_out_counters(layout)
-    numeric, guessed = layout.values, evident_annotations(layout.table, layout.probe)
+    numeric, guessed = layout.values, evident_annotations(layout.table, layout.values)
     other_kinds.refuse_results(layout.table, [place for place in numeric if place not in guessed])
     titles, chosen = names.distinct(layout.table.header, "column"), options.annotations
     layout.set_aside(guessed if chosen is None else {place for place in numeric if titles[place] in chosen}, [])
     if not layout.values:
-        raise other_kinds.sample_sheet_error(text.name)
+        raise other_kinds.no_values_error(layout.table)
     if options.orientation is None and chosen is None:
         other_kinds.refuse_sample_sheet(layout.table, layout.values)
     edges = spread(layout.table.preview, 1, EDGE)
@@ -98,12 +98,8 @@ def _headed_layout(table: Table, options: ReadOptions) -> Layout:
     middle, last = (table.padded(table.rows[place]) for place in (len(table.rows) // 2, -1))
     places = range(len(table.header))
     numeric = [i for i in places if (is_number(middle[i]) and is_number(last[i])) or table.holds_numbers(i)]
-    if not numeric and not any(names.is_annotation(cell) for cell in [*table.header[:50], last[0]]):
-        raise InputError(
-            f"{table.name} has no column of numbers. An expression table has a header, then rows of values."
-        )
     if not numeric:
-        raise other_kinds.sample_sheet_error(table.name)
+        raise other_kinds.no_values_error(table)
     headings = find_headings(table, spread(numeric, 30, 24))
     table = headings.table
     if len(table.header) < 2:
@@ -165,9 +161,7 @@ def _annotation_rows(
         cells = [layout.table.padded(row)[place] for place in layout.probe]
         if keys[row] == f"line {row.number}":
             return row == edges[0] and layout.values[0] > 0 and is_coded(cells)
-        is_symbol = keys[row].isupper() or keys[row].istitle()
-        is_inner = is_symbol and len(keys[row]) <= 4 and keys[row].lower() not in ("age", "sex", "rin", "bmi", "type")
-        return names.is_sample_fact(keys[row]) and not is_inner
+        return names.is_sample_fact(keys[row])
 
     rows = list(filter(is_fact, edges))
     return rows if len(rows) < len(layout.table.rows) else []

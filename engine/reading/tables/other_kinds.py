@@ -6,6 +6,7 @@ from itertools import combinations
 from ...data import names
 from ...errors import InputError
 from ...wording import listing
+from ..limits import MAX_SAMPLES
 from ..options import NotAMatrixError
 from .dialect import is_integer
 from .orientation import are_human_genes
@@ -13,9 +14,16 @@ from .parse import Block
 from .table import Table
 
 
-def sample_sheet_error(name: str) -> NotAMatrixError:
+def no_values_error(table: Table) -> InputError:
+    """A table with no expression values is a sample sheet, unless it is about genes or is no table at all."""
+    if (
+        any(map(names.is_gene_id, table.header[:50]))
+        or not 1 < len(table.header) < 2000
+        or len(table.rows) > MAX_SAMPLES
+    ):
+        return InputError(f"{table.name} has no column of numbers that could be expression values.")
     return NotAMatrixError(
-        f"{name} is a sample sheet: it describes samples but has no expression values. Give it with its matrix."
+        f"{table.name} is a sample sheet: it describes samples but has no expression values. Give it with its matrix."
     )
 
 
@@ -49,7 +57,7 @@ def refuse_sample_sheet(table: Table, values: list[int]) -> None:
     is_mixed = len({all(map(is_integer, table.column(place))) for place in values}) > 1
     is_few = len(values) <= len(facts)
     if (2 * words > len(values) and (is_few or is_mixed)) or (is_few and 3 * len(values) <= len(facts) + 1):
-        raise sample_sheet_error(table.name)
+        raise no_values_error(table)
 
 
 def refuse_long_form(table: Table, block: Block) -> None:

@@ -214,6 +214,18 @@ def test_a_running_number_never_joins_silently(counter, key):
     assert labels(read(*files, join_column="chip" if key == "chip" else None)[0]) == CLASSES
 
 
+@pytest.mark.parametrize("written", ["S{}", "00{}", "{}.CEL"])
+def test_ids_written_differently_still_come_before_a_running_number(written):
+    order = [5, 2, 6, 1, 3, 4]
+    rows = sheet(No=range(1, 7), ID=list(map(written.format, order)), diagnosis=[CLASSES[i - 1] for i in order])
+    assert labels(read(LOGS.set_axis(range(1, 7), axis=1), rows)[0]) == CLASSES
+
+
+def test_a_gene_may_be_called_like_a_heading():
+    frame = COUNTS.rename(index={GENES[0]: "IDS", GENES[-1]: "GC"})
+    assert_holds(read(frame.T)[0], frame)
+
+
 @pytest.mark.parametrize(
     "word", ["[Not Applicable]", "[Unknown]", "not available", "Unknown", "N/A", "'--", "NULL", "-"]
 )
