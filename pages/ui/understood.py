@@ -81,7 +81,7 @@ def _control(key: str, correction: Correction) -> None:
         on_change=correct,
         help="The files are read again with your answer.",
         placeholder="None",
-        width=295,
+        width=280,
     )
 
 
