@@ -7,7 +7,7 @@ import pandas as pd
 _FORMULA = re.compile(
     r"""
     (?: ^ (?=[\s\0\u200b\ufeff]* [=@+\-＝＠＋－])
-      | (?<=[;\t\r\n]) (?="* [=@+\-＝＠＋－]) )  # a spreadsheet that expects semicolons starts a cell there
+      | (?<=[;\t\r\n]) (?="* [=@+\-＝＠＋－]) )  # where semicolons separate, a new cell starts there
     (?! (?: [+-](?:\d+\.?|\d*\.\d+)(?:[eE][+-]?\d+)? | [+\-/]+ ) (?:;|\Z))  # labels such as "-1" and "+/-" can run nothing
     """,
     re.VERBOSE,

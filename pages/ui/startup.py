@@ -24,7 +24,7 @@ def _imported_shell() -> ModuleType:
     try:
         return import_module(".shell", __package__)
     finally:
-        gc.freeze()  # Streamlit collects garbage after every run. With the libraries' objects set aside, that is quick.
+        gc.freeze()  # with the libraries' objects set aside, collecting garbage is quick
         gc.enable()
         sys.setswitchinterval(usual_interval)
 

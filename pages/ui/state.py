@@ -56,10 +56,22 @@ def address() -> Query:
     settings = me.settings
     if settings.dataset == PRIVATE:
         settings = replace(settings.for_data(PRIVATE), scale=settings.scale, correct_batches=settings.correct_batches)
-    elif me.new_key or any(map(is_upload, me.studies)):
-        settings = replace(settings, prediction=Settings().prediction)
+    else:
+        settings = _without_private_names(settings, me)
     in_use = {"upload": [me.upload_key], "new": [me.new_key], "study": list(me.studies)}
     return to_query(settings) | {key: names for key, names in in_use.items() if any(names)}
+
+
+def _without_private_names(settings: Settings, me: Visitor) -> Settings:
+    """The choices for prediction can name uploaded samples and studies, also ones that have been put aside since."""
+    choices, public = settings.prediction, tuple(f"{data.name}=" for _, data in me.loaded.values())
+    shown = replace(
+        choices,
+        anchors=() if me.new_key else choices.anchors,
+        study_classes=tuple(entry for entry in choices.study_classes if entry.startswith(public)),
+        study_columns=tuple(entry for entry in choices.study_columns if entry.startswith(public)),
+    )
+    return replace(settings, prediction=shown)
 
 
 def address_to_share() -> Query:

@@ -114,7 +114,7 @@ def other_studies() -> None:
         key="studies",
         placeholder="Choose a study",
         help="Independent studies of the same question: named sets, and anything that you have uploaded.",
-        on_change=lambda: setattr(me, "studies", tuple(st.session_state["studies"])),
+        on_change=lambda: me.use_studies(st.session_state["studies"]),
     )
     hint = f"One study at a time: its matrix, with its CLS file or sample sheet. {PRIVACY}"
     background.uploader("Upload a study", "study", hint, partial(intake.bring, purpose="study"))

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -174,7 +174,13 @@ class Visitor:
     def add_studies(self, studies: Iterable[str | ExpressionData]) -> None:
         """Add other studies, by name or key; those given as data are held as uploads."""
         names = (study if isinstance(study, str) else self.hold(Recipe(study).read()) for study in studies)
-        self.studies = tuple(dict.fromkeys((*self.studies, *names)))
+        self.use_studies((*self.studies, *names))
+
+    def use_studies(self, names: Sequence[str]) -> None:
+        """The visitor's word that the studies are mixed does not cover one that is new."""
+        if set(names) - set(self.studies):
+            self.settings = replace(self.settings, prediction=replace(self.settings.prediction, align_studies=False))
+        self.studies = tuple(dict.fromkeys(names))
 
     def adopt(self, analysis: Analysis) -> None:
         """Carry on from an opened analysis. Its data becomes uploads, beside those that are already held."""

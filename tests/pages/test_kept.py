@@ -4,9 +4,11 @@ import gc
 import threading
 import time
 import weakref
+from dataclasses import replace
 
 import pytest
 
+from engine.prediction.choices import PredictionChoices
 from pages.ui import background, gate, storage
 from pages.ui.visitors import Visitor
 
@@ -60,6 +62,15 @@ def test_a_pasted_link_sets_its_own_tab_and_leaves_the_other_alone(browser, matr
     public = browser("mine", data="brain")
     assert public.metrics["Genes"] == "5,597" and offered(public) == ["mine.txt"]
     assert first.run().metrics["Genes"] == "200" and me(first).settings.design.repeats == 1
+
+
+def test_the_address_names_no_uploaded_study_even_once_it_is_off_the_list(browser, matrix):
+    page = browser("mine", "studies", data="brain", study="glioma").upload("Upload a study", secret=matrix())
+    matches = ("secret.txt=a=", "glioma=glioblastoma=")
+    me(page).settings = replace(me(page).settings, prediction=PredictionChoices(study_classes=matches))
+    assert len(me(browser("mine", **page.run().at.query_params)).other_studies) == 2
+    for shown in (str(page.at.query_params), str(page.set("Other studies", ["glioma"]).at.query_params)):
+        assert "secret" not in shown and matches[1] in shown
 
 
 def test_without_a_cookie_every_session_is_a_stranger(app, matrix):
