@@ -41,7 +41,11 @@ def match_by_part(samples: Sequence[str], cells: Sequence[str]) -> Matches:
     for row, found in _join([list(_parts(key)) for key in cell_keys], sample_keys).items():
         if len(found) == 1:
             within_cells[found[0]].append(row)
-    return max(within_samples, dict(within_cells), key=len) | match_loosely(samples, cells)
+    found = max(within_samples, dict(within_cells), key=len)
+    used = {cell_keys[rows[0]] for rows in found.values()}
+    are_names = len(used) == len(found) or all(len("".join(key)) > 1 for key in used)
+    is_no_accident = are_names and (2 * len(used) >= len(set(cell_keys)) or 4 * len(used) > len(samples))
+    return (found if is_no_accident else {}) | match_loosely(samples, cells)
 
 
 def _join(wanted: Sequence[Sequence[object]], keys: Sequence[object]) -> Matches:

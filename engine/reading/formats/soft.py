@@ -21,7 +21,10 @@ def is_soft(lines: list[str]) -> bool:
 
 def read_gds(text: Text) -> Parsed:
     """Read a DataSet, with a sample annotation for each type of subset."""
-    if not any(line.lower().lstrip('"').startswith("^dataset") for line in text.head):
+    starts = {line.lower().lstrip('"')[:8] for line in text.head}
+    if "^annotat" in starts:
+        raise InputError(f"{text.name} is a platform's table of genes, with no values. Give it under Add gene symbols.")
+    if "^dataset" not in starts:
         raise InputError(
             f"{text.name} is a SOFT file of a series, sample or platform, with no single matrix. "
             "Use the series matrix file or a GDS file instead."

@@ -15,8 +15,8 @@ from .dialect import to_numbers
 from .table import Table, trimmed
 from .text import Row
 
-_BATCH_CELLS = 500_000
-_BATCH_ROWS = 128  # at least, since pyarrow spends some time on each column of each batch
+_BATCH_CELLS = 1_000_000
+_BATCH_ROWS = 100  # at least, since pyarrow spends some time on each column of each batch
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,9 @@ def parse_text(table: Table) -> list[list[str]]:
 def _parse_tidy(table: Table, rows: list[Row], conversion: csv.ConvertOptions, out: Array) -> list[list[str]] | None:
     """Put the numbers in `out` and return the text, if the rows have equal width, paired quotes and plain numbers."""
     delimiter, count = table.dialect.delimiter, out.shape[1]
-    content = "\n".join([*(row.line for row in rows), ""]).encode()
-    reading = csv.ReadOptions(
-        column_names=list(map(str, range(len(table.header)))), block_size=len(content) // 2 + 4096
-    )
+    content = pa.scalar("\n".join([*(row.line for row in rows), ""])).as_buffer()  # pyarrow's own, so it can free it
+    places = list(map(str, range(len(table.header))))
+    reading = csv.ReadOptions(column_names=places, use_threads=False, block_size=len(content) + 1)
     try:
         parsed = csv.read_csv(pa.BufferReader(content), reading, csv.ParseOptions(delimiter=delimiter), conversion)
     except pa.ArrowInvalid:

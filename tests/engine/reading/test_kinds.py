@@ -197,6 +197,13 @@ def test_barcodes_join_at_any_length(in_matrix, in_sheet):
     assert labels(read(LOGS.set_axis(map(in_matrix.format, range(6)), axis=1), rows)[0]) == CLASSES
 
 
+@pytest.mark.parametrize("written", ["S00{}", "ALL_197{}_B-cell", "{}_T"])
+def test_a_stray_letter_does_not_join_another_studys_sheet(written):
+    rows = sheet(id=list("ABCDEFGHSTUV"), group=CLASSES * 2)
+    with pytest.raises(InputError, match="No sample of the matrix is named"):
+        read(LOGS.set_axis(map(written.format, range(6)), axis=1), rows)
+
+
 def test_a_sample_missing_from_the_sheet_does_not_take_a_neighbours_row():
     frame = LOGS.rename(columns={"wt_2": "wt_1_2"})
     assert labels(read(frame, sheet(sample=SAMPLES, group=CLASSES))[0]) == ["wild", None, *CLASSES[2:]]

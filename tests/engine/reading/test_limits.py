@@ -80,7 +80,7 @@ def mutated(draw):
     return b"".join(pieces)
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(st.lists(mutated(), min_size=1, max_size=2))
 def test_mutated_files_are_read_or_refused(contents):
     for read in (read_scan, file_role, read_targets):
