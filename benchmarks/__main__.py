@@ -10,7 +10,7 @@ import sys
 from importlib import import_module
 
 SPEED = ("reliability", "engine_speed", "signal_speed", "scaling", "reading", "genes")
-APP = ("app.sliders", "app.large_data", "app.viewers")
+APP = ("app.start", "app.sliders", "app.large_data", "app.viewers")
 STATISTICS = ("accuracy", "simulation", "probabilities", "traps", "rejection", "cohorts", "signature")
 ALL = (*SPEED, *APP, *STATISTICS)
 

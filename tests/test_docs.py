@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.settings_reference import PAGE, reference
+from engine.data.datasets import DATASETS
+from pages.command import main
 
 ROOT = Path(__file__).parents[1]
 
@@ -15,6 +17,31 @@ def test_the_api_examples_run(tmp_path):
     (tmp_path / "arraylab").symlink_to(ROOT)
     done = subprocess.run([sys.executable, "-c", "\n".join(examples)], cwd=tmp_path, capture_output=True, text=True)
     assert len(examples) > 5 and done.returncode == 0, done.stderr
+
+
+WORKED_STUDIES = re.findall(
+    r"^## ([^\n]*)\n(.*?)```sh\narraylab (.*?)\n", (ROOT / "docs/tour.md").read_text("utf-8"), re.S | re.M
+)
+
+
+def test_the_tour_has_three_worked_studies():
+    assert len(WORKED_STUDIES) == 3
+
+
+@pytest.mark.parametrize(("title", "steps", "command"), WORKED_STUDIES, ids=[title for title, *_ in WORKED_STUDIES])
+def test_a_worked_study_gives_the_figures_that_it_states(title, steps, command, shared, mirror, tmp_path, monkeypatch):
+    series = shared / "files/expression/GSE14520-GPL571_series_matrix.txt.gz"
+    mirror.add_geo(series.name, series.read_bytes())
+    for part in (*DATASETS["breast-er"].parts, *DATASETS["hapmap-counts"].parts):
+        mirror.files[f"/data/{part.remote.path}"] = (
+            shared / "data/downloads" / Path(part.remote.path).name
+        ).read_bytes()
+    monkeypatch.chdir(tmp_path)
+    main(command.split())
+    report = (tmp_path / command.split()[-1] / "report.html").read_text("utf-8")
+    stated = re.findall(r"gets? (\d+ of \d+)", " ".join(steps.split()))
+    assert stated and [figure for figure in stated if f"gets {figure} " not in report] == []
+    assert "could not be completed" not in report
 
 
 def test_the_settings_reference_is_current():

@@ -43,14 +43,14 @@ class Table:
     """Attributes:
     name: what to call it as a file of its own, which has every row.
     percent: the columns that hold shares.
-    most_rows, unshown: how many rows the report itself shows, and the columns that it has no room for.
+    most_rows, shown: how many rows the report itself shows, and any shorter form in which it shows them.
     """
 
     name: str
     frame: pd.DataFrame
     percent: Sequence[str] = ()
     most_rows: int | None = None
-    unshown: Sequence[str] = ()
+    shown: pd.DataFrame | None = None
 
 
 Block = str | Heading | Note | Formula | Headline | Charts | Table

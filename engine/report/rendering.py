@@ -46,7 +46,7 @@ def render_report(report: Report, image_format: str = "png") -> str:
 
 def _cells(table: Table) -> tuple[pd.DataFrame, list[bool]]:
     """The rows that are shown, as text, and whether each column holds numbers."""
-    frame = table.frame.iloc[: table.most_rows].drop(columns=[*table.unshown], errors="ignore")
+    frame = (table.frame if table.shown is None else table.shown).iloc[: table.most_rows]
     frame = frame.reset_index(allow_duplicates=True) if frame.index.name else frame
 
     def text(column: pd.Series) -> pd.Series:

@@ -69,6 +69,8 @@ def _run(options: Namespace, choices: Choices) -> None:
     title, result = analysis.performance.model.declaration.title, analysis.performance.evaluation
     figures = (f"{label}: {figure[0]}." for label, figure in analysis.comparison.figures(result).items())
     _say(" ".join([analysis.comparison.sentence(title, result), *figures]))
+    for test in analysis.studies.external():
+        _say(test.sentence)
     _say("Comparing the methods and writing the report.")
     contents = {options.out / "report.html": analysis.report().encode(), saved: save_analysis(analysis)}
     contents |= {options.out / f"{name}.csv": to_csv(table) for name, table in analysis.tables().items()}

@@ -6,8 +6,6 @@ from contextlib import suppress
 import pandas as pd
 
 from ...errors import InputError
-from ...evaluation.diagnostics import diagnostic_measures
-from ...evaluation.evaluate import Evaluation
 from ...figures.results import roc_chart
 from ...report.blocks import Block, Charts, Formula, Heading, Headline, Note, Report, Table
 from ...types import Progress
@@ -22,7 +20,7 @@ Blocks = Iterator[Block]
 Chapter = Callable[[Sections], Blocks]
 
 _GENE_ROWS, _MARKER_ROWS = 25, 40
-_MINOR_COLUMNS = ("Significant", "Moderated t", "Moderated F", "Mean log2 value")
+_MINOR_COLUMNS = ["Significant", "Moderated t", "Moderated F", "Mean log2 value"]
 
 
 def write_report(analysis: Sections, progress: Progress) -> Report:
@@ -82,7 +80,7 @@ def _performance(analysis: Sections) -> Blocks:
     if section.evaluation.is_confounded:
         yield _warning("Class and batch cannot be told apart, so all of these figures may reflect the batch alone.")
     yield section.threshold_sentence() if section.positive else "Each class is measured against all the others."
-    yield Table("performance", _with_intervals(section.measures()))
+    yield _measures_table("performance", section.measures())
     within = " With batches, the figures are measured within them." * (section.evaluation.batches is not None)
     yield f"In brackets are 95% intervals. Predictive values hold only for this study's mix of classes.{within}"
     yield Charts(section.charts())
@@ -91,14 +89,15 @@ def _performance(analysis: Sections) -> Blocks:
     yield Charts([section.calibration_chart()])
 
 
-def _with_intervals(measures: pd.DataFrame) -> pd.DataFrame:
-    """A row for each class, and for each measure a column such as "91% (80–96%)"."""
+def _measures_table(name: str, measures: pd.DataFrame) -> Table:
+    """Shown with a row for each class, and for each measure a column such as "91% (80–96%)"."""
 
     def cell(row: pd.Series) -> str | None:
         template = "{0:.2f} ({1:.2f}–{2:.2f})" if row.name[1] == "ROC area" else "{0:.0%} ({3:.0f}–{2:.0%})"
         return None if row.isna().any() else template.format(*row, 100 * row["95% low"])
 
-    return measures.apply(cell, axis=1).unstack(sort=False).rename_axis(columns=None)
+    shown = measures.apply(cell, axis=1).unstack(sort=False).rename_axis(columns=None)
+    return Table(name, measures.reset_index(), shown=shown)
 
 
 def _external(analysis: Sections) -> Blocks:
@@ -113,17 +112,12 @@ def _external(analysis: Sections) -> Blocks:
         yield test.sentence
         if (result := test.evaluation) is not None:
             yield Headline(test.figures)
-            yield from _external_measures(analysis, result, f"external-{number}-performance")
+            yield _measures_table(f"external-{number}-performance", analysis.performance.measures(result))
             yield Charts([test.confusion_chart(), roc_chart(result, analysis.palette)])
             yield Table(f"external-{number}-calls", test.table, PERCENT, most_rows=10)
     yield Heading("The studies side by side")
     yield Charts([section.table_chart()])
     yield Charts(section.alignment_charts())
-
-
-def _external_measures(analysis: Sections, result: Evaluation, name: str) -> Blocks:
-    table, positive = _with_intervals(diagnostic_measures(result)), analysis.performance.positive
-    yield Table(name, table.loc[[positive]] if positive in table.index else table)
 
 
 def _signature(analysis: Sections) -> Blocks:
@@ -144,7 +138,8 @@ def _genes(analysis: Sections) -> Blocks:
     yield section.sentence
     yield from map(_warning, section.cautions)
     yield Charts([section.volcano_chart()])
-    yield Table("genes", _without_blank_columns(section.table()), most_rows=_GENE_ROWS, unshown=_MINOR_COLUMNS)
+    table = _without_blank_columns(section.table())
+    yield Table("genes", table, most_rows=_GENE_ROWS, shown=table.drop(columns=_MINOR_COLUMNS, errors="ignore"))
     if section.significant.any() and (analysis.data.symbols != "").any():
         yield Heading("Biological processes")
         yield section.enrichment_sentence()

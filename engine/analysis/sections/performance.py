@@ -58,9 +58,9 @@ class PerformanceSection(Section):
     def _positive_code(self) -> int:
         return self.analysis.study.classes.tolist().index(self.positive)
 
-    def measures(self) -> pd.DataFrame:
-        """Sensitivity, specificity, predictive values and ROC area, each with its 95% interval."""
-        table = diagnostic_measures(self.evaluation)
+    def measures(self, result: Evaluation | None = None) -> pd.DataFrame:
+        """Sensitivity, specificity, predictive values and ROC area with 95% intervals, here or in another study."""
+        table = diagnostic_measures(result or self.evaluation)
         return table.loc[[self.positive]] if self.positive in table.index else table
 
     def threshold_sentence(self) -> str:

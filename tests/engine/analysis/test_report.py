@@ -81,7 +81,8 @@ def test_another_study_is_reported_with_its_intervals(study):
     settings = Settings(prediction=PredictionChoices(align_studies=True))
     analysis = Analysis(study(), settings, other_studies=(study(name="theirs", seed=1),))
     assert "trained on mine, gets 24 of 24 calls right in theirs" in words(analysis)
-    assert analysis.tables()["external-1-performance"].loc["tumour", "Sensitivity"] == "100% (74–100%)"
+    assert "100% (74–100%)" in words(analysis)
+    assert analysis.tables()["external-1-performance"].iloc[0, :3].tolist() == ["tumour", "Sensitivity", 1]
 
 
 def test_a_chapter_that_cannot_be_written_says_why(study):
