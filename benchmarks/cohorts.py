@@ -26,7 +26,7 @@ from .rejection import confidence_bands
 from .suite import DATA, load
 from .timing import print_table
 
-DRAWS = 3
+DRAWS = 2
 RECIPES: dict[str, Callable[[], Any]] = {
     "Logistic": lambda: LogisticRegression(max_iter=1000),
     "Top 50, logistic": lambda: make_pipeline(SelectKBest(k=50), LogisticRegression(max_iter=1000)),
@@ -79,7 +79,7 @@ def five_to_one(truth: Array, rng: np.random.Generator) -> Iterator[Array]:
     """The rows of a cohort in which each class in turn is outnumbered five to one."""
     for name in np.repeat(np.unique(truth), DRAWS):
         few, many = rng.permutation(np.flatnonzero(truth == name)), rng.permutation(np.flatnonzero(truth != name))
-        size = min(len(few), max(len(many) // 5, 1))
+        size = min(len(few), len(many) // 5)
         yield np.r_[few[:size], many[: 5 * size]]
 
 

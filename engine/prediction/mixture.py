@@ -11,7 +11,7 @@ from ..types import Array
 _CANDIDATES, _KEPT = 4096, 256
 _MOST_SAMPLES = 300
 _PRIOR_SAMPLES = 4.0
-"""The prior on the class mix counts as this many samples, shared equally among the classes."""
+"""The prior on the class mix is flat, but counts as at most this many samples, so that classes may be absent."""
 _SEPARATIONS = 0.2, 0.98
 """The least and the greatest share of the scores' variance that lies between the classes."""
 _SPREAD_VARIATION = 0.2
@@ -59,7 +59,7 @@ def fit_mixture(scores: Array, pattern: Array) -> Mixture:
     if not unit or not expected:
         return Mixture(np.full(classes, 1 / classes), 0.0, np.full(scores.shape, 1 / classes))
     some = scores[np.lexsort(scores.T)][np.linspace(0, len(scores) - 1, min(len(scores), _MOST_SAMPLES)).astype(int)]
-    prior = proposal = np.full(classes, _PRIOR_SAMPLES / classes)
+    prior = proposal = np.full(classes, min(1, _PRIOR_SAMPLES / classes))
     for _ in range(1 if classes == 2 else 3):  # with more classes, the candidates must be led to the likely mixes
         candidates = _candidates(proposal, pattern)
         log_shares = np.log(candidates.shares)
