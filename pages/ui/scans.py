@@ -55,14 +55,16 @@ def current_scan() -> ScanAnalysis:
         me.notices.append(f"This address names {cause}. An example is shown instead.")
         _view("")
         st.rerun()
-    st.session_state["scan"] = wanted
+    # New scans get a new menu. A click made while they were read would send the old menu's choice, and undo theirs.
+    key = f"scan.{hash(tuple(places))}"
+    st.session_state[key] = wanted
     st.selectbox(
         "Scan",
         list(places),
         list(places).index(wanted),
-        key="scan",
+        key=key,
         help="The examples are real. The simulated array has a known truth, to show sensitivity and specificity.",
-        on_change=lambda: _view(st.session_state["scan"]),
+        on_change=lambda: _view(st.session_state[key]),
     )
     hint = (
         "GenePix, Agilent, Spot or SMD files, or any table. Choose all the scans at once, with any GAL and targets "
