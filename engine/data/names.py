@@ -11,7 +11,7 @@ from ..types import Array
 _NO_VALUE = (
     *("", "?", ".", "--", "---", "'--", "–", "—", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "n.d.", "missing"),
     *("unknown", "not available", "not applicable", "not reported", "not determined", "not evaluated", "no data"),
-    *("not specified", "not collected", "not provided", "not recorded", "not known", "not assessed"),
+    *("not specified", "not collected", "not provided", "not recorded", "not known", "not assessed", "[not available]"),
     *("#n/a", "#value!", "#div/0!", "#num!", "#ref!", "#name?", "#null!", "#nv", "#wert!", "error", "\\n"),
 )
 _MAY_BE_A_CLASS = ("null", "none", "nd", "-")

@@ -66,17 +66,20 @@ def _matrices(files: list[File], options: ReadOptions) -> dict[File, Read]:
             refusals[file] = error
     if not reads:
         raise min(refusals.values(), key=lambda error: isinstance(error, NotAMatrixError))
-    main = max((data for data, _ in reads.values()), key=lambda data: data.values.size / (20 if data.label else 1))
+    main_file = max(reads, key=lambda file: reads[file][0].values.size / (20 if reads[file][0].label else 1))
+    main = reads[main_file][0]
     samples = [sample for data, _ in reads.values() if _shares_genes(data, main) for sample in data.samples.index]
     for file, refusal in refusals.items():
         is_sheet = isinstance(refusal, NotAMatrixError) and refusal.kind == "sample sheet"
-        if not is_sheet and not _describes(file, samples) and not _is_short(file, main):
+        could_be_main = main.label and file.size > main_file.size
+        if not is_sheet and (could_be_main or not (file.size < 2 * len(main.genes) or _describes(file, samples))):
             raise refusal
-    return {
-        file: read
-        for file, read in reads.items()
-        if _shares_genes(read[0], main) or not (_describes(file, samples) or 4 * read[0].values.size < len(main.genes))
-    }
+
+    def is_matrix(file: File, data: ExpressionData) -> bool:
+        is_small = 4 * (len(data.genes) if data.label else data.values.size) < len(main.genes)
+        return _shares_genes(data, main) or not (is_small or _describes(file, samples))
+
+    return {file: read for file, read in reads.items() if is_matrix(file, read[0])}
 
 
 def _read_one_of_several(file: File, options: ReadOptions) -> Read:
@@ -98,11 +101,6 @@ def _describes(file: File, samples: list[str]) -> bool:
         return bool(read_sheet(file.text(), samples))
     except InputError as error:
         return isinstance(error, AmbiguousFileError)
-
-
-def _is_short(file: File, main: ExpressionData) -> bool:
-    """Whether a file is too small to be a second matrix, so that its fault is that of a sheet."""
-    return not isinstance(file.content, bytes) and sum(len(row.line) for row in file.content.rows) < 2 * len(main.genes)
 
 
 def _choose_test_set(matrices: dict[File, Read], labels: list[File], options: ReadOptions) -> Read:
@@ -128,11 +126,6 @@ def _choose_test_set(matrices: dict[File, Read], labels: list[File], options: Re
     if labelled == {"train"} or (hint and sizes["test"] < sizes["train"]):
         return data, reading
     if hint > 0 and sizes["test"] > sizes["train"]:
-        choices = {
-            title: f"{title} ({len(read[0].samples):,} samples)"
-            for title, read in zip(titles, (first, second), strict=True)
-        }
-        raise AmbiguousFileError(
-            f"By its name {titles[0]} is the test set, but it is the larger.", "test_file", choices
-        )
+        reason = f"By its name {titles[0]} is the test set, but it has more samples than {titles[1]}."
+        raise AmbiguousFileError(reason, "test_file", {title: title for title in titles})
     return data, replace(reading, doubts=(*reading.doubts, "test_file"))

@@ -45,6 +45,10 @@ class File:
         return next(workbook.Workbook(self.name, self.content).sheets())[1]
 
     @property
+    def size(self) -> int:
+        return len(self.content) if isinstance(self.content, bytes) else sum(len(row.line) for row in self.content.rows)
+
+    @property
     def is_cls(self) -> bool:
         return isinstance(self.content, Text) and cls.is_cls(self.content.head)
 
@@ -80,10 +84,11 @@ def read_matrix(file: File, options: ReadOptions) -> Read:
     for recognises, read in _CONTAINERS:
         if recognises(file.content):
             found = read(file.name, file.content, options.sheet)
-            if place := limits.impossible_cell(found.data.values.to_numpy()):
-                cell = f"{file.name}, sample “{found.data.samples.index[place[0]]}”, gene “{found.data.genes.index[place[1]]}”"
-                raise limits.impossible_value(cell, found.data.values.to_numpy()[place])
-            return finish(found.data), Reading(format=found.format, sheet=found.matrix, sheets=found.matrices)
+            data, values = found.data, found.data.values.to_numpy()
+            if cell := limits.impossible_cell(values):
+                place = f"{file.name}, sample “{data.samples.index[cell[0]]}”, gene “{data.genes.index[cell[1]]}”"
+                raise limits.impossible_value(place, values[cell])
+            return finish(data), Reading(format=found.format, sheet=found.matrix, sheets=found.matrices)
     return _read_workbook(workbook.Workbook(file.name, file.content), options)
 
 

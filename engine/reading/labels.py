@@ -31,12 +31,13 @@ def join_labels(read: Read, file: File, options: ReadOptions) -> Read:
     if absent := [sample for place, sample in enumerate(samples) if place not in sheet.rows]:
         notes.append(f"Samples with no row in {sheet.name} ({len(absent):,}): {listing(absent, 20)}.")
     used = {row for own in sheet.rows.values() for row in own}
-    if extra := [
-        cell for row, cell in enumerate(sheet.columns[sheet.key] if sheet.key else ()) if cell and row not in used
-    ]:
+    if extra := [cell for row, cell in enumerate(sheet.ids) if cell and row not in used]:
         left_out.append(f"Rows of {sheet.name} that match no sample ({len(extra):,}): {listing(extra, 20)}.")
+    annotations = sheet.annotations(len(samples))
+    if disputed := [title for title in sheet.columns if title not in annotations and title != sheet.key]:
+        left_out.append(f"Columns of {sheet.name} that differ between the rows of one sample: {listing(disputed)}.")
     reading = replace(reading, join_column=sheet.key, join_columns=sheet.keys, left_out=(*reading.left_out, *left_out))
-    return _annotated(data, sample_table(sheet.annotations(len(samples)), samples), [*notes, *left_out]), reading
+    return _annotated(data, sample_table(annotations, samples), [*notes, *left_out]), reading
 
 
 def _sets(data: ExpressionData, reading: Reading, name: str) -> list[Array]:
@@ -70,7 +71,7 @@ def _fit_sheet(data: ExpressionData, text: Text, sets: list[Array], key: str | N
             return best, rows
         if len((whole := read_sheet(text, list(samples), key)).rows) == len(samples):
             return whole, everyone
-        rows = rows | (~plain.isin(plain[rows]) & plain.isin(best.columns[best.key]))
+        rows = rows | (~plain.isin(plain[rows]) & plain.isin(best.ids))
         return read_sheet(text, names.distinct(plain[rows], "Sample"), key), rows
     return read_sheet(text, list(samples), key), everyone
 

@@ -38,9 +38,9 @@ def match_by_part(samples: Sequence[str], cells: Sequence[str]) -> Matches:
     sample_keys, cell_keys = list(map(_words, samples)), list(map(_words, cells))
     within_samples = _join([list(_parts(key)) for key in sample_keys], cell_keys)
     within_cells: Matches = defaultdict(list)
-    for row, found in _join([list(_parts(key)) for key in cell_keys], sample_keys).items():
-        if len(found) == 1:
-            within_cells[found[0]].append(row)
+    for row, named in _join([list(_parts(key)) for key in cell_keys], sample_keys).items():
+        if len(named) == 1:
+            within_cells[named[0]].append(row)
     found = max(within_samples, dict(within_cells), key=len)
     used = {cell_keys[rows[0]] for rows in found.values()}
     are_names = len(used) == len(found) or all(len("".join(key)) > 1 for key in used)

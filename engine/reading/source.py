@@ -75,11 +75,12 @@ def unpack(source: Source) -> list[tuple[str, bytes]]:
 @contextmanager
 def refusing_damage(name: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn the ways in which libraries fail on a broken archive into one message."""
+    failures: tuple[type[Exception], ...] = (*_DAMAGE, *errors)
     try:
         yield
     except InputError:
         raise
-    except (*_DAMAGE, *errors) as error:
+    except failures as error:
         raise InputError(
             f"{name} is damaged or cut short, or locked with a password. Download or save it again."
         ) from error

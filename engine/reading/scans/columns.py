@@ -11,7 +11,7 @@ from ..files import open_text
 from ..source import Source
 from ..tables.dialect import is_number
 from ..tables.parse import parse
-from ..tables.table import Table, find_table
+from ..tables.table import Table, find_table, trimmed
 
 
 def open_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table:
@@ -24,9 +24,7 @@ def open_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table:
             f"{table.name} has no table with a row of column names. It may be cut short, or another kind of file."
         )
     if "grid.r" in table.header[:2] and len(set(grid := table.column(table.place("grid.r")))) == len(grid) > 2:
-        return replace(
-            table, header=["", *table.header[:-1]] if not table.header[-1] else ["", *table.header]
-        )  # Spot's grid rows repeat, so these are R's row names
+        return replace(table, header=["", *trimmed(table.header)])  # Spot's grid rows repeat: these are R's row names
     return table
 
 
@@ -44,12 +42,7 @@ def read_columns(
     table: Table, text: Iterable[str], numbers: Iterable[str] = ()
 ) -> tuple[dict[str, list[str]], dict[str, Array]]:
     """These columns as text, and those as numbers."""
-    numbers = list(dict.fromkeys(numbers))
-    block = parse(
-        table,
-        text={table.place(heading) for heading in text if heading not in numbers},
-        numbers=list(map(table.place, numbers)),
-    )
-    return {table.header[place]: cells for place, cells in block.text.items()}, dict(
-        zip(numbers, block.values.T, strict=True)
-    )
+    places = {heading: table.place(heading) for heading in numbers}
+    block = parse(table, text=set(map(table.place, text)) - set(places.values()), numbers=list(places.values()))
+    cells = {table.header[place]: cells for place, cells in block.text.items()}
+    return cells, dict(zip(places, block.values.T, strict=True))

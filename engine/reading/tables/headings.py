@@ -27,9 +27,8 @@ def find_headings(table: Table, probe: list[int]) -> Headings:
     if not below and _is_data(table, table.top, probe):
         if above and len(trimmed(table.cells(above[0]))) > 2:
             raise table.misfit(above[0], len(table.header))
-        return Headings(
-            replace(table, header=[""] * len(table.header), rows=[table.top, *table.rows], top=None), None, []
-        )
+        unheaded = replace(table, header=[""] * len(table.header), rows=[table.top, *table.rows], top=None)
+        return Headings(unheaded, None, [])
     merged = [row for row in above if _has_merged_headings(table, row, probe)]
     leading = [*merged, table.top, *below]
 
@@ -40,27 +39,21 @@ def find_headings(table: Table, probe: list[int]) -> Headings:
         count = sum(is_quantity(table.padded(row)[place]) for place in probe)
         return count > 1 and variety(row) <= len(probe) / 2 and not names.is_sample_fact(table.cells(row)[0])
 
+    def naming_merit(row: Row) -> tuple[int, bool, bool]:
+        corner = table.cells(row)[0]
+        return variety(row), not names.is_sample_fact(corner), names.is_id(corner) or row == table.top
+
     quantities = next(filter(lists_quantities, leading[:0:-1]), None)
     rest = [row for row in leading if row != quantities]
-    top = max(
-        rest,
-        key=lambda row: (
-            variety(row),
-            not names.is_sample_fact(corner := table.cells(row)[0]),
-            names.is_id(corner) or row == table.top,
-        ),
-    )
+    top = max(rest, key=naming_merit)
     annotations = [row for row in rest if row != top and not _is_decoration(table, row, probe)]
     skipped = [row for row in (*table.skipped, *rest) if row != top and row not in annotations]
     table = replace(table, rows=table.rows[len(below) :], skipped=skipped).headed_by(top)
     if quantities is None:
         return Headings(table, None, annotations)
-    subheadings, first = table.padded(quantities), probe[0]
-    header = [
-        *(lower or upper for upper, lower in zip(table.header[:first], subheadings, strict=False)),
-        *unmerged(table.header[first:]),
-    ]
-    return Headings(replace(table, header=header), subheadings, annotations)
+    subheadings = table.padded(quantities)
+    ids = [lower or upper for upper, lower in zip(table.header[: probe[0]], subheadings, strict=False)]
+    return Headings(replace(table, header=ids + unmerged(table.header[probe[0] :])), subheadings, annotations)
 
 
 def is_text_row(cells: list[str], probe: list[int]) -> bool:

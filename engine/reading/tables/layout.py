@@ -107,13 +107,9 @@ def _headed_layout(table: Table, options: ReadOptions) -> Layout:
     numeric = sorted([*numeric, *_unseen_values(table, numeric)])
     found = find_quantities(table, numeric, headings.subheadings, options.quantity)
     table = replace(table, header=[found.samples.get(place, heading) for place, heading in enumerate(table.header)])
-    reading = Reading(
-        format=_FORMATS.get(table.dialect.delimiter, "Delimited table"),
-        quantity=found.chosen,
-        quantities=found.choices,
-        left_out=(f"{len(found.other):,} other columns of the samples, such as calls and p-values.",)
-        * bool(found.other),
-    )
+    kind, others = _FORMATS.get(table.dialect.delimiter, "Delimited table"), len(found.other)
+    left_out = (f"{others:,} other columns of the samples, such as calls and p-values, were left out.",) * bool(others)
+    reading = Reading(format=kind, quantity=found.chosen, quantities=found.choices, left_out=left_out)
     values = list(found.samples) or [place for place in numeric if place not in found.other]
     return Layout(table, values, found.other, headings.annotations, reading)
 
@@ -122,30 +118,28 @@ def _unseen_values(table: Table, numeric: list[int]) -> list[int]:
     """Columns with no number in the preview that belong with the values. An empty one is judged by all its rows."""
     alike, header = stem(table.header[numeric[0]]), table.header
     others = [place for place in set(range(len(header))).difference(numeric) if header[place]]
-    blank = [
-        place for place in others if not table.column(place) and (place > numeric[0] or stem(header[place]) == alike)
-    ]
-    found = [place for place in others if numeric[0] < place < numeric[-1] and stem(header[place]) == alike]
+    found = {place for place in others if numeric[0] < place < numeric[-1] and stem(header[place]) == alike}
+    blank = [i for i in others if not table.column(i) and (i > numeric[0] or stem(header[i]) == alike)]
     for place, cells in parse(table, text=blank, ragged=True).text.items() if blank else ():
-        present = set(cells) - names.MISSING
-        if (
-            any(map(is_number, present))
-            if present
-            else names.is_word(header[place]) <= names.is_word(header[numeric[0]])
-        ):
-            found.append(place)
-    return list(set(found))
+        is_named_alike = names.is_word(header[place]) <= names.is_word(header[numeric[0]])
+        if any(map(is_number, cells)) or (is_named_alike and names.MISSING.issuperset(cells)):
+            found.add(place)
+    return list(found)
 
 
 def _leave_out_counters(layout: Layout) -> None:
     """HTSeq and STAR list the reads that they gave to no gene among the genes, and people put totals on top."""
     counters = {row.number: match[1] for row in layout.table.rows if (match := _COUNTER.match(row.line))}
-    counters |= {
-        row.number: name for row in layout.table.rows[:2] if names.is_summary(name := layout.table.cells(row)[0])
-    }
+    first = {row.number: layout.table.cells(row)[0] for row in layout.table.rows[:2]}
+    counters |= {number: name for number, name in first.items() if names.is_summary(name)}
     if 0 < len(counters) < len(layout.table.rows):
         layout.table = replace(layout.table, rows=[row for row in layout.table.rows if row.number not in counters])
-        layout.record(left_out=(*layout.reading.left_out, f"Rows that are not genes: {listing(counters.values())}."))
+        layout.record(
+            left_out=(
+                *layout.reading.left_out,
+                f"Rows of counters or totals were left out: {listing(counters.values())}.",
+            )
+        )
 
 
 def _annotation_rows(
@@ -211,16 +205,11 @@ def _set_aside_odd_ones(layout: Layout) -> None:
     rows = dict(odd_ones(titles, numbers, are_genes=not in_rows, are_columns=False))
     ends = (range(len(titles)), range(len(titles) - 1, -1, -1))
     outermost = {i for end in ends for i in end[: next((n for n, i in enumerate(end) if not rows.get(i)), 0)]}
-    layout.set_aside(
-        {probe[i] for i, is_sure in columns.items() if is_sure}, [table.preview[i] for i in sorted(outermost)]
-    )
-    doubtful = [headings[i] for i, is_sure in columns.items() if not is_sure] + [
-        titles[i] for i in rows if i not in outermost
-    ]
+    sure = {probe[i] for i, is_sure in columns.items() if is_sure}
+    layout.set_aside(sure, [table.preview[i] for i in sorted(outermost)])
+    doubtful = [headings[i] for i in columns if not columns[i]] + [titles[i] for i in rows if i not in outermost]
     if doubtful:
-        layout.notes.append(
-            f"These were read as values, but are unlike the others: {listing(doubtful)}. Check that they belong."
-        )
+        layout.notes.append(f"These were read as values, but are unlike the others: {listing(doubtful)}. Check them.")
         layout.record(doubts=(*layout.reading.doubts, "annotations"))
 
 

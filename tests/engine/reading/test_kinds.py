@@ -423,7 +423,7 @@ def test_arff_weights_and_escapes():
 
 
 def test_a_series_is_credited_to_the_platform_of_its_samples_and_may_have_one_class():
-    top = '!Series_geo_accession\t"GSE9"\n!Series_platform_id\t"GPL1"\n!Series_platform_id\t"GPL2"\n!Series_platform_id\t"GPL3"\n'
+    top = '!Series_geo_accession\t"GSE9"\n' + "".join(f'!Series_platform_id\t"GPL{i}"\n' for i in (1, 2, 3))
     top += (
         "!Sample_platform_id" + '\t"GPL2"' * 6 + "\n!Sample_characteristics_ch1" + '\t"disease state: AML"' * 6 + "\n"
     )

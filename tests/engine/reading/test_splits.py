@@ -95,6 +95,12 @@ def test_a_mismatched_sheet_gets_the_real_reason(facts):
         read(values=matrix("ABCD"), other=sheet("XY", "TN").assign(**facts))
 
 
+def test_a_fault_in_the_matrix_is_not_hidden_by_a_sheet_full_of_numbers():
+    clinical = sheet("ABCD", "TTNN").join(matrix("ABCD", ["LAB1", "LAB2", "LAB3", "LAB4", "LAB5"]).T)
+    with pytest.raises(InputError, match="“oops” is not a number"):
+        read(values=matrix("ABCD").to_csv() + "x,1,oops,2,3\n", clinical=clinical)
+
+
 REPEATED = [f"g{i % 10}" for i in range(28)] + ["", ""]
 
 
