@@ -8,7 +8,7 @@ _FORMULA = re.compile(
     r"""
     (?: ^ (?=[\s\0\u200b\ufeff]* [=@+\-＝＠＋－])
       | (?<=[;\t\r\n]) (?="* [=@+\-＝＠＋－]) )  # where semicolons separate, a new cell starts there
-    (?! (?: [+-](?:\d+\.?|\d*\.\d+)(?:[eE][+-]?\d+)? | [+\-/]+ ) (?:;|\Z))  # labels such as "-1" and "+/-" can run nothing
+    (?! (?: [+-](?:\d+\.?|\d*\.\d+)(?:[eE][+-]?\d+)? | [+\-/]+ ) (?:;|\Z))  # "-1" and "+/-" can run nothing
     """,
     re.VERBOSE,
 )
