@@ -23,7 +23,7 @@ from .timing import print_table
 
 Trap = Callable[[np.random.Generator], ExpressionData]
 
-DRAWS, PERMUTED_DRAWS = 20, 40
+DRAWS, PERMUTED_DRAWS = 12, 40
 KEPT_READS = 0.4
 CASES = (0.85, 0.15)
 
@@ -86,8 +86,9 @@ def scores(trap: Trap, draws: int, *, guarded: bool = True, presets: tuple[str, 
 
 
 def permutation_rejections(trap: Trap, draws: int, method: str = "panel-ridge") -> float:
-    """The percentage of draws with p ≤ 0.05, from 19 shuffles, the fewest that allow it."""
-    analyses = (Analysis(trap(np.random.default_rng(seed))) for seed in range(draws))
+    """The percentage of draws with p ≤ 0.05, from the fewest shuffles and folds that allow it."""
+    settings = Settings().with_design(folds=2)
+    analyses = (Analysis(trap(np.random.default_rng(seed)), settings) for seed in range(draws))
     tests = (analysis.comparison.permutations(analysis.model(method), 19).run() for analysis in analyses)
     return float(100 * np.mean([test.p_value <= 0.05 for test in tests]))
 
@@ -108,11 +109,11 @@ def _gliomas() -> tuple[Array, Array, Array]:
     return _some_genes(pd.concat(tables, axis=1, join="inner").to_numpy().T), laboratories, grades.to_numpy(str)
 
 
-def real_traps() -> Iterator[tuple[str, Callable[..., ExpressionData], Array]]:
+def real_traps(counted_genes: int = 3000) -> Iterator[tuple[str, Callable[..., ExpressionData], Array]]:
     """Each trap's name, its function, and its data's real labels."""
     for name in ("pickrell_sex", "tcga_brca_er", "cervical_mirna"):
         counts, labels, _ = load(name)
-        yield f"Depth, `{name}`", partial(depth_trap, _some_genes(counts, 6000)), labels
+        yield f"Depth, `{name}`", partial(depth_trap, _some_genes(counts, counted_genes)), labels
     values, laboratories, grades = _gliomas()
     yield "Batch, two glioma studies", partial(batch_trap, values, laboratories), grades
     values, labels, samples = load("prostate_paired")
@@ -121,13 +122,14 @@ def real_traps() -> Iterator[tuple[str, Callable[..., ExpressionData], Array]]:
 
 def meaningless_rows() -> Iterator[tuple[Any, ...]]:
     for name, trap, _ in real_traps():
-        before, after = scores(trap, 5, guarded=False, presets=PRESETS[:1]), scores(trap, DRAWS)
+        before, after = scores(trap, 3, guarded=False, presets=PRESETS[:1]), scores(trap, DRAWS)
         ridge = "recommended", "panel-ridge"
         yield name, before[ridge], after[ridge], after.mean(), after.max(), permutation_rejections(trap, PERMUTED_DRAWS)
 
 
 def real_rows() -> Iterator[tuple[Any, ...]]:
-    traps: dict[str, Trap] = {name: partial(trap, real=labels) for name, trap, labels in real_traps()}
+    whole = real_traps(counted_genes=10**6)  # sex shows in a handful of genes, so none can be spared
+    traps: dict[str, Trap] = {name: partial(trap, real=labels) for name, trap, labels in whole}
     traps["Batch, 50 genes raised by 1 SD"] = partial(batch_trap, *_gliomas()[:2], effect=1)
     for name, trap in traps.items():
         before, after = (scores(trap, 3, guarded=is_on, presets=PRESETS[:1]).droplevel(0) for is_on in (False, True))

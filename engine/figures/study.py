@@ -60,7 +60,7 @@ def explained_components(table: pd.DataFrame, shares: Array) -> Figure:
     x = named_axis("Component (share of variance)", ticks, range=[-0.5, len(shares) - 0.5])
     y = named_axis("", table.index, range=[len(table) - 0.5, -0.5])
     cells = heatmap(values, hover, zmin=0, zmax=1, xgap=2, ygap=2)
-    return figure("How much of each component an annotation explains", [cells, numbers], x, y, meta="")
+    return figure("What explains each component", [cells, numbers], x, y, meta="")
 
 
 def value_spread(quantiles: Array, samples: Samples, kind: str) -> Figure:
