@@ -44,7 +44,7 @@ def _with_own_model(settings: DeltaGenerator, source: DeltaGenerator) -> None:
     classes = sorted(task.training.labels.unique())
     with settings:
         controls.setting_controls(PREDICT.name, ["method", "strictness"])
-        choose.threshold(classes)
+        choose.threshold(classes, lambda: analysis.performance.threshold_sentence())
     if not task.is_demonstration or analysis.settings.prediction.aligns:
         with source:
             choose.alignment(list(task.new.samples.index), classes)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,12 @@ from ..types import Array
 from ..wording import counted, listing
 from .alignment import Aligned, align_anchored, align_mixed
 from .choices import DEFAULT_STRICTNESS, UNUSUAL
-from .guards import MOST_SHIFT, OtherStudyError, UsualRange, gene_shift
-from .matching import Matched, RequiredGenes, Samples, lacking_genes, match
+from .guards import UsualRange
+from .matching import Matched, RequiredGenes, Samples, match
 from .mixture import fit_mixture
 from .other_study import FEWEST_SAMPLES, cohort_logs, known_classes
 from .reference import Reference
+from .screening import screen
 from .typicality import Novelty
 
 Known: TypeAlias = Mapping[Any, Any] | pd.Series
@@ -129,7 +130,9 @@ class Predictor:
             raise InputError(f"strictness must be at least 0 and under 1, not {strictness!r}.")
         aligned = align or (known is not None and len(known) > 0)
         matched = self.match(X_new, align=aligned)
-        reasons = np.where(np.isinf(matched.values).any(axis=1), "It has infinite or impossibly large values.", "").astype(object)
+        reasons = np.where(
+            np.isinf(matched.values).any(axis=1), "It has infinite or impossibly large values.", ""
+        ).astype(object)
         if aligned:
             anchors = known_classes(known, matched.names, self.classes)
             logs = cohort_logs(X_new, matched, self.reference, scale, reasons, anchors)
@@ -137,7 +140,7 @@ class Predictor:
         else:
             if batch is not None and np.shape(batch) != reasons.shape:
                 raise InputError(f"batch needs one value for each of the {counted(len(reasons), 'new sample')}.")
-            values = self._screen(matched, reasons)
+            values = screen(matched, reasons, self.genes, self.needs, self.usual, self.reference)
             roles = {} if batch is None else {"batch": batch_names(batch)[reasons == ""]}
             probabilities, scores, typicality = self._score(values, roles)
         table = self._table(probabilities, scores, typicality, strictness)
@@ -146,26 +149,6 @@ class Predictor:
         table["unusual"] = table["call"].isna() | (table["typicality"] < UNUSUAL)
         table.attrs = {"aligned": aligned, "matched_by": matched.by, "genes_filled": int(matched.absent.sum())}
         return table.set_axis(matched.names)
-
-    def _screen(self, matched: Matched, reasons: Array) -> Array:
-        """The samples that can be called as they are. Each of the others gets its entry in `reasons`."""
-        values = np.where(np.isinf(matched.values), np.nan, matched.values)
-        reasons[:] = np.where(reasons == "", lacking_genes(values, self.genes, self.needs), reasons)
-        if (reasons != "").all():
-            _refuse_all(matched.names, reasons)
-        even, sound = self.reference.scale.at_usual_depth(values), reasons == ""
-        off = sound & self.usual.off_scale(even)
-        if off[sound].all() or self.usual.has_moved(even[sound & ~off], self.reference.size):
-            difference = self.usual.difference(even[sound])
-            raise OtherStudyError(f"The new values are on another scale than the training data: {difference}")
-        for row in np.flatnonzero(off):
-            reasons[row] = f"Its values are on another scale: {self.usual.difference(even[[row]])}"
-        if gene_shift(self.reference, values[sound & ~off]) > MOST_SHIFT:
-            raise OtherStudyError(
-                "The new samples are all shifted from the training data gene by gene, as happens in another "
-                "laboratory, on another platform, or when genes have been centred. The calls would be unreliable."
-            )
-        return values[sound & ~off]
 
     def _score(self, values: Array, roles: contract.Roles) -> tuple[Array, Array, Array]:
         scores = self.scores(values, roles)
@@ -217,16 +200,3 @@ def mean_lead(scores: Array) -> float:
     """By how much the best score exceeds the next, on average."""
     leads = np.diff(np.sort(scores, axis=1)[:, -2:])
     return float(leads[np.isfinite(leads)].mean())
-
-
-def _refuse_all(names: pd.Index, reasons: Array) -> NoReturn:
-    opening = (
-        "The new sample cannot be called."
-        if len(names) == 1
-        else (f"None of the {counted(len(names), 'new sample')} can be called. Take {listing(names[:1])}:")
-    )
-    if not reasons[0].startswith("It lacks"):
-        raise InputError(f"{opening} {reasons[0]}")
-    raise OtherStudyError(
-        f"{opening} {reasons[0]} Supply those genes, or align the samples on the genes that they have."
-    )

@@ -13,16 +13,16 @@ from ..data.expression import ExpressionData
 from ..data.shared_genes import match_genes
 from ..declaration import Values
 from ..errors import InputError
+from ..evaluation.diagnostics import inner_folds
 from ..evaluation.evaluate import Evaluation, evaluate_all
 from ..evaluation.fitting import Fitted, fit_fold
-from ..evaluation.study import KFolds, Study, make_study, most_folds
+from ..evaluation.study import Study, make_study
 from ..methods.model import Model
 from ..steps.batches import batch_names
 from ..steps.calibration import calibrate
 from ..types import Array, Progress, no_progress
 from .calling import Known, Predictor, Provenance, mean_lead
 from .choices import DEFAULT_STRICTNESS
-from .choices import STRICTNESS as STRICTNESS
 from .guards import usual_range
 from .matching import Samples, named_table, required_genes, subset
 from .reference import LogScale, fit_log_scale, make_reference
@@ -105,11 +105,8 @@ def shared_columns(training: Samples, other: Samples) -> Array:
 
 
 def _held_out_study(X: pd.DataFrame, y: ArrayLike, groups: ArrayLike | None, roles: Mapping[str, Array]) -> Study:
-    """Up to five folds, without those whose training samples are all of one class."""
     study = replace(make_study(X, y, groups=groups), roles=roles)
-    count = min(5, most_folds(study.y, study.groups))
-    folds = KFolds(count).split(X, study.y, study.groups) if count > 1 else []
-    folds = [(train, test) for train, test in folds if len(np.unique(study.y[train])) > 1]
+    folds = inner_folds(study, np.arange(len(X)))
     if not folds:
         raise InputError("There are too few independent samples to hold any out, so no confidence can be given.")
     return study.with_folds(folds)

@@ -1,7 +1,7 @@
 """The controls of Predict and Other studies: the threshold, alignment, and model files."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
@@ -37,15 +37,13 @@ def bound_choice(name: str, value: Any) -> dict[str, Any]:
     return bound(f"prediction.{name}", value, lambda settings, chosen: with_choices(settings, **{name: chosen}))
 
 
-def threshold(classes: Sequence[str]) -> None:
-    """For two classes, the probability at which one of them is called."""
+def threshold(classes: Sequence[str], consequence: Callable[[], str]) -> None:
+    """For two classes, the probability at which one of them is called, above a sentence on what that gives."""
     if len(classes) != 2:
         return
     choices = visitor().settings.prediction
     positive = choices.positive if choices.positive in classes else classes[1]
-    with st.expander(
-        "Threshold" if choices.threshold == 0.5 else f"Threshold: {choices.threshold:.0%}", key="threshold"
-    ):
+    with (box := st.expander("Threshold", choices.threshold != 0.5, key="threshold", on_change="rerun")):
         hint = "The class that the threshold is for, such as the disease."
         st.selectbox(
             "Positive class", classes, classes.index(positive), help=hint, **bound_choice("positive", positive)
@@ -58,6 +56,8 @@ def threshold(classes: Sequence[str]) -> None:
             help="The positive class is called from this probability. Lower misses fewer, with more false alarms.",
             **bound_choice("threshold", choices.threshold),
         )
+        if box.open:
+            text.caption(consequence())
 
 
 def alignment(samples: Sequence[str], classes: Sequence[str]) -> None:
@@ -76,7 +76,7 @@ def alignment(samples: Sequence[str], classes: Sequence[str]) -> None:
         kept = {sample: own for sample, own in known.items() if own != name} | dict.fromkeys(chosen, name)
         return with_choices(settings, anchors=tuple(f"{sample}={own}" for sample, own in kept.items()))
 
-    anchors = st.expander(f"Anchors: {len(known)}" if known else "Anchors", key="anchors", on_change="rerun")
+    anchors = st.expander("Anchors", bool(known), key="anchors", on_change="rerun")
     if anchors.open:
         anchors.caption("A few new samples of known class can align a small cohort, or one of a single class.")
         for place, name in enumerate(classes):

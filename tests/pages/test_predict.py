@@ -39,6 +39,16 @@ def test_another_laboratory_is_refused_until_the_user_asks_for_alignment(app, ma
     assert calls(page) == CLASSES and "depends on the rest of the cohort" in said(page)
 
 
+def test_the_threshold_moves_the_calls_and_says_what_it_gives(app):
+    page = app("predict", data="glioma")
+    page.at.session_state["threshold"] = True
+    low, high = (calls(page.set("Threshold", threshold)) for threshold in (0.1, 0.9))
+    positive = page.widget("Positive class").value
+    assert low.count(positive) > high.count(positive)
+    page.at.session_state["threshold"] = True
+    assert "reaches 90% gives a sensitivity" in said(page.run())
+
+
 def test_a_model_file_needs_no_training_data(app, matrix):
     data = read_expression(io.BytesIO(matrix(CLASSES)))
     content = save_model(fit_predictor(make_model("signature"), data, data.samples["class"]))

@@ -20,7 +20,7 @@ from ...prediction.choices import PREDICT
 from ...prediction.pooling import before_and_after, pooled_logs, summarise
 from ...prediction.predictor import fit_predictor
 from ...steps.pca import principal_coordinates
-from ...types import Array, Progress, no_progress
+from ...types import Array, Progress, no_progress, part_of
 from ..base import Job, Section
 from ..calls import copies_note, training_copies
 from ..predicting import with_threshold, workable_model
@@ -93,7 +93,7 @@ class StudiesSection(Section):
         def work(progress: Progress) -> pd.DataFrame:
             table = pd.DataFrame(np.nan, pd.Index(self.trainers, name="Trained on"), self.names)
             for done, (train, test) in enumerate(cells):
-                result = self._test(train, test, method, _part_of(progress, done, len(cells)))
+                result = self._test(train, test, method, part_of(progress, done, len(cells)))
                 table.loc[train, test] = result.accuracy
                 if train != ALL_OTHERS:
                     table.loc[train, train] = result.own_accuracy
@@ -109,7 +109,7 @@ class StudiesSection(Section):
 
         def work(progress: Progress) -> pd.DataFrame:
             results = {
-                method.title: self._test(train, test, name, _part_of(progress, done, len(METHODS)))
+                method.title: self._test(train, test, name, part_of(progress, done, len(METHODS)))
                 for done, (name, method) in enumerate(METHODS.items())
             }
             rows = {title: (result.own_accuracy, result.accuracy) for title, result in results.items()}
@@ -200,7 +200,3 @@ class StudiesSection(Section):
         groups = np.concatenate([own.groups * len(sources) + place for place, own in enumerate(trainings)])
         pooled = pd.DataFrame(logs, columns=tables[0].columns)
         return fit_predictor(model, pooled, np.concatenate(labels), groups=groups, progress=progress)
-
-
-def _part_of(progress: Progress, done: int, total: int) -> Progress:
-    return lambda share: progress((done + share) / total)

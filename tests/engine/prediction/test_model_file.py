@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from engine import METHODS, InputError, make_model
+from engine import METHODS, InputError, load_dataset, make_model
 from engine.prediction.model_file import _checksum, open_model, save_model
 from engine.prediction.predictor import fit_predictor
 
 from .studies import NEW, X, Y, as_counts, draw, elsewhere
 
-HERE = Path(__file__).parent
+VERSION_1 = Path(__file__).parent / "version-1"
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +128,14 @@ def test_a_mutated_file_is_refused_unless_it_is_the_same_model(content):
             else:
                 pd.testing.assert_frame_equal(opened.predict(NEW), calls)
     assert refused > 140
+
+
+def test_version_1_files_give_the_calls_that_they_gave():
+    """These files must never be written again: a change that fails here needs a new version and a migration."""
+    data, expected = load_dataset("srbct"), pd.read_csv(VERSION_1 / "calls.csv")
+    new = data.values[data.samples["split"] == "test"]
+    assert expected["model"].nunique() >= 10
+    for (name, align), own in expected.groupby(["model", "align"]):
+        table = open_model(VERSION_1 / f"{name}.arraylab-model").predict(new, align=align)
+        assert list(table["nearest"]) == list(own["nearest"]), name
+        np.testing.assert_allclose(table[["confidence", "typicality"]], own[["confidence", "typicality"]], atol=0.02)
