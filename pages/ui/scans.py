@@ -55,8 +55,8 @@ def current_scan() -> ScanAnalysis:
         me.notices.append(f"This address names {cause}. An example is shown instead.")
         _view("")
         st.rerun()
-    # New scans get a new menu. A click made while they were read would send the old menu's choice, and undo theirs.
-    key = f"scan.{hash(tuple(places))}"
+    # Each scan has a menu of its own. A click made while scans are read sends the old choice, which must not count.
+    key = f"scan.{hash(wanted)}"
     st.session_state[key] = wanted
     st.selectbox(
         "Scan",
@@ -64,7 +64,7 @@ def current_scan() -> ScanAnalysis:
         list(places).index(wanted),
         key=key,
         help="The examples are real. The simulated array has a known truth, to show sensitivity and specificity.",
-        on_change=lambda: _view(st.session_state[key]),
+        on_change=lambda: None if st.session_state[key] == wanted else _view(st.session_state[key]),
     )
     hint = (
         "GenePix, Agilent, Spot or SMD files, or any table. Choose all the scans at once, with any GAL and targets "
@@ -103,15 +103,16 @@ def _adopt(read: ScanSet) -> None:
     if read.question:
         me.keep("scans", replace(own, waiting=read), "your scans")
         return
+    names, earlier = [scan.name for scan in read.scans], [scan.name for scan in own.loaded.scans]
+    chosen = own.chosen if own.chosen in names else next(iter(names), "")
     if read.files.files:
-        me.keep("scans", OwnScans(read), "your scans")
+        me.keep("scans", OwnScans(read, chosen=chosen), "your scans")
     else:
         me.drop("scans")
-    names, earlier = [scan.name for scan in read.scans], [scan.name for scan in own.loaded.scans]
+    if names or me.settings.scan == PRIVATE:
+        me.settings = replace(me.settings, scan=PRIVATE if names else "")
     if gone := [name for name in earlier if name not in names]:
         me.news.append(f"No longer loaded: {wording.listing(gone, 3)}.")
-    if names or me.settings.scan == PRIVATE:
-        _view(own.chosen if own.chosen in names else next(iter(names), ""))
     if read.files.files and not names:
         me.notices.append("There is no scan among your files yet. They are kept, for when you upload the scans.")
 
