@@ -55,7 +55,8 @@ def upload(tmp_path):
         table = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (genes, 12)).round(3)).add_prefix("s")
         labels = pd.DataFrame([[*"ab"] * 6], ["class"], table.columns)
         pd.concat([labels, table.rename("g{}".format)]).to_csv(tmp_path / "mine.csv", index_label="gene")
-        user.page.locator("input[type=file]").first.set_input_files(tmp_path / "mine.csv")
+        uploader = user.page.get_by_role("region", name="Your own files")
+        uploader.locator("input[type=file]").set_input_files(tmp_path / "mine.csv")
 
     return give
 
