@@ -4,6 +4,8 @@ from .analysis.cohort import make_cohort
 from .analysis.design import Design
 from .analysis.door import Analysis
 from .analysis.saved import open_analysis, save_analysis
+from .analysis.scan_files import ScanSet
+from .analysis.scans import ScanAnalysis
 from .analysis.settings import Settings
 from .cache import Cache
 from .data.checks import check_data
@@ -11,7 +13,7 @@ from .data.datasets import load_dataset, load_studies
 from .data.expression import ExpressionData
 from .data.geo import fetch_geo, geo_platforms
 from .data.platforms import add_symbols
-from .data.read import ReadOptions, read_expression, read_files
+from .data.read import AmbiguousFileError, NotAMatrixError, ReadOptions, add_labels, read_expression, read_files
 from .data.scan import Scan
 from .data.shared_genes import match_genes
 from .errors import InputError
@@ -39,6 +41,7 @@ from .reliability.mixture import NormalMixture
 
 __all__ = [
     "METHODS",
+    "AmbiguousFileError",
     "Analysis",
     "Cache",
     "Design",
@@ -50,11 +53,15 @@ __all__ = [
     "KFolds",
     "KalmanFilter",
     "NormalMixture",
+    "NotAMatrixError",
     "PredictionChoices",
     "Predictor",
     "ReadOptions",
     "Scan",
+    "ScanAnalysis",
+    "ScanSet",
     "Settings",
+    "add_labels",
     "add_symbols",
     "assess_scan",
     "assess_spots",

@@ -1,8 +1,10 @@
 """Every classifier at the settings chosen on its page, on the same folds."""
 
+from collections.abc import Iterator
 from functools import partial
 
-from .ui import panels, text
+from .engine import MOST_FOLDS, MOST_REPEATS, Analysis, Settings
+from .ui import live, panels, text
 from .ui.current import current_analysis
 from .ui.tabs import comparison as tabs
 
@@ -26,3 +28,10 @@ def show() -> None:
     panels.tabs("comparison", {name: partial(view, section) for name, view in views.items()})
     validation = f"Validation: {analysis.cohort.description}. Every step is fitted inside the training folds."
     text.caption(" ".join([validation, *section.adjustments()]))
+    live.prepare(analysis, lambda own: own.comparison.leaderboard_chart(), _other_validations(analysis))
+
+
+def _other_validations(analysis: Analysis) -> Iterator[tuple[int, Settings]]:
+    for name, steps in (("folds", range(2, MOST_FOLDS + 1)), ("repeats", range(1, MOST_REPEATS + 1))):
+        for step in steps:
+            yield abs(step - getattr(analysis.settings.design, name)), analysis.settings.with_design(**{name: step})

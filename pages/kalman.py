@@ -2,17 +2,14 @@
 
 import streamlit as st
 
-from engine.analysis.sections.kalman import KalmanSection
-
+from .engine import KalmanSection
 from .ui import controls, jobs, panels, text
-from .ui.current import current_analysis
 from .ui.method_page import method_page
 
 
 def show() -> None:
-    panels.heading("Kalman filtering", KalmanSection.method.summary, KalmanSection.method.name)
     tabs = {"Filters": _filters, "Measures": _measures, "Markers": _markers, "Views": _views}
-    method_page(current_analysis().kalman, tabs | {"Filtered matrix": _matrix})
+    method_page("Kalman filtering", KalmanSection, tabs | {"Filtered matrix": _matrix})
 
 
 def _filters(kalman: KalmanSection) -> None:

@@ -1,13 +1,15 @@
 """Which spots of a two-colour array to trust."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
-from engine.analysis.scans import ScanAnalysis
-
-from .ui import controls, panels, scans
+from .engine import ScanAnalysis
+from .ui import ahead, controls, panels, scans
 from .ui.tabs import reliability as tabs
+
+_MOST_SPOTS_AHEAD = 50_000
 
 
 def show() -> None:
@@ -19,7 +21,7 @@ def show() -> None:
     panels.name_downloads(lambda: provenance)
     left, right = panels.page_columns()
     with left:
-        controls.method_controls(method.name, analysis.main, analysis.more)
+        in_view = controls.method_controls(method.name, analysis.main, analysis.more)
     with right:
         with st.container():  # always there, so that the question does not make what follows start afresh
             scans.ask_for_columns()
@@ -36,3 +38,6 @@ def show() -> None:
         }
         result = partial(panels.charts, *first.charts, widths=first.widths)
         panels.tabs(method.name, {"Result": result} | {label: partial(view, analysis) for label, view in views.items()})
+    if len(analysis.scan) <= _MOST_SPOTS_AHEAD:
+        sliders = ahead.positions(analysis.settings, method.name, in_view, None)
+        ahead.work_out(lambda settings: replace(analysis, settings=settings).first_screen(), sliders)

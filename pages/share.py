@@ -73,10 +73,8 @@ def _exports(analysis: Analysis) -> None:
 
 def _report(analysis: Analysis, stem: str) -> None:
     controls.setting_controls(PREDICT.name, ["method"])
-    prediction_controls.threshold(analysis.study.classes.tolist())
     performance = analysis.performance
-    if performance.positive:
-        text.caption(performance.threshold_sentence())
+    prediction_controls.threshold(analysis.study.classes.tolist(), performance.threshold_sentence)
     if contents := jobs.on_request("Prepare the report", analysis.report_job):
         write = partial(render_report, contents, visitor().image_format)
         _download("Download the report", f"{stem}-{performance.model.method}.html", write, "It opens in any browser.")

@@ -5,13 +5,15 @@ from functools import partial
 import streamlit as st
 
 from .engine import DECLARED, Analysis
-from .ui import controls, panels, text
-from .ui.current import current_analysis
+from .ui import ahead, controls, live, panels, text
 
 
 def show() -> None:
     panels.heading("Signature", DECLARED["signature"].summary, "signature")
-    analysis = current_analysis()
+    live.show("signature", draw)
+
+
+def draw(analysis: Analysis) -> None:
     section, (left, right) = analysis.signature, panels.page_columns()
     with left:
         controls.setting_controls("signature", ["genes"], analysis.study.shape)
@@ -28,6 +30,10 @@ def show() -> None:
             text.warning(caution)
         views = {"Genes": genes, "Formula": formula, "Samples": samples}
         panels.tabs("signature", {title: partial(view, analysis) for title, view in views.items()})
+    sizes = ahead.positions(analysis.settings, "signature", ["genes"], analysis.study.shape)
+    live.prepare(
+        analysis, lambda own: (own.signature.table, own.signature.curve_chart(), own.signature.weights_chart()), sizes
+    )
 
 
 def model_download(analysis: Analysis) -> None:

@@ -2,18 +2,15 @@
 
 import streamlit as st
 
-from engine.analysis.sections.spectral import SpectralSection
-
+from .engine import SpectralSection
 from .ui import controls, panels, text
-from .ui.current import current_analysis
 from .ui.method_page import method_page
 from .ui.sweeps import sweep_panel
 
 
 def show() -> None:
-    panels.heading("Spectral VQ", SpectralSection.method.summary, SpectralSection.method.name)
     tabs = {"One frame": _frame, "Codebooks": _codebooks, "Samples": _samples, "Errors by distortion": _errors}
-    method_page(current_analysis().spectral, tabs)
+    method_page("Spectral VQ", SpectralSection, tabs)
 
 
 def _chosen_frame(count: int, help: str) -> int:

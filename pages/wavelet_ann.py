@@ -4,18 +4,16 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.analysis.sections.wavelet import WaveletSection
-
+from .engine import WaveletSection
 from .ui import controls, panels, text
-from .ui.current import current_analysis
 from .ui.method_page import method_page
 from .ui.sweeps import sweep_panel
 
 
 def show() -> None:
-    panels.heading("Wavelet-ANN", WaveletSection.method.summary, WaveletSection.method.name)
     method_page(
-        current_analysis().wavelet,
+        "Wavelet-ANN",
+        WaveletSection,
         {
             "Decomposition": _decomposition,
             "Wavelets by level": lambda wavelet: sweep_panel(wavelet, wavelet.paper_levels),

@@ -65,8 +65,8 @@ def setting_controls(name: str, wanted: Iterable[str], shape: Shape | None = Non
             st.selectbox(setting.label, options, options.index(value), setting.text, filter_mode=None, **common)
 
 
-def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: Shape | None = None) -> None:
-    """A method's preset switch, its `main` controls, and the `more` that few people need."""
+def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: Shape | None = None) -> list[str]:
+    """A method's preset switch, its `main` controls, and the `more` that few people need. Returns those in view."""
     preset_switch(name, [name])
     setting_controls(name, main, shape)
     settings = visitor().settings
@@ -83,6 +83,7 @@ def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: 
             help="Undo your tuning, and go back to the preset's own values.",
             on_click=lambda: change(lambda now: now.untuned(name)),
         )
+    return [*main, *more] if folded.open else [*main]
 
 
 def pick(label: str, options: Sequence[Any], *, key: str, help: str, **more: Any) -> Any:

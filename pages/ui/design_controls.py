@@ -6,11 +6,17 @@ from typing import Any
 
 import streamlit as st
 
-from engine.analysis.cohort import Cohort
-from engine.analysis.design import FOLDED, MOST_FOLDS, MOST_REPEATS, MOST_SEED, SCHEMES, Design
-from engine.analysis.resolving import validations_on_offer
-
-from ..engine import InputError
+from ..engine import (
+    FOLDED,
+    MOST_FOLDS,
+    MOST_REPEATS,
+    MOST_SEED,
+    SCHEMES,
+    Cohort,
+    Design,
+    InputError,
+    validations_on_offer,
+)
 from . import text
 from .controls import bound
 

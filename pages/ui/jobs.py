@@ -27,6 +27,7 @@ _bar_place: ContextVar[DeltaGenerator] = ContextVar("where this run draws its ba
 _was_asked_for = ContextVar("whether the visitor pressed a button for this work", default=False)
 _run_starts: dict[int, float] = {}
 _run_ended = threading.Condition()
+_last_end = 0.0
 
 
 class _TakesMinutes(BaseException):
@@ -34,13 +35,31 @@ class _TakesMinutes(BaseException):
 
 
 @contextmanager
-def quick_run() -> Iterator[None]:
-    """Mark a run of a page, to which long work gives way for its first moments. Its bars appear here."""
-    _bar_place.set(place := st.empty())
-    _was_asked_for.set(st.session_state.get("take minutes", False))
+def counted_run() -> Iterator[None]:
+    """Mark a run, to which long work gives way for its first moments."""
+    global _last_end
     _run_starts[threading.get_ident()] = time.monotonic()
     try:
         yield
+    finally:
+        with _run_ended:
+            del _run_starts[threading.get_ident()]
+            _last_end = time.monotonic()
+            _run_ended.notify_all()
+
+
+def idle_seconds() -> float:
+    return 0 if _run_starts else time.monotonic() - _last_end
+
+
+@contextmanager
+def page_run() -> Iterator[None]:
+    """A run of a whole page. Its bars appear here, as does the question before work that would take minutes."""
+    _bar_place.set(place := st.empty())
+    _was_asked_for.set(st.session_state.get("take minutes", False))
+    try:
+        with counted_run():
+            yield
     except _TakesMinutes as stopped:
         with place.container(border=True):
             st.markdown(
@@ -48,10 +67,6 @@ def quick_run() -> Iterator[None]:
                 "validation in place of leave-one-out, would be quicker."
             )
             st.button("Start", key="take minutes", type="primary", icon=":material/play_arrow:", help=_CAN_STOP)
-    finally:
-        with _run_ended:
-            del _run_starts[threading.get_ident()]
-            _run_ended.notify_all()
 
 
 def _nothing_is_quick() -> bool:

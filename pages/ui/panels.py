@@ -13,10 +13,17 @@ import plotly.graph_objects
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.analysis.download_names import design_words, download_name, settings_words
-from engine.analysis.spreadsheet import inert, to_csv
-
-from ..engine import Figure, InputError, chart_config, wording
+from ..engine import (
+    Figure,
+    InputError,
+    chart_config,
+    design_words,
+    download_name,
+    inert,
+    settings_words,
+    to_csv,
+    wording,
+)
 from . import text
 from .current import current_analysis
 from .screen import screen, watch
@@ -47,6 +54,11 @@ def heading(title: str, summary: str, method: str = "") -> None:
 
 def name_downloads(provenance: Callable[[], Provenance]) -> None:
     st.session_state["provenance"] = cache(provenance)
+
+
+def rename_downloads() -> None:
+    """For a run that changes the settings and does not draw the heading."""
+    st.session_state["provenance"].cache_clear()
 
 
 def _analysis_provenance(method: str) -> Provenance:
@@ -93,8 +105,13 @@ def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> Non
     st.markdown(text.plain(sentence))
 
 
+def first_tab_is_open(key: str) -> bool:
+    return st.session_state.get(f"tab.{key}") in (None, st.session_state.get(f"first tab.{key}"))
+
+
 def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:
     """Tabs of which only the open one is computed."""
+    st.session_state[f"first tab.{key}"] = next(iter(views))
     for tab, view in zip(st.tabs(list(views), key=f"tab.{key}", on_change="rerun"), views.values(), strict=True):
         if tab.open:
             with tab:

@@ -5,10 +5,7 @@ from typing import Any, BinaryIO
 
 import streamlit as st
 
-from engine.analysis.scan_files import ROLE_NAMES, ScanFiles, ScanSet, example_sets
-from engine.analysis.scans import ScanAnalysis
-
-from ..engine import wording
+from ..engine import ROLE_NAMES, ScanAnalysis, ScanFiles, ScanSet, example_sets, wording
 from . import background, text, uploads
 from .files import File
 from .state import PRIVATE, change, visitor

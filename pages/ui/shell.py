@@ -39,7 +39,7 @@ def main() -> None:
         for section, pages in SECTIONS.items()
     }
     name = st.navigation(menu, expanded=True).url_path or "data"
-    with jobs.quick_run():
+    with jobs.page_run():
         try:
             sidebar.draw(uses_data=name != "reliability")
             with st.container():  # always there, so that a notice does not make the page's elements start afresh

@@ -5,9 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.analysis.sections.classifier import ClassifierSection
-
-from ..engine import Figure, Value
+from ..engine import ClassifierSection, Figure, Value
 from . import jobs, panels
 from .controls import pick
 from .state import change

@@ -93,8 +93,9 @@ def _analysis(options: Namespace, choices: Choices) -> Analysis:
         analysis = Analysis(_load(options.files, reading, read_study), Settings(dataset, reading=reading))
     given = {key: [value for own, value in options.set if own == key] for key, _ in options.set}
     aligned = dict.fromkeys(("prediction.align", "prediction.align_studies"), ["true"] * options.align)
+    given |= {key: list(texts) for key, texts in {**choices, **aligned}.items() if texts}
     settings = analysis.settings
-    for key, texts in sorted({**given, **{k: v for k, v in (choices | aligned).items() if v}}.items()):
+    for key, texts in sorted(given.items()):  # a preset comes before the changes to it
         settings = with_choice(settings, key, texts)
     return Analysis(
         add_symbols(analysis.data, options.symbols) if options.symbols else analysis.data,

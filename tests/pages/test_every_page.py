@@ -3,10 +3,11 @@ import pytest
 from engine import METHODS
 from engine.data.datasets import DATASETS
 
-PAGES = ("data", "kalman", "spectral_vq", "wavelet_ann", "comparison", "predict")
+PAGES = ("data", "kalman", "spectral_vq", "wavelet_ann", "comparison", "genes", "signature", "predict")
 
 
 def visit_every_tab(page):
+    assert page.tabs, page.warnings
     for label in page.tabs:
         page.tab(label).check_charts()
         assert label in ("Checks", "Filtered matrix") or not page.warnings, (page.page, label)
@@ -55,7 +56,10 @@ def test_the_kalman_views_come_in_pairs(app, view):
 def test_both_ends_of_every_slider_work_and_change_the_result(app, title):
     page = app(title, data="glioma")
     method = METHODS[title.replace("_", "-")]
-    for label in [slider.label for slider in page.at.select_slider]:
+    page.at.session_state[f"more.{method.name}"] = True
+    labels = [slider.label for slider in page.run().at.select_slider]
+    assert len(labels) > 3
+    for label in labels:
         setting = next(setting for setting in method.settings if setting.label == label)
         start, charts = page.widget(label).value, []
         for end in (0, -1):

@@ -13,7 +13,7 @@ def slow_page():
         progress(1e-5)
         return "finished"
 
-    with jobs.quick_run():
+    with jobs.page_run():
         st.text(jobs.watched("Validating", work))
 
 

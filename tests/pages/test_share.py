@@ -90,4 +90,3 @@ def test_the_report_is_about_the_model_and_threshold_chosen_beside_it(app, downl
     report = download("html")[1]
     assert "The final model is Linear SVM" in report and "from a probability of 30%" in report
     assert open_model(io.BytesIO(download("arraylab-model")[1])).threshold == 0.3
-    assert any("reaches 30%" in caption.value for caption in visit.at.caption)

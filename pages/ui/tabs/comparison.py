@@ -5,11 +5,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from engine.analysis.sections.comparison import ComparisonSection
-from engine.evaluation.leaderboard import LEVEL
-from engine.evaluation.measures import class_measures
-from engine.methods.table import BASELINES
-
+from ...engine import BASELINES, LEVEL, ComparisonSection, class_measures
 from .. import controls, jobs, panels, text
 
 _FORMATS: dict[str, Any] = {

@@ -4,9 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.methods.common import SCALE
-
-from ...engine import Analysis, levels
+from ...engine import SCALE, Analysis, levels
 from .. import controls, panels, text
 from ..design_controls import edits
 

@@ -5,9 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.methods.common import CORRECT_BATCHES
-
-from ...engine import Analysis
+from ...engine import CORRECT_BATCHES, Analysis
 from .. import controls, panels, text
 from ..design_controls import edits, menu
 

@@ -5,9 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.genes.enrichment import GeneSets, read_gene_sets
-
-from ...engine import Analysis, InputError, wording
+from ...engine import Analysis, GeneSets, InputError, read_gene_sets, wording
 from .. import controls, panels, text, uploads
 from ..state import visitor
 

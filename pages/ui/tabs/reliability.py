@@ -6,9 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from engine.analysis.scans import ScanAnalysis
-
-from ...engine import wording
+from ...engine import ScanAnalysis, wording
 from .. import controls, jobs, panels, scans, text
 from ..state import visitor
 from ..sweeps import clickable_chart
