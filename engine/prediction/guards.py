@@ -12,7 +12,7 @@ from .reference import SMALL_PANEL, Reference, padded
 _GENES_COMPARED = 2000
 _LEVELS = np.linspace(0.025, 0.975, 39)
 MOST_SHIFT = 0.35
-"""Published test sets from other hospitals stay under this shift; see `benchmarks/cohorts.py`."""
+"""Published test sets stay well under this shift; see `benchmarks/cohorts.py`."""
 
 
 class OtherStudyError(InputError):
