@@ -30,6 +30,7 @@ from .methods.model import make_model
 from .methods.table import METHODS
 from .prediction.calling import Predictor
 from .prediction.choices import PredictionChoices
+from .prediction.guards import OtherStudyError
 from .prediction.model_file import open_model, save_model
 from .prediction.predictor import fit_predictor, predict_samples
 from .reading.scans.read import read_scan
@@ -54,6 +55,7 @@ __all__ = [
     "KalmanFilter",
     "NormalMixture",
     "NotAMatrixError",
+    "OtherStudyError",
     "PredictionChoices",
     "Predictor",
     "ReadOptions",

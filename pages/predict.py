@@ -5,12 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.analysis.calls import PERCENT, TYPICALITY, Calls, call_samples
-from engine.figures.base import Palette
-from engine.prediction.choices import PREDICT
-from engine.prediction.guards import OtherStudyError
-
-from .engine import InputError
+from .engine import PERCENT, PREDICT, TYPICALITY, Calls, InputError, OtherStudyError, Palette, call_samples
 from .ui import controls, panels, text, uploads
 from .ui import prediction_controls as choose
 from .ui.current import current_analysis

@@ -6,11 +6,7 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.analysis.sections.studies import StudiesSection
-from engine.analysis.studies import ExternalTest, MatchedStudy
-from engine.prediction.choices import PREDICT
-
-from .engine import InputError, Settings, levels
+from .engine import PREDICT, ExternalTest, InputError, MatchedStudy, Settings, StudiesSection, levels
 from .ui import controls, jobs, panels, text, uploads
 from .ui import prediction_controls as choose
 from .ui.current import current_analysis

@@ -58,3 +58,16 @@ def test_the_engines_layers_import_only_downwards():
 def test_every_package_is_installed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     assert set(listed) == {"arraylab", *(".".join(("arraylab", *path.parent.parts)) for path in SOURCES)}
+
+
+def test_the_pages_reach_the_engine_through_one_module():
+    assert [
+        module
+        for module in GRAPH
+        if module.startswith("pages") and any(name.startswith("engine") for name in GRAPH[module])
+    ] == ["pages.engine"]
+
+
+def test_no_private_name_of_a_library_is_imported():
+    ours = ("engine", "pages")
+    assert [name for names in GRAPH.values() for name in names if "._" in name and not name.startswith(ours)] == []

@@ -7,7 +7,7 @@ from ..data.annotations import levels
 from ..data.datasets import DATASETS, DEFAULT_DATASET
 from ..data.folder import folder_datasets
 from ..data.public import ACCESSION, STUDIES, is_public, load_public
-from ..data.read import AmbiguousFileError, Correction, Reading, read_study, understand_labels
+from ..data.read import Correction, Reading, read_study, understand_labels
 from ..declaration import PRESETS, Setting, Shape, Value
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.leaderboard import LEVEL
@@ -18,7 +18,6 @@ from ..methods.common import CORRECT_BATCHES, SCALE
 from ..methods.model import Model
 from ..methods.table import BASELINES
 from ..prediction.choices import PREDICT
-from ..prediction.guards import OtherStudyError
 from ..prediction.model_file import MODEL_EXTENSION
 from ..report.rendering import render_report
 from ..types import Array, Progress, no_progress
@@ -62,7 +61,6 @@ __all__ = [
     "SCHEMES",
     "STUDIES",
     "TYPICALITY",
-    "AmbiguousFileError",
     "Array",
     "Calls",
     "ClassifierSection",
@@ -77,7 +75,6 @@ __all__ = [
     "KalmanSection",
     "MatchedStudy",
     "Model",
-    "OtherStudyError",
     "Palette",
     "Progress",
     "Query",

@@ -9,12 +9,17 @@ from typing import Any, BinaryIO, NamedTuple
 import pandas as pd
 import streamlit as st
 
-from engine.analysis.calls import model_description, privacy_note
-from engine.analysis.download_names import download_name
-from engine.prediction.calling import Predictor
-from engine.prediction.model_file import MODEL_EXTENSION, open_model, save_model
-
-from ..engine import Progress, Settings
+from ..engine import (
+    MODEL_EXTENSION,
+    Predictor,
+    Progress,
+    Settings,
+    download_name,
+    model_description,
+    open_model,
+    privacy_note,
+    save_model,
+)
 from . import panels, text, uploads
 from .controls import bound
 from .state import change, visitor

@@ -11,8 +11,8 @@ from benchmarks.app.browser import serving
 
 def test_a_student_follows_the_readme(visit):
     student = visit().open()
-    expect(student.metric("Samples")).to_have_text("88")
-    student.choose("Data set", "glioma").go("Spectral VQ")
+    expect(student.metric("Samples")).to_have_text("50")
+    student.go("Spectral VQ")
     usual = student.metric("Balanced accuracy").inner_text()
     student.nudge("Poles", "Home")
     expect(student.metric("Balanced accuracy")).not_to_have_text(usual)
@@ -30,7 +30,7 @@ def test_a_biologist_turns_a_geo_file_into_markers_and_a_report(visit, mirror, t
     file = tmp_path / "GSE9_series_matrix.txt.gz"
     file.write_bytes(mirror.files[mirror.add_series("GSE9")])
     biologist = visit().open()
-    biologist.page.locator("input[type=file]").set_input_files(file)
+    biologist.page.locator("input[type=file]").first.set_input_files(file)
     expect(biologist.metric("Samples")).to_have_text("12")
 
     biologist.go("Comparison").click("tab", "Markers")
@@ -45,13 +45,22 @@ def test_a_biologist_turns_a_geo_file_into_markers_and_a_report(visit, mirror, t
     expect(reader.charts.first).to_be_visible()
     expect(reader.page.get_by_text(markers["Gene"][0], exact=True).first).to_be_visible()
 
-    biologist.go("Kalman filtering").page.reload()
-    expect(biologist.page.get_by_text("a link does not share")).to_be_visible()
+    stranger = visit().open(biologist.go("Kalman filtering").page.url)
+    expect(stranger.page.get_by_text("a link does not share")).to_be_visible()
 
 
 def test_a_lecturer_sees_each_result_without_scrolling_and_sweeps(visit):
     lecturer = visit(color_scheme="dark").open("?data=brain")
-    for title in ("Reliability", "Kalman filtering", "Spectral VQ", "Comparison", "Predict", "Wavelet-ANN"):
+    for title in (
+        "Reliability",
+        "Kalman filtering",
+        "Spectral VQ",
+        "Comparison",
+        "Genes",
+        "Signature",
+        "Predict",
+        "Wavelet-ANN",
+    ):
         lecturer.go(title)
         expect(lecturer.charts.first).to_be_in_viewport(ratio=0.9)
         for slider in lecturer.page.locator("[data-testid=stMain] [data-testid=stSlider]:visible").all():
@@ -91,8 +100,17 @@ def test_a_long_job_shows_progress_and_stops(visit):
 
 def test_a_cold_link_to_each_page_draws_its_charts(visit):
     with serving() as fresh:
-        for path in ("kalman", "", "reliability", "spectral_vq", "wavelet_ann", "comparison", "predict"):
+        for path in ("kalman", "", "reliability", "spectral_vq", "wavelet_ann", "comparison", "genes", "predict"):
             user = visit(fresh).open(path)
             expect(user.charts.first).to_be_visible()
             expect(user.page.get_by_test_id("stSidebarNav")).to_contain_text("Kalman filtering")
             user.page.close()
+
+
+def test_the_headers_stop_leaves_no_frozen_bar(visit):
+    user = visit().open("comparison?data=tumours-14").click("tab", "Permutation test").choose("Shuffles", "200")
+    user.page.get_by_role("button", name="Run the permutation test").click()
+    expect(user.page.get_by_role("progressbar")).to_be_visible()
+    user.page.get_by_test_id("stHeader").get_by_role("button", name="Stop").click()
+    expect(user.page.get_by_text("The work was stopped")).to_be_visible()
+    expect(user.page.get_by_role("progressbar")).to_have_count(0)

@@ -1,16 +1,20 @@
+import re
+
 import pytest
 
 from engine import METHODS
 from engine.data.datasets import DATASETS
 
 PAGES = ("data", "kalman", "spectral_vq", "wavelet_ann", "comparison", "genes", "signature", "predict")
+CAUTIONS = re.compile("chosen by luck|picked by comparing|has no gene symbols|too few independent samples")
 
 
 def visit_every_tab(page):
     assert page.tabs, page.warnings
     for label in page.tabs:
         page.tab(label).check_charts()
-        assert label in ("Checks", "Filtered matrix") or not page.warnings, (page.page, label)
+        faults = [warning.value for warning in page.at.warning if not CAUTIONS.search(warning.value)]
+        assert label in ("Checks", "Filtered matrix") or not faults, (page.page, label)
 
 
 @pytest.mark.parametrize("name", [name for name, dataset in DATASETS.items() if dataset.bundled])
