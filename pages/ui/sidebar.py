@@ -59,13 +59,20 @@ def _select_samples() -> Cohort | None:
 
 
 def _data_menu() -> None:
-    choices = sources.choices()
-    st.session_state["data"] = visitor().data_name
+    """Each data set in use has a menu of its own, since a browser may still send the value that the last one showed."""
+    choices, in_use = sources.choices(), visitor().data_name
+    st.session_state[key := f"data {in_use}"] = in_use
+
+    def want() -> None:
+        if st.session_state[key] != in_use:
+            st.session_state["wanted data"] = st.session_state[key]
+
     st.selectbox(
         "Data set",
         list(choices),
-        format_func=choices.__getitem__,
-        key="data",
+        list(choices).index(in_use),
+        choices.__getitem__,
+        key=key,
         help="Bundled sets load at once; the papers' full sets download once. Add your own on the Data page.",
-        on_change=lambda: st.session_state.update({"wanted data": st.session_state["data"]}),
+        on_change=want,
     )

@@ -60,7 +60,8 @@ def _controls(key: str, corrections: Sequence[Correction]) -> None:
 
 
 def _control(key: str, correction: Correction) -> None:
-    widget, chosen, choices = f"{correction.option} {key}", correction.chosen, correction.choices
+    chosen, choices = correction.chosen, correction.choices
+    widget = f"{correction.option} {key} {chosen}"  # so that a value sent late for an earlier reading is not heard
 
     def correct() -> None:
         value = st.session_state[widget]
@@ -68,14 +69,17 @@ def _control(key: str, correction: Correction) -> None:
             intake.read_again(upload.recipe.corrected(correction.option, tuple(value) if several else value), key)
 
     several = isinstance(chosen, tuple)
+    default: Any
     if several:
-        st.session_state[widget] = [choice for choice in chosen if choice in choices]
+        st.session_state[widget] = default = [choice for choice in chosen if choice in choices]
     else:
         st.session_state[widget] = chosen if chosen in choices else None
+        default = list(choices).index(chosen) if chosen in choices else None
     menu: Any = st.multiselect if several else st.selectbox
     menu(
         correction.question,
         list(choices),
+        default,
         format_func=choices.__getitem__,
         key=widget,
         on_change=correct,

@@ -106,15 +106,16 @@ def other_studies() -> None:
     """Choose other studies among the named sets and the uploads, upload one, or give its accession."""
     me = visitor()
     choices = {name: words for name, words in sources.choices().items() if name != me.data_name or name in me.studies}
-    st.session_state["studies"] = list(me.studies)
+    st.session_state[key := f"studies {me.studies}"] = list(me.studies)  # a late value for another list is not heard
     st.multiselect(
         "Other studies",
         list(choices),
+        me.studies,
         format_func=choices.__getitem__,
-        key="studies",
+        key=key,
         placeholder="Choose a study",
         help="Independent studies of the same question: named sets, and anything that you have uploaded.",
-        on_change=lambda: me.use_studies(st.session_state["studies"]),
+        on_change=lambda: me.use_studies(st.session_state[key]),
     )
     hint = f"One study at a time: its matrix, with its CLS file or sample sheet. {PRIVACY}"
     background.uploader("Upload a study", "study", hint, partial(intake.bring, purpose="study"))
