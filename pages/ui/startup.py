@@ -49,6 +49,7 @@ async def _housekeeping() -> None:
     await asyncio.to_thread(_shell)
     sources, storage = (import_module(name, __package__) for name in (".sources", ".storage"))
     _held = await asyncio.to_thread(sources.warm_up)
+    import_module(".ahead", __package__).start()
     while True:
         await asyncio.sleep(_EXPIRY_CHECK)
         storage.expire()

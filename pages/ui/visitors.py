@@ -162,14 +162,19 @@ class Visitor:
 
     def use_new_samples(self, key: str) -> None:
         """The visitor's word on the last cohort, that it is mixed or has these known samples, does not carry over."""
-
-        def unaligned(settings: Settings) -> Settings:
-            return replace(settings, prediction=replace(settings.prediction, align=False, anchors=()))
-
         if key != self.new_key:
-            choices = self.belongings.choices
-            choices.update({name: unaligned(settings) for name, settings in [*choices.items()]})
-            self.new_key, self.settings = key, unaligned(self.settings)
+            self._withdraw(align=False, anchors=())
+        self.new_key = key
+
+    def _withdraw(self, **cleared: Any) -> None:
+        """Clear choices for prediction, in the settings of every data set."""
+
+        def without(settings: Settings) -> Settings:
+            return replace(settings, prediction=replace(settings.prediction, **cleared))
+
+        choices = self.belongings.choices
+        choices.update({name: without(settings) for name, settings in [*choices.items()]})
+        self.settings = without(self.settings)
 
     def add_studies(self, studies: Iterable[str | ExpressionData]) -> None:
         """Add other studies, by name or key; those given as data are held as uploads."""
@@ -179,7 +184,7 @@ class Visitor:
     def use_studies(self, names: Sequence[str]) -> None:
         """The visitor's word that the studies are mixed does not cover one that is new."""
         if set(names) - set(self.studies):
-            self.settings = replace(self.settings, prediction=replace(self.settings.prediction, align_studies=False))
+            self._withdraw(align_studies=False)
         self.studies = tuple(dict.fromkeys(names))
 
     def adopt(self, analysis: Analysis) -> None:
@@ -188,4 +193,6 @@ class Visitor:
         new = self.hold(Recipe(analysis.new_samples, purpose="new samples").read()) if analysis.new_samples else ""
         studies = tuple(self.hold(Recipe(study).read()) for study in analysis.other_studies)
         self.choose(key)
-        self.settings, self.new_key, self.studies = replace(analysis.settings, dataset=PRIVATE), new, studies
+        self.use_new_samples(new)
+        self.use_studies(studies)
+        self.settings = replace(analysis.settings, dataset=PRIVATE)
