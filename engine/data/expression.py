@@ -9,8 +9,8 @@ import pandas as pd
 
 from ..cache import cached_property
 from .annotations import Role, is_numeric
-from .identifiers import gene_symbols, gene_titles
-from .scale import Kind, value_kind
+from .identifiers import array_type, gene_symbols, gene_titles
+from .scale import Kind, Scale, looks_like_counts, value_kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,12 @@ class ExpressionData:
     @cached_property
     def kind(self) -> Kind:
         """Whether the values look like "intensities", "logs" or "counts". `Settings.scale` can overrule it."""
-        return value_kind(self.values.to_numpy())
+        return value_kind(self.values.to_numpy(), self.scale)
+
+    @cached_property
+    def scale(self) -> Scale:
+        """ "linear" for whole numbers under probe ids, which the values alone would pass for counts; else "auto"."""
+        return "linear" if array_type(self.values.columns) and looks_like_counts(self.values.to_numpy()) else "auto"
 
     @cached_property
     def symbols(self) -> pd.Series:

@@ -18,6 +18,18 @@ _ACCESSION = r"[A-Z]\d{5}|[A-Z]{2}\d{6}|[NX][MR]_\d+(\.\d+)?|ENS[A-Z]*\d{11}.*|H
 _NO_SYMBOL = rf"{_ACCESSION}|.*_[as]t|[\d.]+|\d\d?-[A-Z][a-z]{{2}}(-\d+)?|\d{{4}}-\d\d-.*"  # or a spreadsheet's date
 _ENTREZ = r"X?(\d{1,9})(?:\.0|_at)?"  # as R, a spreadsheet or a Brainarray probe set writes it
 _CELLS_TRIED = 2000
+_PROBE_IDS = {
+    "Affymetrix arrays": r".+_[as]t",
+    "Illumina BeadChips": r"ILMN_\d+",
+    "Agilent arrays": r"A_\d+_P\d+",
+    "spotted or early oligonucleotide arrays": r"IMAGE:? ?\d+|Hsa\.\d+|[HNRTW]\d{5}|A[AI]\d{6}",  # clones and ESTs
+}
+
+
+def array_type(ids: pd.Index) -> str:
+    """The arrays whose probes most of these ids are, or empty text."""
+    some = without_numbering(ids[:: -(-len(ids) // _CELLS_TRIED) or 1].astype("str"))
+    return next((name for name, pattern in _PROBE_IDS.items() if some.str.fullmatch(pattern).mean() > 0.5), "")
 
 
 def gene_symbols(genes: pd.DataFrame) -> pd.Series:

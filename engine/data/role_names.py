@@ -4,23 +4,33 @@ import re
 
 import pandas as pd
 
-from .names import bare, is_class, is_covariate
+from .names import bare, is_class, is_covariate, is_word
 
-_ID = r"(id|no|nr|num|number|name|code|identifier|barcode|key|uuid|index|submitterid|ref)"
+_ID = r"( ?(unique|study|submitter|u?u?id|no|nr|num|number|name|code|identifier|barcode|key|index|ref))*"
 _SUBJECT = re.compile(
-    r"(bcr|unique|study|source|original|anon|anonymi[sz]ed|matched|sample)?"
-    r"(patient|paciente|pat|pt|subject|subj|donor|individual|indiv|ind|participant|proband|person|volunteer|case|host"
-    rf"|mouse|rat|animal|pig|plant|pair|pairing|paired|twin|family|litter|cellline)s?{_ID}?|pid|usubjid|mrn"
+    r"(.* |unique|sample|source)?(patient|paciente|paziente|pat|pt|subject|subj|donor|individual|indiv|ind|participant"
+    r"|proband|person|volunteer|case|host|mouse|rat|animal|pig|cow|sheep|dog|monkey|plant|pair|pairing|paired|twin"
+    rf"|matched set|family|litter|cell ?line)s?{_ID}|pid|usubjid|mrn"
 )
+_MAYBE_SUBJECT = re.compile(rf"study{_ID}|bio(logical)? ?rep(licate)?{_ID}")
+# A heading is about its last word: a "study site" is a site, but a "study day" is a day.
 _BATCH = re.compile(
-    r"batch|hospital|institut|platform|operator|technician|protocol|laborator|hybridi|scanner|sequencer|instrument"
-    r"|flow ?cell|facility|tissue source site|data ?set|machine|sentrix"
-    r"|\b(site|cent(er|re)|clinic|lab|(scan|run|hyb)?date|scan|run|lane|plate|chip|slide|lot|kit|study|series|cohort"
-    r"|experiment|tss|gse|(scan|run|processing|extraction|prep|sequencing|hyb) (day|month|year))\b"
+    r"(.* )?((seq|sm)?(cent(er|re)|run)|hospital|institut(e|ion)|platform|operator|technician|performer|protocol"
+    r"|lab(oratory)?|hybridi[sz]ation|scanner|sequencer|instrument|flow ?cell|facility|data ?set|machine|sentrix|site"
+    r"|clinic|(scan|run|hyb)?date|scan|lane|plate|(bead)?chip|slide|lote?|kit|study|series|cohort|experiment|expt|tss"
+    r"|gse|(bio)?project|biobank|provider|vendor|shipment|pool|(lib|library)?prep(aration)?|extraction|isolation"
+    r"|amplification|label?ling|processed by|library (type|layout)|(scan|run) (day|month|year)|date of \w+"
+    r"|(processing|extraction|isolation|prep|sequencing|hyb|hybridi[sz]ation) (day|month|year|round|set|group|method))"
+    rf"{_ID}( accession| model| version)?"
 )
 _NO_BATCH = re.compile(
-    r"\b(tumou?r|primary|anatomic\w*|biopsy|body|metasta\w*|disease|lesion|birth|death|diagnos\w*|surgery|relapse"
-    r"|follow|last|submission|update|release|age|arm|group|status|treatment)\b"
+    r"\b(tumou?r|primary|anatomic\w*|biopsy|body|metasta\w*|disease|lesion|infection|birth|dob|death|diagnos\w*|surgery"
+    r"|relapse|follow|last|submission|update|release|age|arm|status|treatment|growth|days|time(?= series)|ct|pet|bone)\b"
+)
+_MAYBE_CLASS = re.compile(r"\b(cohort|experiment|protocol)\b")
+_CLASS_CELL = (
+    r"control|healthy|normal|case|patient|tumou?r"
+    r"|\b(?:blood|marrow|brain|breast|colon|kidney|liver|lung|muscle|ovary|prostate|rectum|skin|stomach)\b"
 )
 _BATCH_CELL = re.compile(
     r"(batch|run|plate|lane|site|cent(er|re)|lab|hospital|study|cohort|chip|lot|flowcell|gse|gpl)[\W_]*(\d+|[a-z])"
@@ -28,19 +38,21 @@ _BATCH_CELL = re.compile(
 )
 _BLAND = re.compile(
     r"(sample)?(group|grp|set|block|factor|var(iable)?|col(umn)?|field|attr(ibute)?|annot(ation)?|meta|info|code|id"
-    r"|characteristics?|source|origin|category|tag|other|misc|extra|unnamed|unit|part|round|wave|series|[a-z])\d*"
+    r"|characteristics?|source|origin|category|tag|other|misc|extra|unnamed|unit|part|round|wave|series|[a-z]"
+    r"|phase|country|city|location|year|exp|array|geo|charge)(id|no|number)?\d*"
 )
 _BIOLOGY = re.compile(
     r"\b(age|sex|gender|race|ethnic\w*|tissue|cell|type|subtype|stage|grade|histolog\w*|diagnos\w*|disease|status"
     r"|state|treat\w*|therapy|agent|dose|time\w*|day|genotype|strain|lineage|tumou?r|cancer|class|outcome|response"
-    r"|event|survival|mutation|infection|source name|region|organ\w*|months|days|years|replicate|rep|birth|death)\b"
+    r"|event|survival|mutation|infection|source name|region|organ\w*|months|days|years|replicate|rep|birth|death"
+    r"|passage|visit)\b"
 )
 _ADJUSTED_FOR = re.compile(r"(patient|donor|subject)?(sex|gender|age(at\w+|in\w+|years?|yrs?)?)|bmi|rin|pmi")
 _MEASURED = re.compile(r"\b(age|months|days|years|weeks|survival|follow|bmi|weight|height|size|rin|pmi|purity)\b")
 _SIDES = {
-    "train": r"(train(ing)?|discovery|learn(ing)?|dev(elopment)?|derivation)(set|cohort|data|samples?)?\d*",
-    "validation": r"(val|valid|validation)(set|cohort|data|samples?)?\d*",
-    "test": r"(test(ing)?|holdout|heldout|independent|external|replication)(test|validation)?(set|cohort|data)?\d*",
+    "validation": r"val|valid|validation|verification",
+    "test": r"test(ing)?|tst|te|hold ?out|held ?out|independent|external|replication|eval(uation)?|prediction|blind(ed)?",
+    "train": r"train(ing)?|trn|tr|discovery|learn(ing)?|dev(elopment)?|derivation|calibration",
 }
 _YES_NO = {"1": True, "true": True, "yes": True, "y": True, "0": False, "false": False, "no": False, "n": False}
 
@@ -52,7 +64,20 @@ def _words(heading: str) -> str:
 
 
 def names_subject(heading: str) -> bool:
-    return _SUBJECT.fullmatch(bare(_words(heading))) is not None
+    """Whether it ends in a word such as "patient" or "donor id", and is not about a trait, as "age of donor" is."""
+    words = _words(heading)
+    return bool(_SUBJECT.fullmatch(words)) and not re.search(r"\b(of|per|in|or|vs|is|control)\b", words)
+
+
+def may_name_subject(heading: str) -> bool:
+    """Whether it leaves open that its values are subjects. A "study id" is often a participant's."""
+    return bool(_MAYBE_SUBJECT.fullmatch(_words(heading))) or not (names_biology(heading) or names_batch(heading))
+
+
+def holds_categories(heading: str, cells: pd.Series) -> bool:
+    """Whether the cells are a few plain words, as under a "donor" that is living or deceased. Cell lines have names."""
+    words = cells.dropna().unique()
+    return len(words) <= 4 and 2 * sum(map(is_word, words)) > len(words) and "line" not in _words(heading)
 
 
 def holds_subjects(cells: pd.Series) -> bool:
@@ -66,7 +91,15 @@ def holds_subjects(cells: pd.Series) -> bool:
 
 def names_batch(heading: str) -> bool:
     words = _words(heading)
-    return "batch" in words or bool(_BATCH.search(words) and not _NO_BATCH.search(words))
+    return bool(re.search("ba?tch", words) or (_BATCH.fullmatch(words) and not _NO_BATCH.search(words)))
+
+
+def may_restate_class(heading: str, cells: pd.Series) -> bool:
+    """Whether a batch that coincides with the class is likely the class again, as a "cohort" of obese or lean is."""
+    if "batch" in heading.lower():
+        return False
+    is_described = _MAYBE_CLASS.search(_words(heading)) is not None and any(map(is_word, cells.dropna().unique()))
+    return is_described or bool(cells.str.contains(_CLASS_CELL, case=False).any())
 
 
 def names_circumstance(heading: str) -> bool:
@@ -77,7 +110,7 @@ def names_circumstance(heading: str) -> bool:
 def holds_batches(heading: str, cells: pd.Series) -> bool:
     """Whether the cells read like "batch 2", "GSE4412" or a date, under a heading that does not gainsay it."""
     fit = all(_BATCH_CELL.fullmatch(cell.lower()) for cell in cells.dropna().unique())
-    return fit and not _NO_BATCH.search(_words(heading).replace("group", ""))
+    return fit and not _NO_BATCH.search(_words(heading))
 
 
 def is_bland(heading: str) -> bool:
@@ -103,10 +136,15 @@ def names_measurement(heading: str) -> bool:
 
 def sides(heading: str, cells: pd.Series) -> dict[str, str]:
     """ "train" or "test" for each cell that says so. A validation set is the test set, unless there is one besides."""
-    words = {cell: bare(cell) for cell in cells.dropna().unique()}
-    flag = re.fullmatch(r"(is|in)?(train(ing)?|(test|holdout|validation))(set|sample)?", bare(heading))
-    if flag and set(words.values()) <= set(_YES_NO):
-        return {cell: "test" if _YES_NO[word] == bool(flag[4]) else "train" for cell, word in words.items()}
-    found = {cell: side for cell, word in words.items() for side in _SIDES if re.fullmatch(_SIDES[side], word)}
+    distinct = cells.dropna().unique()
+    flag = re.fullmatch(r"(is|in)?(train(ing)?|(test|holdout|heldout|validation))(set|sample)?", bare(heading))
+    if flag and all(bare(cell) in _YES_NO for cell in distinct):
+        return {cell: "test" if _YES_NO[bare(cell)] == bool(flag[4]) else "train" for cell in distinct}
+    found = {cell: side for cell in distinct if (side := _side(_words(cell)))}
     validation = "train" if {"train", "test"} <= set(found.values()) or "train" not in found.values() else "test"
     return {cell: validation if side == "validation" else side for cell, side in found.items()}
+
+
+def _side(words: str) -> str:
+    """What a cell such as "Training set (UK)" opens with. One that opens otherwise, as "post training", is no side."""
+    return next((side for side, word in _SIDES.items() if re.match(rf"(internal )?({word})(set|data)?\b", words)), "")

@@ -19,6 +19,7 @@ from .name_parts import NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived
 
 PAIRING = 3.0  # standard errors by which a subject's samples are more alike than strangers'
 BLAND_BATCH, UNNAMED_BATCH = 0.03, 0.15  # shares of the variance within classes
+_BEYOND_CHANCE = 2  # a random grouping explains about 1/n of the variance, and seldom 2/n more
 _MOST_NAME_COLUMNS = 4
 _BATCH_PARTS = ("first part", "last part", "leading letters")
 
@@ -85,11 +86,12 @@ class _Proposer:
         return Likeness(self.data.values.to_numpy(), self.labels.factorize()[0])
 
     def _subject(self, columns: dict[str, pd.Series]) -> str:
+        columns = {name: cells for name, cells in columns.items() if not role_names.holds_categories(name, cells)}
         named = [name for name in columns if role_names.names_subject(name)]
         if stated := [name for name in named if self._could_be_subjects(columns[name])]:
             return min(stated, key=lambda name: columns[name].nunique() + columns[name].isna().sum())
-        unnamed = (name for name in columns if not (role_names.names_biology(name) or role_names.names_batch(name)))
-        candidates = {name: columns[name] for name in unnamed} | self._name_parts(columns, named)
+        candidates = {name: cells for name, cells in columns.items() if role_names.may_name_subject(name)}
+        candidates |= self._name_parts(columns, named)
         stated_parts = tuple(f"{source} (" for source in named)
         sizes = {
             name: cells.nunique() + cells.isna().sum()
@@ -119,7 +121,7 @@ class _Proposer:
         ids = sorted(ids, key=lambda name: (name not in first, "title" not in name.lower()))[:_MOST_NAME_COLUMNS]
         sources = [name for name in ids if not is_numeric(self.data.samples[name])]
         names = (derived_name(source, part) for source in (*sources, SAMPLE_NAME) for part in NAME_PARTS)
-        return {name: annotation(self.data, name) for name in names}
+        return {name: cells for name in names if _is_of_one_form(cells := annotation(self.data, name))}
 
     def _batch(self, columns: dict[str, pd.Series]) -> str:
         """Of several, the one that goes most closely with the class, since it could mislead the most."""
@@ -140,15 +142,15 @@ class _Proposer:
                 yield name, cells
 
     def _restates_class(self, name: str, cells: pd.Series) -> bool:
-        """A "cohort" may be the cases or the controls."""
-        named = cells.str.contains("control|healthy|normal|case|patient|tumou?r", case=False) | (cells == self.labels)
-        return "batch" not in name.lower() and bool(named.any()) and association(cells, self.labels) > 0.9
+        is_alike = role_names.may_restate_class(name, cells) or (cells == self.labels).any()
+        return bool(is_alike) and association(cells, self.labels) > 0.9
 
     def _shows_as_batch(self, name: str, cells: pd.Series) -> bool:
         """A subtype lies within one class, where a batch holds several."""
         if not _is_in_batches(cells) or (self.labels.groupby(cells).transform("nunique") > 1).mean() < 0.3:
             return False
-        return self._likeness.variance_explained(cells) > (BLAND_BATCH if role_names.is_bland(name) else UNNAMED_BATCH)
+        least = min(BLAND_BATCH, _BEYOND_CHANCE / len(cells)) if role_names.is_bland(name) else UNNAMED_BATCH
+        return self._likeness.variance_explained(cells) > least
 
     def _covariates(self) -> Iterator[str]:
         for name, column in self.data.samples.items():
@@ -160,6 +162,11 @@ class _Proposer:
 
 def _holds_codes(column: pd.Series) -> bool:
     return column.nunique() > 1 and not (is_numeric(column) and (column.dropna() % 1).any())
+
+
+def _is_of_one_form(cells: pd.Series) -> bool:
+    """Names of several forms give a patient's number for one sample and a hospital's initials for another."""
+    return cells[cells.duplicated()].dropna().str.contains(r"\d").nunique() < 2
 
 
 def _is_in_small_groups(cells: pd.Series) -> bool:

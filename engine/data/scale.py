@@ -56,7 +56,19 @@ def looks_like_counts(values: Array) -> bool:
         return True
     lowest = 1 - above.size / sample.size
     is_clipped = lowest > max(10 * ones, 0.02)
-    return not is_clipped and np.nanmax(values) != _SATURATED and _varies_like_reads(values)
+    return not is_clipped and not _is_within_a_scanners_range(values) and _varies_like_reads(values)
+
+
+def _is_within_a_scanners_range(values: Array) -> bool:
+    """Whether the values saturate, or lie between a background and a ceiling under which the brightest genes crowd.
+
+    Reads have no ceiling. In sequenced samples, the top 2% of genes average over 1.6 times the least of them.
+    """
+    highest, top = np.nanmax(values), values.shape[1] // 50
+    if highest >= _SATURATED or top < 15 or np.nanmin(values) < 2:
+        return bool(highest == _SATURATED)
+    brightest = np.log(np.sort(np.nan_to_num(values[:: -(-len(values) // 40)], nan=1), axis=1)[:, -top - 1 :])
+    return bool(np.median(brightest[:, 1:].mean(axis=1) - brightest[:, 0]) < np.log(1.55))
 
 
 def _varies_like_reads(values: Array) -> bool:
@@ -83,8 +95,3 @@ def value_kind(values: Array, scale: str = "auto") -> Kind:
     if looks_like_counts(values):
         return "counts"
     return "intensities" if looks_linear(values) else "logs"
-
-
-def is_linear(values: Array, scale: str) -> bool:
-    """Whether the values need a log."""
-    return value_kind(values, scale) != "logs"

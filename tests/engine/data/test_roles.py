@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.traps import study
-from engine import load_dataset, read_expression
+from engine import load_dataset, read_expression, read_files
 from engine.data.annotations import is_numeric, with_types
 from engine.data.name_parts import annotation
 from engine.data.roles import Roles, propose_roles, split_sides
@@ -30,18 +30,34 @@ def proposed(*arguments, **columns):
 
 
 @pytest.mark.parametrize(
-    "heading", ["patient", "Patient ID", "donor_no", "subjectID", "individual:ch1", "case_id", "mouse"]
+    "heading",
+    [
+        *("patient", "Patient ID", "donor_no", "subjectID", "individual:ch1", "case_id", "mouse", "SUBJID"),
+        *("Factor Value[individual]", "submitted_subject_id", "patient_study_id", "cell_line"),
+    ],
 )
 def test_a_subject_by_its_heading_even_in_numbers(heading):
     assert proposed(**{heading: PAIR + 1}) == Roles(subject=heading)
 
 
-@pytest.mark.parametrize("heading", ["batch", "Seq.Batch", "Centre", "scanDate", "plate_id", "Hospital", "study"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("batch", "Seq.Batch", "Centre", "scanDate", "plate_id", "Hospital", "study", "SITEID", "SMGEBTCH"),
+        *("library_prep", "RNA extraction round", "Project_ID", "instrument_model", "date of extraction"),
+    ],
+)
 def test_a_batch_by_its_heading_even_in_numbers(heading):
     assert proposed(**{heading: BATCH}) == Roles(batch=heading)
 
 
-@pytest.mark.parametrize("heading", ["tumor site", "date of birth", "patient age", "subtype", "tissue", "stage"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("tumor site", "date of birth", "patient age", "subtype", "tissue", "stage", "study day", "study drug"),
+        *("days in hospital", "CT scan", "time series", "site of resection", "clinic visit", "sex of donor"),
+    ],
+)
 def test_biology_is_no_batch(heading):
     roles = proposed(BATCH, **{heading: BATCH})
     assert (roles.batch, roles.subject) == ("", "")
@@ -71,8 +87,34 @@ def test_of_two_batches_the_one_that_follows_the_class():
     assert proposed(batch=BATCH, site=np.where(PLACE < 4, "a", CLASS) == "a").batch == "site"
 
 
-def test_a_cohort_of_controls_is_the_class_again():
-    assert proposed(cohort=np.where(PLACE % 2, "healthy controls", "patients")) == Roles()
+@pytest.mark.parametrize(
+    ("heading", "words", "is_batch"),
+    [
+        ("study", ["healthy controls", "patients"], False),
+        ("cohort", ["T2D", "lean"], False),
+        ("experiment", ["drug", "vehicle"], False),
+        ("site", ["liver", "lung"], False),
+        ("site", ["Liverpool", "Leeds"], True),
+        ("experiment", ["E1", "E2"], True),
+    ],
+)
+def test_what_coincides_with_the_class_may_be_the_class_again(heading, words, is_batch):
+    assert proposed(**{heading: np.array(words)[PLACE % 2]}) == Roles(batch=heading * is_batch)
+
+
+def test_kinds_of_donor_are_no_subjects():
+    assert proposed(donor=np.array(["living", "deceased", "DCD"])[PLACE % 3]) == Roles()
+
+
+@pytest.mark.parametrize("heading", ["study_id", "bio_rep"])
+def test_a_doubtful_heading_is_a_subject_if_its_pairs_share_a_class(heading):
+    assert proposed(labels=CLASS[PAIR], **{heading: PAIR}) == Roles(subject=heading)
+
+
+def test_names_of_several_forms_give_no_subjects(shared):
+    files = [next(shared.glob(f"files/**/all_aml_{name}*")) for name in ("train.gct", "test.gct", "train.cls")]
+    data = read_files(files)[0]
+    assert propose_roles(data, data.label) == Roles(split="split")
 
 
 @pytest.mark.parametrize("form", ["{0}{1}", "s{0}_{1}", "{1}-{0}", "lib_{0}_{1}.CEL.gz", "{1}{0}"])
@@ -109,6 +151,9 @@ def test_pairs_in_a_real_series(shared, columns):
         ("Set", ["Training", "Test set"], ["train", "test"]),
         ("cohort", ["discovery", "validation"], ["train", "test"]),
         ("x", ["train", "val", "test"], ["train", "train", "test"]),
+        ("x", ["Training Set (UK)", "External validation"], ["train", "test"]),
+        ("partition", ["trn", "eval"], ["train", "test"]),
+        ("held_out", ["no", "yes"], ["train", "test"]),
         ("is_test", ["False", "True"], ["train", "test"]),
         ("train", ["1", "0"], ["train", "test"]),
     ],

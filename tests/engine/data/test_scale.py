@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from benchmarks.suite import SUITE, load
+from benchmarks.traps import study
 from engine import InputError
-from engine.data.scale import is_linear, looks_linear
+from engine.data.scale import looks_linear, value_kind
 
 RANDOM = np.random.default_rng(0)
 NORMAL = RANDOM.normal(size=(30, 500))
@@ -33,13 +36,36 @@ def test_each_kind_of_value_is_recognised(kind):
 
 
 def test_the_user_has_the_last_word():
-    assert is_linear(NORMAL, "linear")
-    assert not is_linear(INTENSITIES, "log")
+    assert value_kind(NORMAL, "linear") == "intensities"
+    assert value_kind(INTENSITIES, "log") == "logs"
     with pytest.raises(InputError, match="scale must be"):
-        is_linear(NORMAL, "log2")
+        value_kind(NORMAL, "log2")
 
 
 @pytest.mark.usefixtures("shared")
 def test_the_suites_scales_are_recognised():
     logged = {name for name in SUITE if not looks_linear(load(name).X)}
     assert logged == {"srbct", "brain_pomeroy42", "vantveer", "brain_freije"}
+
+
+@pytest.mark.parametrize(
+    ("ids", "kind"),
+    [("{}_s_at", "intensities"), ("ILMN_{}", "intensities"), ("H{:05}", "intensities"), ("hsa-miR-{}", "counts")],
+)
+def test_whole_numbers_under_probe_ids_are_no_counts(ids, kind):
+    data = study(LINEAR["counts"], np.arange(30) % 2)
+    assert replace(data, values=data.values.set_axis(map(ids.format, range(500)), axis=1)).kind == kind
+
+
+def test_whole_numbers_that_crowd_under_a_ceiling_are_no_counts():
+    rng = np.random.default_rng(0)
+    values = np.exp(rng.normal(6, 1.5, 2000) + rng.normal(0, 0.4, (30, 2000)) + rng.normal(0, 0.3, (30, 1))) + 5
+    assert value_kind(values.round()) == "counts"
+    assert value_kind((values / (1 + values / 20_000)).round()) == "intensities"
+
+
+@pytest.mark.usefixtures("shared")
+def test_a_real_array_in_whole_numbers_and_the_brightest_real_counts():
+    assert value_kind(load("alon").X.round()) == "intensities"
+    counts = load("montgomery_sex").X
+    assert value_kind(counts[:, counts.min(axis=0) >= 10]) == "counts"
