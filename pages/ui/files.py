@@ -4,12 +4,18 @@ import io
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from engine.analysis.cohort import Cohort
-from engine.data.platforms import add_symbols
-from engine.data.read import Reading, read_study, understand_labels
-from engine.types import no_progress
-
-from ..engine import ExpressionData, Progress, ReadOptions, read_files
+from ..engine import (
+    Cohort,
+    ExpressionData,
+    Progress,
+    Reading,
+    ReadOptions,
+    add_symbols,
+    no_progress,
+    read_files,
+    read_study,
+    understand_labels,
+)
 
 Purpose = Literal["data", "new samples", "study"]
 

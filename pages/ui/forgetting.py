@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from engine.data.datasets import DEFAULT_DATASET
-
+from ..engine import DEFAULT_DATASET
 from . import storage, text
 from .state import PRIVATE, visitor
 

@@ -4,9 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from engine.data.read import AmbiguousFileError, NotAMatrixError
-
-from ..engine import InputError, Progress, wording
+from ..engine import AmbiguousFileError, InputError, NotAMatrixError, Progress, wording
 from . import background
 from .files import File, Purpose, Recipe, Upload
 from .state import PRIVATE, visitor

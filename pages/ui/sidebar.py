@@ -4,10 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from engine.analysis.cohort import Cohort
-from engine.analysis.resolving import design_without_faults, resolve_design
-
-from ..engine import InputError
+from ..engine import Cohort, InputError, design_without_faults, resolve_design
 from . import background, forgetting, sources, state, storage
 from .current import current_analysis
 from .design_controls import design_controls, samples_in_use

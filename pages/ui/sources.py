@@ -8,13 +8,22 @@ import os
 from collections.abc import Hashable
 from pathlib import Path
 
-from engine.cache import shared
-from engine.data.datasets import DATASETS, DEFAULT_DATASET
-from engine.data.folder import folder_datasets
-from engine.data.public import ACCESSION, STUDIES, is_public, load_public
-from engine.types import no_progress
-
-from ..engine import Analysis, ExpressionData, InputError, Progress, read_files
+from ..engine import (
+    ACCESSION,
+    DATASETS,
+    DEFAULT_DATASET,
+    STUDIES,
+    Analysis,
+    ExpressionData,
+    InputError,
+    Progress,
+    folder_datasets,
+    is_public,
+    load_public,
+    no_progress,
+    read_files,
+    shared,
+)
 from . import jobs
 from .state import PRIVATE, visitor
 from .storage import SHARED_CACHE

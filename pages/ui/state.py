@@ -10,9 +10,7 @@ import streamlit as st
 from streamlit.runtime import get_instance
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from engine.analysis.link import Query, from_query, to_query
-
-from ..engine import Settings
+from ..engine import Query, Settings, from_query, to_query
 from . import gate, startup, storage, text
 from .visitors import PRIVATE as PRIVATE
 from .visitors import Visitor, is_upload

@@ -11,10 +11,7 @@ from typing import Any
 
 import psutil
 
-from engine.analysis.link import Query
-from engine.cache import size_of
-
-from ..engine import Cache, InputError, Settings, wording
+from ..engine import Cache, InputError, Query, Settings, size_of, wording
 
 HOURS_KEPT = 12
 BUDGET = int(float(os.environ.get("ARRAYLAB_MEMORY_GB") or 0) * 1e9) or psutil.virtual_memory().total // 2

@@ -6,8 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from engine.data.read import Correction
-
+from ..engine import Correction
 from . import intake, text
 from .files import Upload
 from .state import visitor

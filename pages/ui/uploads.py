@@ -6,9 +6,7 @@ from typing import BinaryIO, TypeVar
 
 import streamlit as st
 
-from engine.data import geo
-
-from ..engine import InputError, Progress, geo_platforms
+from ..engine import InputError, Progress, geo, geo_platforms
 from . import background, forgetting, intake, sources
 from . import understood as readings
 from .files import File

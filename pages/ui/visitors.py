@@ -6,9 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from engine.analysis.cohort import Cohort
-
-from ..engine import Analysis, Cache, ExpressionData, Settings
+from ..engine import Analysis, Cache, Cohort, ExpressionData, Settings
 from . import storage
 from .files import Recipe, Upload
 
