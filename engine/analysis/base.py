@@ -64,6 +64,10 @@ class BaseAnalysis:
     watcher: Watcher = field(default=unwatched, kw_only=True)
     n_jobs: int = field(default=1, kw_only=True)
 
+    def __post_init__(self) -> None:
+        if self.settings.scale == "auto" != self.data.scale:  # a fold sees the values, but not their probe ids
+            object.__setattr__(self, "settings", replace(self.settings, scale=self.data.scale))
+
     @cached_property
     def cohort(self) -> Cohort:
         return shared((self.data.digest, self.settings.design), lambda: make_cohort(self.data, self.settings.design))
