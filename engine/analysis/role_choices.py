@@ -7,8 +7,8 @@ import pandas as pd
 from ..cache import cached_property
 from ..data.annotations import as_text, is_numeric, levels
 from ..data.expression import ExpressionData
-from ..data.name_parts import NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived_name, source_and_part
-from ..data.roles import memo, split_columns, split_sides
+from ..data.name_parts import CROSS, NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived_name, source_and_part
+from ..data.roles import memo, propose_roles, split_columns, split_sides
 from ..steps.counts import MIN_READS, PRIOR_COUNT
 from ..wording import counted, listing
 from .design import Design
@@ -70,7 +70,9 @@ class RoleChoices:
     @property
     def sources(self) -> list[str]:
         """What a subject or a batch can be taken from, whole or in part."""
-        names = (*map(str, self.data.samples), SAMPLE_NAME)
+        proposed = propose_roles(self.data, self.design.label or None).batch
+        crossed = (name for name in (proposed, self.design.batch) if name and CROSS in name)
+        names = dict.fromkeys((*map(str, self.data.samples), SAMPLE_NAME, *map(self.source, crossed)))
         usable = (name for name in names if name != self.design.label)
         return [name for name in usable if _has_groups(annotation(self.data, name)) or self.readings(name)]
 
@@ -83,7 +85,7 @@ class RoleChoices:
 
     def _readings(self, source: str) -> dict[str, str]:
         whole, found, seen = annotation(self.data, source), {}, set()
-        is_text = source not in self.data.samples or not is_numeric(self.data.samples[source])
+        is_text = not is_numeric(self.data.samples[source]) if source in self.data.samples else source == SAMPLE_NAME
         for part in ("", *date_parts(whole), *NAME_PARTS) if is_text else ("",):
             cells = annotation(self.data, derived_name(source, part))
             if _has_groups(cells) and (grouping := cells.factorize()[0].tobytes()) not in seen:

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2, chi2_contingency
 from sklearn.metrics import adjusted_mutual_info_score
 
 from .names import is_class
@@ -58,3 +59,10 @@ def association(first: pd.Series, second: pd.Series) -> float:
     if not all(own.any() for own in codes):
         return 0.0
     return float(adjusted_mutual_info_score(*codes, average_method="min"))
+
+
+def p_independent(first: pd.Series, second: pd.Series, *, within: pd.Series) -> float:
+    """The p-value of Pearson's test that two groupings are unrelated within each group of a third."""
+    counts = first.groupby([within, first, second]).size()
+    tests = [chi2_contingency(own.unstack(fill_value=0), correction=False) for _, own in counts.groupby(level=0)]
+    return float(chi2.sf(sum(test.statistic for test in tests), max(sum(test.dof for test in tests), 1)))

@@ -10,6 +10,8 @@ from .annotations import as_text
 from .expression import ExpressionData
 
 SAMPLE_NAME = "sample name"
+CROSS = " × "
+"""Joins two annotations into the one that has a value for each pair of theirs: "centre × plate"."""
 
 _FILE_ENDING = r"(?i)(\.(cel|txt|gpr|bam|sam|fastq|fq|counts?|tsv|csv|gz))+$"
 _GAP, _FIELD = r"[\W_]+", r"[^\W_]+"
@@ -64,15 +66,24 @@ def derived_name(source: str, part: str) -> str:
 def source_and_part(data: ExpressionData, name: str) -> tuple[str, str]:
     """The reverse of `derived_name`."""
     source, _, part = name.removesuffix(")").rpartition(" (")
-    return (source, part) if name not in data.samples and part in _PARTS else (name, "")
+    is_derived = name not in data.samples and part in _PARTS and source in (*data.samples, SAMPLE_NAME)
+    return (source, part) if is_derived else (name, "")
+
+
+def crossed_names(data: ExpressionData, name: str) -> list[str]:
+    return [name] if source_and_part(data, name)[0] in data.samples else name.split(CROSS)
 
 
 def has_annotation(data: ExpressionData, name: str) -> bool:
-    return source_and_part(data, name)[0] in (*data.samples, SAMPLE_NAME)
+    return all(source_and_part(data, own)[0] in (*data.samples, SAMPLE_NAME) for own in crossed_names(data, name))
 
 
 def annotation(data: ExpressionData, name: str) -> pd.Series:
-    """Each sample's value, as text, of a column or of a part of one. It is missing where a name has no such part."""
+    """Each sample's value, as text, of a column, a part of one or a cross of those; missing for a part it lacks."""
+    first, *others = crossed_names(data, name)
+    if others:
+        crossed = [annotation(data, own) for own in others]
+        return annotation(data, first).str.cat(crossed, CROSS, na_rep="unknown").rename(name)
     source, part = source_and_part(data, name)
     whole = as_text(data.samples[source] if source in data.samples else data.samples.index.to_series())
     return (_PARTS[part](whole).astype("str") if part else whole).rename(name)

@@ -25,7 +25,8 @@ _BATCH = re.compile(
 )
 _NO_BATCH = re.compile(
     r"\b(tumou?r|primary|anatomic\w*|biopsy|body|metasta\w*|disease|lesion|infection|birth|dob|death|diagnos\w*|surgery"
-    r"|relapse|follow|last|submission|update|release|age|arm|status|treatment|growth|days|time(?= series)|ct|pet|bone)\b"
+    r"|relapse|follow|last|submission|update|release|age|arm|status|treatment|growth|days|time(?= series)"
+    r"|ct|pet|bone|resection|drug)\b"
 )
 _MAYBE_CLASS = re.compile(r"\b(cohort|experiment|protocol)\b")
 _CLASS_CELL = (
@@ -51,7 +52,7 @@ _ADJUSTED_FOR = re.compile(r"(patient|donor|subject)?(sex|gender|age(at\w+|in\w+
 _MEASURED = re.compile(r"\b(age|months|days|years|weeks|survival|follow|bmi|weight|height|size|rin|pmi|purity)\b")
 _SIDES = {
     "validation": r"val|valid|validation|verification",
-    "test": r"test(ing)?|tst|te|hold ?out|held ?out|independent|external|replication|eval(uation)?|prediction|blind(ed)?",
+    "test": r"test(ing)?|tst|te|h[eo]ld ?out|independent|external|replication|eval(uation)?|prediction|blind(ed)?",
     "train": r"train(ing)?|trn|tr|discovery|learn(ing)?|dev(elopment)?|derivation|calibration",
 }
 _YES_NO = {"1": True, "true": True, "yes": True, "y": True, "0": False, "false": False, "no": False, "n": False}
@@ -120,9 +121,8 @@ def is_bland(heading: str) -> bool:
 def names_biology(heading: str) -> bool:
     if re.search(r" (id|code|barcode)$", _words(heading)):
         return False
-    return not is_bland(heading) and bool(
-        is_class(heading) or is_covariate(heading) or _BIOLOGY.search(_words(heading))
-    )
+    is_worded = any(pattern.search(_words(heading)) for pattern in (_BIOLOGY, _NO_BATCH))
+    return not is_bland(heading) and (is_class(heading) or is_covariate(heading) or is_worded)
 
 
 def names_covariate(heading: str) -> bool:

@@ -12,10 +12,10 @@ import pandas as pd
 
 from ..cache import Cache, cached_property
 from . import role_names
-from .annotations import as_text, association, is_numeric
+from .annotations import as_text, association, is_numeric, p_independent
 from .expression import ExpressionData
 from .likeness import Likeness
-from .name_parts import NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived_name
+from .name_parts import CROSS, NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived_name
 
 PAIRING = 3.0  # standard errors by which a subject's samples are more alike than strangers'
 BLAND_BATCH, UNNAMED_BATCH = 0.03, 0.15  # shares of the variance within classes
@@ -124,12 +124,17 @@ class _Proposer:
         return {name: cells for name in names if _is_of_one_form(cells := annotation(self.data, name))}
 
     def _batch(self, columns: dict[str, pd.Series]) -> str:
-        """Of several, the one that goes most closely with the class, since it could mislead the most."""
+        """Of several, the one that goes most closely with the class, crossed with any that tells more about it."""
         parts = (annotation(self.data, derived_name(SAMPLE_NAME, part)) for part in _BATCH_PARTS)
         batches = dict(self._batches(columns)) or {
             str(cells.name): cells for cells in parts if self._shows_as_batch(str(cells.name), cells)
         }
-        return max(batches, key=lambda name: association(batches[name], self.labels), default="")
+        chosen, *others = sorted(batches, key=lambda name: -association(batches[name], self.labels)) or [""]
+        for name in others:
+            is_usable = _is_in_batches(annotation(self.data, chosen + CROSS + name))
+            if is_usable and p_independent(batches[name], self.labels, within=annotation(self.data, chosen)) < 0.05:
+                chosen += CROSS + name
+        return chosen
 
     def _batches(self, columns: dict[str, pd.Series]) -> Iterator[tuple[str, pd.Series]]:
         for name, cells in columns.items():
@@ -182,4 +187,6 @@ def _is_matched(cells: pd.Series) -> bool:
 
 
 def _is_in_batches(cells: pd.Series) -> bool:
-    return 2 <= cells.nunique() <= cells.count() / 2.5
+    """The groups average over two samples or, where many samples stand alone, large ones still hold half."""
+    sizes = cells.value_counts()
+    return len(sizes) >= 2 and bool(sizes.mean() >= 2.5 or sizes[sizes >= 5].sum() >= sizes.sum() / 2)

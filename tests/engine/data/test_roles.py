@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.traps import study
-from engine import load_dataset, read_expression, read_files
+from engine import Analysis, Settings, load_dataset, read_expression, read_files
+from engine.analysis.role_choices import RoleChoices
 from engine.data.annotations import is_numeric, with_types
 from engine.data.name_parts import annotation
 from engine.data.roles import Roles, propose_roles, split_sides
@@ -81,6 +82,19 @@ def test_cells_can_name_a_batch():
 def test_scan_times_are_taken_by_the_day():
     data = samples(scanned=[f"2009-03-{1 + n // 8:02} 10:{n:02}:00" for n in PLACE])
     assert annotation(data, propose_roles(data, "class").batch).value_counts().tolist() == [8, 8, 8]
+
+
+def test_two_batches_that_each_follow_the_class_are_crossed():
+    centre, plate = BATCH, PLACE // 6 % 2
+    data = samples(labels=np.where(3 * (centre + plate) > PLACE % 6, "a", "b"), centre=centre, plate=plate)
+    assert propose_roles(data, "class").batch == "centre × plate"
+    analysis = Analysis(data, Settings())
+    assert analysis.cohort.role("batch").value_counts().tolist() == [6, 6, 6, 6]
+    assert "centre × plate" in RoleChoices(data, analysis.cohort.design).sources
+
+
+def test_a_batch_stands_among_many_samples_that_were_run_alone():
+    assert proposed(run=np.where(PLACE < 14, PLACE // 7, PLACE)).batch == "run"
 
 
 def test_of_two_batches_the_one_that_follows_the_class():
