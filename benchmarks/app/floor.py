@@ -13,7 +13,9 @@ from plotly.graph_objects import Figure
 def recorded(name: str) -> dict[int, list[tuple[Figure, int]]]:
     """The charts at each position of one slider, with their widths."""
     positions = json.loads((Path(os.environ["FLOOR_CHARTS"]) / f"{name}.json").read_text())
-    charts = {int(at): [(Figure(spec, _validate=False), width) for spec, width in own] for at, own in positions.items()}
+    charts = {
+        int(at): [(Figure(spec, skip_invalid=True), width) for spec, width in own] for at, own in positions.items()
+    }
     gc.freeze()
     return charts
 

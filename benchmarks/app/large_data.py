@@ -11,11 +11,21 @@ import pandas as pd
 import psutil
 from playwright.sync_api import Page
 
-from ..suite import load
 from ..timing import print_table
 from .browser import Timing, chromium, serving, settle, timed
 
-PAGES = ("Data", "Kalman filtering", "Spectral VQ", "Wavelet-ANN", "Comparison", "Predict", "Save and share")
+PAGES = (
+    "Data",
+    "Kalman filtering",
+    "Spectral VQ",
+    "Wavelet-ANN",
+    "Comparison",
+    "Genes",
+    "Signature",
+    "Predict",
+    "Save and share",
+)
+SIZES = ((55_000, 500), (2_000, 10_000))  # genes and samples
 
 
 def write_matrix(path: Path, values: np.ndarray, labels: np.ndarray) -> Path:
@@ -47,11 +57,13 @@ def _upload(window: Page, path: Path) -> None:
 
 
 def walk(window: Page) -> Iterator[tuple[str, Timing]]:
+    """Each page's first screen, and then the slowest of all their other tabs."""
+    tabs = []
     for title in PAGES:
         if title != "Data":
             yield title, timed(window, window.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click)
-        for tab in window.get_by_role("tab").all()[1:]:
-            yield f"{title}: {tab.inner_text()}", timed(window, tab.click)
+        tabs += [timed(window, tab.click) for tab in window.get_by_role("tab").all()[1:]]
+    yield "Slowest tab", max(tabs, key=lambda timing: timing.seconds)
 
 
 def measure(source: str | Path) -> dict[str, str]:
@@ -78,11 +90,9 @@ def measure(source: str | Path) -> dict[str, str]:
 
 def main() -> None:
     with TemporaryDirectory() as scratch:
-        golub = load("golub")
         sources: dict[str, str | Path] = {
             "tumours-14": "tumours-14",
-            "Golub, 7,129 × 72": write_matrix(Path(scratch, "golub.tsv"), golub.X, golub.y),
-            **{f"{n:,} × 500": write_matrix(Path(scratch, f"{n}.tsv"), *simulated(n)) for n in (5_500, 55_000)},
+            **{f"{g:,} × {n:,}": write_matrix(Path(scratch, f"{n}.tsv"), *simulated(g, n)) for g, n in SIZES},
         }
         table = pd.DataFrame({name: measure(source) for name, source in sources.items()})
     print_table(("Seconds; * with progress", *table.columns), table.itertuples())

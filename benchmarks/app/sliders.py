@@ -15,8 +15,8 @@ from playwright.sync_api import Locator, Page
 from ..timing import print_table
 from .browser import ROOT, STREAMLIT, chromium, serving, settle, timed
 
-PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "comparison", "predict")
-_MOVES = 5
+PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "comparison", "genes", "signature", "predict")
+_MOVES = 4
 _CHARTS = """() => JSON.stringify(
     [...document.querySelectorAll(".js-plotly-plot")].filter((chart) => chart.offsetWidth).map((chart) =>
         [{data: chart.data, layout: {...chart.layout, template: undefined, width: undefined}}, chart.offsetWidth]),

@@ -142,6 +142,21 @@ async def _beside_a_sweep(server: Server) -> list[float]:
     return times
 
 
+async def _permutation_tests(server: Server, viewers: int, seed: int) -> float:
+    """Seconds until all the viewers who start the same test together have its result."""
+
+    async def prepared() -> tuple[Viewer, WidgetState, WidgetState]:
+        viewer = await _join(server, "comparison", f"data=srbct&seed={seed}")
+        await viewer.run(tab := WidgetState(id=viewer.tabs_id, string_value="Permutation test"))
+        (button,) = (button for button in viewer.widgets("button") if "permutation" in button.label)
+        return viewer, tab, WidgetState(id=button.id, trigger_value=True)
+
+    ready = [await prepared() for _ in range(viewers)]
+    seconds = max(await asyncio.gather(*(viewer.run(*widgets) for viewer, *widgets in ready)))
+    await asyncio.gather(*(viewer.socket.close() for viewer, *_ in ready))
+    return seconds
+
+
 async def _dragging(server: Server) -> tuple[float, float]:
     """The server's processor seconds for one slow position, and for ten passed in a second."""
     viewer = await _join(server, "kalman", "data=childhood-all&repeats=10")
@@ -170,10 +185,13 @@ def report(viewers: int = 100, seconds: float = 120) -> None:
     with serving() as server:
         beside = asyncio.run(_beside_a_sweep(server))
         one, ten = asyncio.run(_dragging(server))
+        single, pair = (asyncio.run(_permutation_tests(server, count, seed=count)) for count in (1, 2))
     with serving() as server, chromium() as browser, TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread:
         owner = browser.new_page()  # stays connected throughout, with an upload that no viewer may be sent
         owner.goto(server.url)
-        owner.locator("input[type=file]").set_input_files(write_matrix(Path(scratch, SECRET), *simulated(300, 40)))
+        owner.locator("input[type=file]").first.set_input_files(
+            write_matrix(Path(scratch, SECRET), *simulated(300, 40))
+        )
         owner.get_by_text("300", exact=True).wait_for()
         settle(owner)
         together, memory = thread.submit(asyncio.run, _in_class(server, viewers, seconds)).result()
@@ -184,6 +202,7 @@ def report(viewers: int = 100, seconds: float = 120) -> None:
     )
     print_table(("Server response", "Moves", "Median, ms", "95th percentile, ms", "÷ one viewer"), rows)
     print(f"Memory every {seconds / 5:.0f} s: {', '.join(f'{size:.0f}' for size in memory)} MB.")
+    print(f"A permutation test: {single:.1f} s for one viewer, {pair:.1f} s for two who start it together.")
     print(f"Processor time: {one:.1f} s for one slow position, {ten:.1f} s for ten passed in a second.\n")
 
 
