@@ -32,7 +32,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if not arguments or arguments[0].startswith("-"):
         return launch.main(arguments)
-    options = _parser().parse_args(arguments)
+    options = parser().parse_args(arguments)
     # Set before NumPy loads. With one thread, as in the dashboard, `run` gives the pages' figures to the last digit.
     threads = str(options.jobs if options.command == "predict" else 1)
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
@@ -43,9 +43,9 @@ def main(arguments: list[str] | None = None) -> None:
     return terminal.carry_out(options, {key: getattr(options, key, None) for key, *_ in CHOICES.values()})
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("arraylab", description="With no command, arraylab starts the dashboard.")
-    commands = parser.add_subparsers(dest="command", required=True)
+def parser() -> argparse.ArgumentParser:
+    whole = argparse.ArgumentParser("arraylab", description="With no command, arraylab starts the dashboard.")
+    commands = whole.add_subparsers(dest="command", required=True)
     run = commands.add_parser(
         "run",
         description="Analyse a study, and write its report, its tables, a model file and a saved analysis.",
@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         work = command.add_argument_group("long work")
         work.add_argument("--jobs", type=_job_count, default=1, metavar="N", help=f"{jobs}; -1 for every core")
         work.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler whose workers have ArrayLab")
-    return parser
+    return whole
 
 
 def _add_run_options(run: argparse.ArgumentParser) -> None:

@@ -96,7 +96,11 @@ def _show_refusal(section: StudiesSection, result: ExternalTest) -> None:
 
 
 def _show_accuracy(section: StudiesSection, result: ExternalTest) -> None:
-    panels.charts(section.table_chart(), result.confusion_chart())
+    if len(section.names) == 2:
+        panels.charts(section.table_chart(), result.confusion_chart())
+    else:
+        panels.chart(section.table_chart())
+        panels.chart(result.confusion_chart())
     text.caption(f"{section.genes.sentence} Every figure here uses only those genes.")
     panels.download("Download the table", "cross-study accuracy", section.table)
 

@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..data.annotations import as_text
-from ..data.duplicates import MIN_GENES, duplicate_groups
 from ..data.expression import ExpressionData
 from ..data.role_names import names_batch, names_subject
 from ..figures.base import Figure, Palette
 from ..figures.prediction import typicality_chart
 from ..prediction.calling import Predictor
 from ..prediction.choices import UNUSUAL, PredictionChoices
-from ..prediction.matching import Samples, match, named_table
 from ..prediction.other_study import class_numbers
 from ..types import Array
 from ..wording import counted, listing, percent
@@ -117,19 +114,6 @@ def own_labels(data: ExpressionData, classes: Array, expected: str) -> tuple[str
     labels = as_text(data.samples[column])
     numbers = class_numbers(labels, classes)
     return column, labels.mask(numbers >= 0, classes.astype(str)[numbers])
-
-
-def training_copies(training: Samples, new: Samples) -> pd.Index:
-    """The new samples that are copies of training samples, whatever their names."""
-    table, symbols = named_table(training), tuple(training.symbols) if isinstance(training, ExpressionData) else ()
-    matched = match(new, table.columns, symbols, same_platform=True)
-    both = np.vstack([table.to_numpy()[:, ~matched.absent], matched.values[:, ~matched.absent]])
-    if both.shape[1] >= MIN_GENES:
-        groups = duplicate_groups(both)
-    else:
-        groups = pd.util.hash_pandas_object(pd.DataFrame(both, dtype=np.float32), index=False).to_numpy()
-    size = len(table)
-    return matched.names[np.isin(groups[size:], groups[:size])]
 
 
 def privacy_note(predictor: Predictor) -> str:

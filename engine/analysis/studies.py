@@ -16,7 +16,6 @@ from ..figures.base import Figure, safe
 from ..figures.results import confusion
 from ..prediction.calling import Predictor
 from ..prediction.choices import PredictionChoices
-from ..prediction.guards import OtherStudyError
 from ..prediction.other_study import class_numbers
 from ..types import Array
 from ..wording import listing, percent
@@ -164,13 +163,10 @@ def external_test(
     result: ExternalTest, predictor: Predictor, study: MatchedStudy, values: pd.DataFrame, *, align: bool, scale: str
 ) -> ExternalTest:
     """Fill in `result`: call the study's `values`, and only then look at its labels. No call is withheld."""
-    result = replace(result, own_accuracy=predictor.provenance.accuracy)
-    try:
-        rows = predictor.predict(values, strictness=0, align=align, scale=scale).assign(label=study.labels)
-    except InputError as error:
-        return replace(result, refusal=error.reason if isinstance(error, OtherStudyError) else str(error))
+    rows = predictor.predict(values, strictness=0, align=align, scale=scale, every_class=True)
+    rows = rows.assign(label=study.labels)
     if not (scored := (rows["label"].notna() & rows["call"].notna()).to_numpy()).any():
-        return replace(result, refusal=f"No labelled sample of {study.name} could be called.")
+        raise InputError(f"No labelled sample of {study.name} could be called.")
     classes = np.union1d(predictor.classes, levels(study.labels))
     subjects = pd.Series(study.training.cohort.groups, study.training.cohort.samples.index)
     groups = subjects.reindex(rows.index).fillna(pd.Series(-1 - np.arange(len(rows)), rows.index))
@@ -179,10 +175,8 @@ def external_test(
 
 
 def _evaluation(rows: pd.DataFrame, classes: Array, samples: Array, groups: Array) -> Evaluation:
-    """The scores are log probabilities. Classes beyond the likeliest two share what those leave."""
-    truth, nearest, second = (classes.searchsorted(rows[name].to_numpy(str)) for name in ("label", "call", "runner_up"))
-    best = rows[["confidence", "runner_up_confidence"]].to_numpy()
-    chances = np.outer((1 - best.sum(axis=1)) / max(len(classes) - 2, 1), np.ones(len(classes)))
-    np.put_along_axis(chances, np.column_stack([nearest, second]), best, axis=1)
+    """The scores are log probabilities. A class that the training study lacks has none."""
+    truth, nearest = (classes.searchsorted(rows[name].to_numpy(str)) for name in ("label", "call"))
+    chances = rows.reindex(columns=[f"probability of {name}" for name in classes], fill_value=0.0).to_numpy()
     scores, folds = np.log(np.maximum(chances, 1e-12)), np.zeros(len(rows), int)
     return Evaluation(classes, samples, folds, groups, truth, nearest, scores, 0.0, 0.0, 0.0)

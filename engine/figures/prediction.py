@@ -45,12 +45,12 @@ def cross_study_chart(table: pd.DataFrame, chance: float) -> Figure:
         ]
         for train, row in zip(table.index, texts, strict=True)
     ]
-    texts[own] += "<br>(own folds)"
+    texts[own] = "(" + texts[own] + ")"
     rows, columns = np.indices(scores.shape).reshape(2, -1)
     cells = heatmap(scores, hover, zmin=chance, zmax=1, xgap=2, ygap=2)
-    numbers = labels(columns, rows, texts.ravel(), size=14 if len(table.columns) < 4 else 10)
-    x = named_axis("Tested on", table.columns, most=14, range=[-0.5, len(table.columns) - 0.5])
-    y = named_axis("Trained on", table.index, most=14, range=[len(table) - 0.5, -0.5])
+    numbers = labels(columns, rows, texts.ravel(), size=14 if len(table.columns) < 6 else 11)
+    x = named_axis("Tested on (in brackets: its own folds)", table.columns, range=[-0.5, len(table.columns) - 0.5])
+    y = named_axis("Trained on", table.index, most=26 if len(table.columns) > 2 else 14, range=[len(table) - 0.5, -0.5])
     return figure("Balanced accuracy between studies", [cells, numbers], x, y, height=290)
 
 

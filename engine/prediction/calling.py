@@ -77,6 +77,11 @@ class Predictor:
         return self.steps[-1].classes_
 
     @property
+    def is_signature(self) -> bool:
+        """Whether it reads only some of the genes that it was trained on."""
+        return len(self.genes) < self.width
+
+    @property
     def keeps_samples(self) -> bool:
         """Whether the values of single training samples can be read from this predictor, and so from its file."""
         return min(self.provenance.class_sizes) == 1 or any(getattr(s, "keeps_samples", False) for s in self.steps)
@@ -104,6 +109,7 @@ class Predictor:
         known: Known | None = None,
         scale: str = "auto",
         batch: ArrayLike | None = None,
+        every_class: bool = False,
     ) -> pd.DataFrame:
         """A row for each sample. Genes are matched by id or, failing that, by symbol.
 
@@ -114,6 +120,7 @@ class Predictor:
             known: the classes of a few of the samples, by name. They anchor the alignment of a cohort of any mix.
             scale: the kind of values that an aligned cohort has.
             batch: each sample's batch, for a model that corrects batches. One that it has not seen is left as it is.
+            every_class: whether to add each class's probability, as a column "probability of …".
 
         Columns:
             call: `nearest`, or missing for the `reason` given.
@@ -144,6 +151,8 @@ class Predictor:
             roles = {} if batch is None else {"batch": batch_names(batch)[reasons == ""]}
             probabilities, scores, typicality = self._score(values, roles)
         table = self._table(probabilities, scores, typicality, strictness)
+        if every_class:
+            table[[f"probability of {name}" for name in self.classes]] = probabilities
         table = table.set_axis(np.flatnonzero(reasons == "")).reindex(range(len(reasons)))
         table["reason"] = table["reason"].where(reasons == "", pd.Series(reasons, dtype="str"))
         table["unusual"] = table["call"].isna() | (table["typicality"] < UNUSUAL)

@@ -11,8 +11,13 @@ from .reference import SMALL_PANEL, Reference, padded
 
 _GENES_COMPARED = 2000
 _LEVELS = np.linspace(0.025, 0.975, 39)
-MOST_SHIFT = 0.35
+_MOST_SHIFT = 0.35
 """Published test sets stay well under this shift; see `benchmarks/cohorts.py`."""
+
+
+def plain_reason(error: InputError) -> str:
+    """Its message, without any advice that is for Python alone."""
+    return error.reason if isinstance(error, OtherStudyError) else str(error)
 
 
 class OtherStudyError(InputError):
@@ -109,6 +114,14 @@ def _measures(quantiles: Array, usual: Array) -> Array:
 
 def _span(low: float, high: float) -> str:
     return f"between {low:.3g} and {high:.3g}" if not 100 <= high < 1e9 else f"between {low:,.0f} and {high:,.0f}"
+
+
+def check_shift(reference: Reference, values: Array) -> None:
+    if gene_shift(reference, values) > _MOST_SHIFT:
+        raise OtherStudyError(
+            "The new samples are all shifted from the training data gene by gene, as happens in another "
+            "laboratory, on another platform, or when genes have been centred. The calls would be unreliable."
+        )
 
 
 def gene_shift(reference: Reference, values: Array) -> float:

@@ -6,13 +6,9 @@ import numpy as np
 
 from ..types import Array
 from .alignment import align_mixed
-from .reference import Reference, evened, filled, fit_log_scale, make_reference, padded
+from .reference import Reference, evened, filled, fit_log_scale, padded, summarise
 
 _GENES_PICTURED = 2000
-
-
-def summarise(values: Array, labels: Array, scale: str) -> Reference:
-    return make_reference(values, np.unique(labels, return_inverse=True)[1], fit_log_scale(values, scale))
 
 
 def pooled_logs(studies: Sequence[tuple[Array, Array, str]]) -> Array:

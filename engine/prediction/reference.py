@@ -124,3 +124,7 @@ def make_reference(X: Array, codes: Array, scale: LogScale) -> Reference:
     effects, spreads = class_means(logs, codes), logs.std(axis=0)
     noise, markers = within_class_sd(logs, codes, effects), marker_scores(logs / padded(spreads), codes)
     return Reference(scale, centres, effects, spreads, noise, markers, level, spread, len(X))
+
+
+def summarise(values: Array, labels: Array, scale: str) -> Reference:
+    return make_reference(values, np.unique(labels, return_inverse=True)[1], fit_log_scale(values, scale))

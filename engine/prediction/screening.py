@@ -8,7 +8,7 @@ import pandas as pd
 from ..errors import InputError
 from ..types import Array
 from ..wording import counted, listing
-from .guards import MOST_SHIFT, OtherStudyError, UsualRange, gene_shift
+from .guards import OtherStudyError, UsualRange, check_shift
 from .matching import Matched, RequiredGenes, lacking_genes
 from .reference import Reference
 
@@ -29,15 +29,11 @@ def screen(
     even, sound = reference.scale.at_usual_depth(values), reasons == ""
     off = sound & usual.off_scale(even)
     if off[sound].all() or usual.has_moved(even[sound & ~off], reference.size):
-        difference = usual.difference(even[sound])
+        difference = usual.difference(values[sound])
         raise OtherStudyError(f"The new values are on another scale than the training data: {difference}")
     for row in np.flatnonzero(off):
-        reasons[row] = f"Its values are on another scale: {usual.difference(even[[row]])}"
-    if gene_shift(reference, values[sound & ~off]) > MOST_SHIFT:
-        raise OtherStudyError(
-            "The new samples are all shifted from the training data gene by gene, as happens in another "
-            "laboratory, on another platform, or when genes have been centred. The calls would be unreliable."
-        )
+        reasons[row] = f"Its values are on another scale: {usual.difference(values[[row]])}"
+    check_shift(reference, values[sound & ~off])
     return values[sound & ~off]
 
 

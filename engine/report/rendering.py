@@ -1,6 +1,7 @@
 """A report as one HTML file."""
 
 import html
+import math
 import re
 import textwrap
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 import plotly.io
 from plotly.offline import get_plotlyjs
@@ -20,6 +22,7 @@ from ..wording import number_format
 from .blocks import Report, Table
 
 _LINE = 32  # characters of a class's name on one line of a figure
+_COLUMNS = 8  # that fit on a printed page beside a table's first
 
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -36,7 +39,7 @@ def render_report(report: Report, image_format: str = "png") -> str:
         report=report,
         today=date.today(),
         kind=lambda block: type(block).__name__,
-        cells=_cells,
+        table_parts=_table_parts,
         printable=partial(_with_whole_names, classes=report.classes),
         plotly_js=get_plotlyjs(),
         plotly_template=plotly.io.templates["plotly_white"].layout.to_plotly_json(),
@@ -44,8 +47,8 @@ def render_report(report: Report, image_format: str = "png") -> str:
     )
 
 
-def _cells(table: Table) -> tuple[pd.DataFrame, list[bool]]:
-    """The rows that are shown, as text, and whether each column holds numbers."""
+def _table_parts(table: Table) -> list[tuple[pd.DataFrame, list[bool]]]:
+    """The shown rows as text, and whether each column holds numbers. A wide table is split to fit the page."""
     frame = (table.frame if table.shown is None else table.shown).iloc[: table.most_rows]
     frame = frame.reset_index(allow_duplicates=True) if frame.index.name else frame
 
@@ -57,7 +60,9 @@ def _cells(table: Table) -> tuple[pd.DataFrame, list[bool]]:
         return column.map(number_format(column).__mod__, na_action="ignore") if column.dtype.kind == "f" else column
 
     shown = pd.concat([text(column).astype("str").fillna("–") for _, column in frame.items()], axis=1)
-    return shown, [kind.kind in "fi" for kind in frame.dtypes]
+    others = np.arange(1, frame.shape[1])
+    parts = ([0, *part] for part in np.array_split(others, math.ceil(len(others) / _COLUMNS) or 1))
+    return [(shown.iloc[:, part], [kind.kind in "fi" for kind in frame.dtypes.iloc[part]]) for part in parts]
 
 
 def _with_whole_names(figure: Figure, classes: Sequence[str]) -> Figure:

@@ -15,6 +15,7 @@ from ..engine import (
     MODEL_EXTENSION,
     AmbiguousFileError,
     Analysis,
+    Calls,
     ExpressionData,
     InputError,
     OtherStudyError,
@@ -50,10 +51,8 @@ def carry_out(options: Namespace, choices: Choices) -> None:
         answers = " or ".join(f"--read {error.option}={choice!r}" for choice in error.choices)
         sys.exit(f"arraylab: {error.reason} {error.question} Answer with {answers}.")
     except OtherStudyError as error:
-        way = (
-            "If they are another study's cohort, with more than one class, add --align. If not, name some by --anchor."
-        )
-        sys.exit(f"arraylab: {error.reason} {way}")
+        mixed = "If they are another study's cohort, with more than one class, add --align."
+        sys.exit(f"arraylab: {error.reason} {mixed} If not, give “arraylab predict” some of known class by --anchor.")
     except (InputError, OSError) as error:
         sys.exit(f"arraylab: {error}")
     except KeyboardInterrupt:
@@ -61,7 +60,7 @@ def carry_out(options: Namespace, choices: Choices) -> None:
 
 
 def _run(options: Namespace, choices: Choices) -> None:
-    analysis = _analysis(options, choices)
+    analysis = chosen_analysis(options, choices)
     model_file, saved = options.out / f"model{MODEL_EXTENSION}", options.out / file_name(analysis.data)
     _check_not_given([saved], options)
     options.out.mkdir(parents=True, exist_ok=True)
@@ -69,7 +68,8 @@ def _run(options: Namespace, choices: Choices) -> None:
     title, result = analysis.performance.model.declaration.title, analysis.performance.evaluation
     figures = (f"{label}: {figure[0]}." for label, figure in analysis.comparison.figures(result).items())
     _say(" ".join([analysis.comparison.sentence(title, result), *figures]))
-    for test in analysis.studies.external():
+    tests = analysis.studies.external()
+    for test in filter(lambda test: test.evaluation, tests):
         _say(test.sentence)
     _say("Comparing the methods and writing the report.")
     contents = {options.out / "report.html": analysis.report().encode(), saved: save_analysis(analysis)}
@@ -79,12 +79,16 @@ def _run(options: Namespace, choices: Choices) -> None:
         path.write_bytes(content)
     for warning in analysis.report_contents.warnings:
         _say(f"Note: {warning}")
+    if not analysis.studies.is_aligned and not all(test.evaluation for test in tests):
+        _say("If each other study holds more than one class, add --align.")
     model_file.write_bytes(analysis.prediction.model_file())  # last, since a study can be too small for one
     _say(f"{model_file.name}: {analysis.prediction.privacy()}")
     _say(f"Wrote report.html, {model_file.name}, {saved.name} and {len(contents) - 2} tables to {options.out}.")
+    if options.new:
+        _say_calls(analysis.prediction.calls())
 
 
-def _analysis(options: Namespace, choices: Choices) -> Analysis:
+def chosen_analysis(options: Namespace, choices: Choices) -> Analysis:
     first, reading = options.files[0], _read_options(options.read)
     if len(options.files) == 1 and first.lower().endswith(".arraylab"):
         analysis = open_analysis(first)
@@ -92,9 +96,8 @@ def _analysis(options: Namespace, choices: Choices) -> Analysis:
         dataset = first if _is_public(options.files) else "private"
         analysis = Analysis(_load(options.files, reading, read_study), Settings(dataset, reading=reading))
     given = {key: [value for own, value in options.set if own == key] for key, _ in options.set}
-    aligned = dict.fromkeys(("prediction.align", "prediction.align_studies"), ["true"] * options.align)
-    given |= {key: list(texts) for key, texts in {**choices, **aligned}.items() if texts}
-    settings = analysis.settings
+    given |= {key: list(texts) for key, texts in choices.items() if texts}
+    settings = replace(analysis.settings, prediction=_alignment(options, analysis))
     for key, texts in sorted(given.items()):  # a preset comes before the changes to it
         settings = with_choice(settings, key, texts)
     return Analysis(
@@ -105,6 +108,20 @@ def _analysis(options: Namespace, choices: Choices) -> Analysis:
         watcher=_watched,
         n_jobs=-1 if options.scheduler else options.jobs,
     )
+
+
+def _alignment(options: Namespace, saved: Analysis) -> PredictionChoices:
+    """A saved analysis's word on alignment covers only its own samples, and `--align` only those that are brought."""
+    choices = saved.settings.prediction
+    if options.new:
+        choices = replace(choices, align=False, anchors=())
+    if options.study:
+        choices = replace(choices, align_studies=False)
+    if not options.align:
+        return choices
+    of_studies = bool(options.study) or (bool(saved.other_studies) and not options.new)
+    of_new = bool(options.new) or not of_studies
+    return replace(choices, align=choices.align or of_new, align_studies=choices.align_studies or of_studies)
 
 
 def _predict(options: Namespace) -> None:
@@ -119,8 +136,7 @@ def _predict(options: Namespace) -> None:
         raise InputError("Each --anchor must name a different one of the new samples, and one of the model's classes.")
     (calls,) = joblib.Parallel(-1 if options.scheduler else 1)([joblib.delayed(call_samples)(predictor, new, choices)])
     table = to_csv(calls.rows.drop(columns="label").rename_axis("sample"))
-    for sentence in (calls.verdict, *calls.notes):
-        _say(sentence)
+    _say_calls(calls)
     if options.out:
         _check_not_given([options.out], options)
         options.out.parent.mkdir(parents=True, exist_ok=True)
@@ -183,6 +199,10 @@ def _watched(label: str, work: Callable[[Progress], T]) -> T:
     look = "{desc} {percentage:3.0f}% |{bar:30}| {remaining} to go"
     with tqdm(desc=label, total=1, bar_format=look, delay=0.5, leave=False, disable=None) as bar:
         return work(lambda share: bar.update(min(share, 1) - bar.n))
+
+
+def _say_calls(calls: Calls) -> None:
+    _say("\n".join((calls.verdict, *calls.notes)))
 
 
 def _say(text: str) -> None:

@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 from dask.distributed import LocalCluster
 
-from engine import open_analysis, open_model, read_expression
-from pages.command import main
+from engine import open_analysis, open_model, read_expression, save_analysis
+from pages.command import main, parser
+from pages.ui import terminal
 
 
 @pytest.fixture
@@ -59,6 +60,27 @@ def test_a_saved_analysis_gives_the_same_tables_on_two_processes_and_on_a_cluste
         pd.testing.assert_frame_equal(table, tables[0])
     assert len(pd.read_csv("calls.csv")) == 6
     assert "would be overwritten" in refusal(f"run {saved} --out first")
+
+
+def test_the_word_on_alignment_covers_only_the_samples_that_it_was_given_for(files, matrix):
+    def alignment(line):
+        options = parser().parse_args(f"run {line} --out out".split())
+        choices = (analysis := terminal.chosen_analysis(options, {})).settings.prediction
+        (files / "last.arraylab").write_bytes(save_analysis(analysis))
+        return choices.align, choices.align_studies
+
+    (files / "other.txt").write_bytes(matrix(["a", "b"] * 4, seed=2))
+    assert alignment("study.txt --study other.txt --align") == (False, True)
+    assert alignment("last.arraylab --new new.txt --align") == (True, True)
+    assert alignment("last.arraylab") == (True, True)
+    assert alignment("last.arraylab --new other.txt") == (False, True)
+    assert alignment("last.arraylab --study study.txt") == (False, False)
+
+
+def test_new_samples_that_cannot_be_called_end_with_an_error_after_the_report(files):
+    (2 ** read_expression("new.txt").values).T.to_csv("linear.csv")
+    assert "add --align" in refusal("run study.txt --new linear.csv --out out --folds 2")
+    assert (files / "out/report.html").exists()
 
 
 def test_an_accession_is_fetched(files, mirror):

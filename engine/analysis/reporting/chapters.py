@@ -7,6 +7,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...figures.results import roc_chart
+from ...prediction.guards import plain_reason
 from ...report.blocks import Block, Charts, Formula, Heading, Headline, Note, Report, Table
 from ...types import Progress
 from ...wording import counted
@@ -29,18 +30,18 @@ def write_report(analysis: Sections, progress: Progress) -> Report:
     chapters = {}
     for done, (title, chapter) in enumerate(_CHAPTERS.items()):
         progress(done / len(_CHAPTERS))
-        chapters[title] = _written(chapter, analysis)
-    summary = _written(_summary, analysis)
+        chapters[title] = _written(title, chapter, analysis)
+    summary = _written("Summary", _summary, analysis)
     return Report(analysis.data.name, classes, summary, {title: own for title, own in chapters.items() if own})
 
 
-def _written(chapter: Chapter, analysis: Sections) -> list[Block]:
+def _written(title: str, chapter: Chapter, analysis: Sections) -> list[Block]:
     blocks: list[Block] = []
     try:
         for block in chapter(analysis):
             blocks.append(block)
     except InputError as error:
-        blocks.append(_warning(f"This part could not be completed. {error}"))
+        blocks.append(_warning(f"“{title}” could not be completed. {plain_reason(error)}"))
     return blocks
 
 
@@ -52,6 +53,8 @@ def _summary(analysis: Sections) -> Blocks:
     title, result = analysis.performance.model.declaration.title, analysis.performance.evaluation
     yield Headline({"Model": title, **analysis.comparison.figures(result)})
     yield analysis.comparison.sentence(title, result)
+    with suppress(InputError):  # its own chapter says what is wrong
+        yield from (test.sentence for test in analysis.studies.external())
 
 
 def _cohort(analysis: Sections) -> Blocks:
@@ -106,11 +109,13 @@ def _external(analysis: Sections) -> Blocks:
         yield "No other study was given. Until the model is tested on one, its accuracy elsewhere is not known."
         return
     yield from map(_warning, section.problems)
-    yield section.genes.sentence
+    if len(section.names) < 2:
+        return
+    yield f"{section.genes.sentence} The model was trained again on those genes, at the same settings."
     for number, test in enumerate(section.external(), 1):
         yield Heading(test.test)
-        yield test.sentence
-        if (result := test.evaluation) is not None:
+        yield test.sentence if test.evaluation else _warning(test.sentence)
+        if result := test.evaluation:
             yield Headline(test.figures)
             yield _measures_table(f"external-{number}-performance", analysis.performance.measures(result))
             yield Charts([test.confusion_chart(), roc_chart(result, analysis.palette)])
@@ -128,9 +133,13 @@ def _signature(analysis: Sections) -> Blocks:
     yield analysis.comparison.sentence(f"A signature of {size}, chosen afresh in each fold,", section.evaluation)
     yield from map(_warning, section.cautions)
     yield Charts([section.curve_chart(), section.weights_chart()])
-    yield Table("signature", _without_blank_columns(section.table), ["Folds that chose it"])
+    table = _without_blank_columns(section.table)
+    in_formula = [name for name in table if name.startswith("Weight for ")]
+    yield Table("signature", table, ["Folds that chose it"], shown=table.drop(columns=in_formula))
     yield Formula(section.formula)
     yield section.instructions
+    if analysis.performance.threshold:
+        yield "The formula and the accuracy in this chapter are for the likeliest class, not for the chosen threshold."
 
 
 def _genes(analysis: Sections) -> Blocks:
@@ -197,6 +206,9 @@ def _methods(analysis: Sections) -> Blocks:
     with suppress(InputError):  # its own chapter says what is wrong
         yield " ".join([methods_text.model_text(analysis), *methods_text.preprocessing_steps(analysis)])
     yield methods_text.validation_text(analysis)
+    with suppress(InputError):
+        yield methods_text.external_text(analysis)
+    yield methods_text.SIGNATURE
     with suppress(InputError):
         yield analysis.genes.method
     yield f"The analysis used {software()}."

@@ -4,16 +4,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from ...data.technology import platform_name, row_noun
 from ...prediction.calling import Predictor
 from ...steps.preprocess import Preprocessor
 from ...steps.signature import ForwardSelection
 from ...wording import counted, listing, percent
+from ..role_choices import preparation_text
 from ..sections.all import Sections
 from ..settings import SHARED
 
 _KINDS = {"intensities": "linear intensities or ratios", "logs": "already logged", "counts": "RNA-seq read counts"}
+_SCALING = "Each gene was centred, and divided by its standard deviation plus the median of those of all genes."
+SIGNATURE = (
+    "The signature's genes were chosen from the best markers one at a time, each the one that most lowered the overlap "
+    "of the classes, and were combined by linear discriminant analysis with a shrunken covariance."
+)
 
 
 def data_text(analysis: Sections) -> str:
@@ -39,33 +46,52 @@ def data_text(analysis: Sections) -> str:
 
 def preprocessing_steps(analysis: Sections) -> list[str]:
     """What the final model does to the values before it classifies them, with the figures that it learned."""
-    picture, first = analysis.overview.picture, analysis.prediction.predictor().steps[0]
-    sentences = [f"The values were taken as {_KINDS[picture.kind]}; {percent(picture.missing)} of them are missing."]
+    picture, predictor = analysis.overview.picture, analysis.prediction.predictor()
+    first, missing = predictor.steps[0], f"{percent(picture.missing)} of them are" if picture.missing else "none is"
+    sentences = [f"The values were taken as {_KINDS[picture.kind]}; {missing} missing."]
     if isinstance(first, ForwardSelection):
-        sentences.append("No gene outside the signature is used, so samples are not normalised over all genes.")
-        sentences.append(analysis.signature.instructions)
+        batches = preparation_text(analysis.cohort.design, "logs", first.corrector_ is not None)
+        sentences += _signature_steps(first, predictor.genes, batches)
     elif isinstance(first, Preprocessor):
-        sentences += [analysis.overview.preparation_text(), *_preprocessor_steps(first)]
+        sentences += [analysis.overview.preparation_text(), *_preprocessor_steps(first, picture.kind)]
     sentences.append("These figures are the final model's. Each fold learned its own, from its training samples alone.")
     return [sentence for sentence in sentences if sentence]
 
 
-def _preprocessor_steps(step: Preprocessor) -> Iterator[str]:
+def _signature_steps(step: ForwardSelection, genes: pd.Index, batches: str) -> Iterator[str]:
+    yield f"The model reads only {listing(genes, 100, quoted=False)}, so samples are not normalised over all genes."
+    if step.has_reference_:
+        yield (
+            f"Each read count x became log2(x / r + {step.offset_:.4g}), where r is the count of {genes[0]}: of the "
+            "most abundant genes, the one whose share of the library varied least."
+        )
+    elif step.offset_ is not None:
+        yield _logging(step.offset_)
+    yield batches
+    yield f"{_SCALING} A missing value counts as the gene's centre."
+
+
+def _logging(offset: float) -> str:
+    return f"Each value x became log2(max(x, 0) + {offset:.4g})."
+
+
+def _preprocessor_steps(step: Preprocessor, kind: str) -> Iterator[str]:
+    rule = "with enough reads" if kind == "counts" else "measured in at least half of the training samples"
     yield (
-        f"{len(step.genes_):,} of {step.n_features_in_:,} genes were kept, each measured in at least half of the "
-        "training samples. A missing value was replaced by the gene's training median."
+        f"The {len(step.genes_):,} of {step.n_features_in_:,} genes {rule} were kept. A missing value counts as the "
+        "gene's training median."
     )
     if not step.standardise:
         yield "The values were not scaled."
         return
     if step.offset_ is not None:
-        yield f"Each value x became log2(max(x, 0) + {step.offset_:.4g})."
+        yield _logging(step.offset_)
     if any(step.removed_shares_):
         yield "Samples were brought to a common mean and standard deviation."
         for measure, share in zip(("mean", "standard deviation"), step.removed_shares_, strict=True):
             if share < 1:
-                yield f"The classes explain {percent(1 - share)} of the differences in {measure}, and that was kept."
-    yield "Each gene was centred, and divided by its standard deviation plus the median of those of all genes."
+                yield f"The classes explain {percent(1 - share)} of the differences in {measure}; that share was kept."
+    yield _SCALING
 
 
 def model_text(analysis: Sections) -> str:
@@ -111,3 +137,21 @@ def validation_text(analysis: Sections) -> str:
         "with a temperature fitted by cross-validation inside each training set.",
     ]
     return " ".join(sentences)
+
+
+def external_text(analysis: Sections) -> str:
+    """Empty where no other study was called."""
+    section = analysis.studies
+    if not (tested := [test.test for test in section.external() if test.evaluation]):
+        return ""
+    text = (
+        f"For external validation, the model was trained again on the {counted(len(section.genes.names), 'gene')} that "
+        f"the studies share, and tested on {listing(tested, 100, quoted=False)}. Unusual samples were called too."
+    )
+    if not section.is_aligned:
+        return f"{text} The test samples were used as they are, with no alignment."
+    return (
+        f"{text} Each test study was stated to hold more than one class, and was aligned without its labels: each gene "
+        "was centred and scaled within that study, and a normal mixture of the scores estimated its class mix and gave "
+        "the calls. Each call therefore depends on the other samples of its study."
+    )

@@ -10,9 +10,11 @@ from ...prediction.calling import Predictor
 from ...prediction.choices import PREDICT
 from ...prediction.model_file import save_model
 from ...prediction.predictor import shared_columns
+from ...prediction.training_checks import check_shift_in_all_genes, training_copies
 from ...types import Array, Progress
+from ...wording import counted
 from ..base import Section
-from ..calls import Calls, call_samples, privacy_note, training_copies
+from ..calls import Calls, call_samples, privacy_note
 from ..predicting import Assignment, Training, assignment, with_threshold, workable_model
 
 
@@ -61,8 +63,14 @@ class PredictionSection(Section):
 
         def call(_: Progress) -> Calls:
             copies = analysis.remember(("copies", digest), lambda _: training_copies(task.training.data(), task.new))
+            if analysis.new_samples is not None and not choices.aligns and predictor.is_signature:
+                check_shift_in_all_genes(task.training.data(), task.training.labels, analysis.settings.scale, task.new)
             batch = self._batch(task.new)
-            return call_samples(predictor, task.new, choices, description=task.description, batch=batch, copies=copies)
+            made = call_samples(predictor, task.new, choices, description=task.description, batch=batch, copies=copies)
+            if predictor.width == len(analysis.data.genes):
+                return made
+            retrained = f"The model was trained again on the {counted(predictor.width, 'gene')} that both studies have."
+            return replace(made, notes=(*made.notes, retrained))
 
         return analysis.remember(("calls", predictor.provenance, predictor.strictness, choices, digest), call)
 

@@ -17,12 +17,15 @@ from ...methods.model import Model
 from ...methods.table import METHODS
 from ...prediction.calling import Predictor
 from ...prediction.choices import PREDICT
-from ...prediction.pooling import before_and_after, pooled_logs, summarise
+from ...prediction.guards import plain_reason
+from ...prediction.pooling import before_and_after, pooled_logs
 from ...prediction.predictor import fit_predictor
+from ...prediction.reference import summarise
+from ...prediction.training_checks import check_shift_in_all_genes, training_copies
 from ...steps.pca import principal_coordinates
 from ...types import Array, Progress, no_progress, part_of
 from ..base import Job, Section
-from ..calls import copies_note, training_copies
+from ..calls import copies_note
 from ..predicting import with_threshold, workable_model
 from ..studies import ALL_OTHERS, ExternalTest, MatchedStudy, external_test, match_classes
 
@@ -173,16 +176,18 @@ class StudiesSection(Section):
 
         def work(progress: Progress) -> ExternalTest:
             result = ExternalTest(model.declaration.title, train, test, len(self.genes.names))
-            key = ("study predictor", self._key, model, *sources)
+            key, study = ("study predictor", self._key, model, *sources), self.studies[test]
             try:
                 predictor = analysis.job(key, lambda told: self._fit(model, sources, told), folds=False).run(progress)
+                result = replace(result, own_accuracy=predictor.provenance.accuracy)
+                values, trained = self._values(test, study.rows), pd.concat(map(self._training_values, sources))
+                if predictor.is_signature and not self.is_aligned:
+                    check_shift_in_all_genes(trained, self.studies[train].training.labels, self._scale(train), values)
+                result = replace(result, warning=copies_note(training_copies(trained, values), len(values)))
+                predictor = with_threshold(predictor, choices)
+                return external_test(result, predictor, study, values, align=self.is_aligned, scale=self._scale(test))
             except InputError as error:
-                return replace(result, refusal=str(error))
-            predictor, study = with_threshold(predictor, choices), self.studies[test]
-            values = self._values(test, study.rows)
-            trained = pd.concat([self._training_values(name) for name in sources])
-            result = replace(result, warning=copies_note(training_copies(trained, values), len(values)))
-            return external_test(result, predictor, study, values, align=self.is_aligned, scale=self._scale(test))
+                return replace(result, refusal=plain_reason(error))
 
         key = ("study test", self._key, model, replace(choices, align=False, anchors=()), train, test)
         return analysis.job((*key, analysis.settings.scale), work, folds=False).run(progress)

@@ -9,6 +9,8 @@ import pytest
 from plotly.graph_objects import Figure
 
 from engine import METHODS, Analysis, Design, ExpressionData, InputError, PredictionChoices, Settings, load_dataset
+from engine.report.blocks import Report, Table
+from engine.report.rendering import render_report
 from engine.wording import percent
 
 MARKUP = "</script><img/src=x>"
@@ -83,6 +85,27 @@ def test_another_study_is_reported_with_its_intervals(study):
     assert "trained on mine, gets 24 of 24 calls right in theirs" in words(analysis)
     assert "100% (74–100%)" in words(analysis)
     assert analysis.tables()["external-1-performance"].iloc[0, :3].tolist() == ["tumour", "Sensitivity", 1]
+    assert "was aligned without its labels" in " ".join(analysis.report_contents.chapters["Methods"])
+
+
+def test_a_refused_or_unmatched_study_is_a_warning_and_no_validation(study):
+    far, strange = study(name="far", seed=1), study(classes=("x", "y"), name="strange", seed=2)
+    far = replace(far, values=2**far.values)
+    analysis = Analysis(study(), new_samples=far, other_studies=(far, strange))
+    warnings = " ".join(analysis.report_contents.warnings)
+    assert "Which classes" in warnings and "far was not called" in warnings and "“Predictions” could not" in warnings
+    assert "For external validation" not in words(analysis) and "align=True" not in words(analysis)
+
+
+def test_the_methods_of_a_signature_of_counts_name_its_reference_gene_and_batches(study):
+    data = study(batch=["one", "two"] * 12)
+    reads = np.random.default_rng(0).poisson(30 * 2 ** (data.values - data.values.mean()))
+    data = replace(data, values=data.values * 0 + reads)
+    settings = Settings(scale="counts", correct_batches=True).tuned("predict", method="signature")
+    analysis = Analysis(data, settings)
+    text = " ".join(analysis.report_contents.chapters["Methods"])
+    assert f"where r is the count of {analysis.prediction.predictor().genes[0]}" in text and "ComBat" in text
+    assert "square brackets" not in text and "sized by TMM" not in text
 
 
 def test_a_chapter_that_cannot_be_written_says_why(study):
@@ -91,6 +114,13 @@ def test_a_chapter_that_cannot_be_written_says_why(study):
     analysis = Analysis(study(), new_samples=new)
     assert "could not be completed" in analysis.report_contents.chapters["Predictions"][0].text
     assert "The analysis used ArrayLab" in words(analysis)
+
+
+def test_a_wide_table_is_printed_in_parts_that_each_name_their_rows():
+    frame = pd.DataFrame(np.arange(28).reshape(2, 14), pd.Index(["one", "two"], name="Sample")).add_prefix("class ")
+    report = render_report(Report("", [], [Table("wide", frame)], {}))
+    headings = [re.findall(r"<th\b[^>]*>(.*?)</th>", head) for head in re.findall(r"(?s)<thead>.*?</thead>", report)]
+    assert headings == [["Sample", *frame.columns[:7]], ["Sample", *frame.columns[7:]]]
 
 
 def test_data_with_no_classes_gets_no_report(study):

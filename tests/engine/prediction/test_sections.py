@@ -8,6 +8,7 @@ from engine import Analysis, Design, ExpressionData, Settings, load_dataset, ope
 from engine.analysis.calls import call_samples
 from engine.analysis.studies import ALL_OTHERS
 from engine.prediction.choices import PredictionChoices
+from engine.prediction.guards import OtherStudyError
 
 from .studies import NEW, TRUTH, X, Y, as_counts, draw, elsewhere
 
@@ -63,6 +64,7 @@ def test_calls_are_scored_only_against_the_models_classes(annotations, scored):
         (pd.concat([NEW, X[20:21]]), {}, "a copy of “new s20”"),
         (NEW.iloc[:, :-25], {}, "25 of the model's 600 genes were missing"),
         (elsewhere(NEW).iloc[:, ::2], {"align": True}, "depends on the rest of the cohort.* 300 genes matched"),
+        (elsewhere(NEW).iloc[:, ::2], {"align": True}, "trained again on the 300 genes"),
         (elsewhere(NEW)[:4], {"anchors": ("new s0=a", "gone=b")}, "by 1 sample of known class"),
     ],
 )
@@ -96,6 +98,27 @@ def test_studies_are_tested_on_each_other_only_once_alignment_is_asked_for():
     assert (section.table().to_numpy() > 0.85).all() and "share 600 genes" in section.genes.sentence
     assert "depends on the rest of its cohort" in section.external()[0].sentence
     assert len(section.alignment_charts()) == 2
+
+
+def test_another_studys_roc_rests_on_the_probability_of_every_class():
+    (values, y), (new, truth) = draw("abcde", 6, signal=1), draw("abcde", 4, signal=1, seed=1)
+    (result,) = Analysis(data(values, "home", kind=y), other_studies=(data(new, kind=truth),)).studies.external()
+    probabilities = np.exp(result.evaluation.scores)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    np.testing.assert_allclose(probabilities.max(axis=1), result.rows["confidence"])
+    assert all(len(set(row)) == 5 for row in probabilities)
+
+
+def test_a_signature_is_refused_where_only_the_other_genes_show_the_shift():
+    settings = Settings().tuned("predict", method="signature")
+    genes = Analysis(HOME, settings).prediction.predictor().genes
+    shifted = data(elsewhere(NEW).assign(**NEW[genes]), kind=TRUTH)
+    analysis = Analysis(HOME, settings, shifted, (shifted,))
+    assert "shifted" in analysis.studies.external()[0].refusal
+    with pytest.raises(OtherStudyError, match="shifted"):
+        analysis.prediction.calls()
+    for sound in (NEW, NEW[genes]):
+        assert Analysis(HOME, settings, data(sound)).prediction.calls().rows["nearest"].tolist() == list(TRUTH)
 
 
 def test_samples_that_two_studies_share_are_pointed_out():
