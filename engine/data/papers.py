@@ -1,5 +1,6 @@
 """The papers' full data sets: where each is kept, and how its file is laid out."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pooch
 
 from ..errors import InputError
 from ..reading.formats.r_objects import parse_r_object
@@ -37,7 +37,7 @@ class RemoteFile:
         return read_remote(f"{base}/{self.path}", Path(self.path).name, self._read, progress=progress)
 
     def _read(self, path: Path) -> ExpressionData:
-        if pooch.file_hash(str(path)) != self.sha256:
+        if hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256:
             raise InputError(f"The download of {path.name} is not the published file: its checksum differs. Try again.")
         return self.parse(path)
 

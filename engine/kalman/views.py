@@ -4,7 +4,6 @@ Each embedding is learned from training samples and then applied to held-out one
 """
 
 import numpy as np
-from sklearn.manifold import LocallyLinearEmbedding
 
 from ..estimator import class_means
 from ..steps.pca import principal_coordinates
@@ -16,6 +15,8 @@ def locally_linear(train: Array, test: Array) -> tuple[Array, Array]:
     train, test, _ = principal_coordinates(train, test)
     if len(train) < 4:
         return train[:, :2], test[:, :2]
+    from sklearn.manifold import LocallyLinearEmbedding  # slow to import, and only this needs it
+
     embedding = LocallyLinearEmbedding(n_neighbors=min(len(train) - 1, 100), eigen_solver="dense").fit(train)
     return embedding.embedding_, embedding.transform(test)
 

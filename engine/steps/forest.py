@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import config_context
-from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
 from ..estimator import Classifier, balancing_weights, check_count
@@ -33,6 +32,8 @@ class Forest(Classifier):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        from sklearn.tree import DecisionTreeRegressor  # slow to import, and only this needs it
+
         check_count("trees", self.trees)
         values, codes = self._check_labelled(X, y)
         candidates, random = int(np.log2(values.shape[1] + 1)), check_random_state(self.random_state)

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import config_context
-from sklearn.svm import SVC, SVR
 
 from ..estimator import Classifier, balancing_weights, check_positive
 from ..types import Array
@@ -69,6 +68,8 @@ def _libsvm_solutions(gram: Array, members: Array, costs: Array, *, wide: bool) 
     has the hinge loss, so SVR takes the same steps without those checks. The two part ways only in the long searches
     that few genes bring, which are left to SVC.
     """
+    from sklearn.svm import SVC, SVR  # slow to import, and only this needs it
+
     regression: SVR | None = SVR(kernel=_as_given, epsilon=_FAR - 1)
     for own in members:
         if regression is not None:

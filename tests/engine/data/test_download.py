@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from engine.data import download
+from engine.data import download, transfer
 from engine.errors import InputError
 
 CONTENT = bytes(range(256)) * 2000
@@ -35,7 +35,7 @@ def test_reports_progress_and_downloads_once(mirror, fetch):
 def test_a_failure_is_explained_leaves_nothing_and_can_be_retried(mirror, fetch, monkeypatch, fault, message):
     mirror.faults["/file"] = fault
     with monkeypatch.context() as patch, pytest.raises(InputError, match=message):
-        patch.setattr(download, "TIMEOUT", 0.5)
+        patch.setattr(transfer, "TIMEOUT", 0.5)
         fetch()
     assert not list(mirror.cache.iterdir())
     mirror.faults.clear()
@@ -44,7 +44,7 @@ def test_a_failure_is_explained_leaves_nothing_and_can_be_retried(mirror, fetch,
 
 @pytest.mark.parametrize("fault", [None, "unsized cut"])
 def test_size_limit_holds_with_and_without_a_declared_size(mirror, fetch, monkeypatch, fault):
-    monkeypatch.setattr(download, "MAX_DOWNLOAD_BYTES", 200_000)
+    monkeypatch.setattr(transfer, "MAX_DOWNLOAD_BYTES", 200_000)
     mirror.faults["/file"] = fault
     with pytest.raises(InputError, match=r"limit of 0\.2 MB"):
         fetch()
