@@ -146,7 +146,7 @@ async def _permutation_tests(server: Server, viewers: int, seed: int) -> float:
     """Seconds until all the viewers who start the same test together have its result."""
 
     async def prepared() -> tuple[Viewer, WidgetState, WidgetState]:
-        viewer = await _join(server, "comparison", f"data=srbct&seed={seed}")
+        viewer = await _join(server, "comparison", f"data=childhood-all&seed={seed}")
         await viewer.run(tab := WidgetState(id=viewer.tabs_id, string_value="Permutation test"))
         (button,) = (button for button in viewer.widgets("button") if "permutation" in button.label)
         return viewer, tab, WidgetState(id=button.id, trigger_value=True)
