@@ -15,7 +15,6 @@ from ..evaluation.study import Study
 from ..figures.base import Palette
 from ..figures.samples import Samples
 from ..methods.model import Model, make_model
-from ..methods.table import METHODS
 from ..types import Array, Progress, no_progress
 from .cohort import Cohort, make_cohort
 from .settings import Settings
@@ -81,11 +80,6 @@ class BaseAnalysis:
         make_model(method)  # refuses a name that is no classifier's
         settings = self.settings if self.cohort.design.batch else replace(self.settings, correct_batches=False)
         return settings.model(method, self.study.shape)
-
-    @cached_property
-    def models(self) -> dict[str, Model]:
-        """Each classifier at its own settings, by title."""
-        return {method.title: self.model(name) for name, method in METHODS.items()}
 
     def evaluate(self, method: str | Model) -> Evaluation:
         """The held-out predictions of a model, or of the method of this name."""
