@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaincinv, logsumexp, ndtri, softmax
+from scipy.special import gammaincinv, ndtri, softmax
 from scipy.stats import qmc
 
 from ..types import Array
@@ -41,11 +41,11 @@ class _Candidates:
     pattern: Array
 
     def log_densities(self, scores: Array, chosen: Array | slice = slice(None)) -> Array:
-        """(candidates, samples, classes)"""
-        shares, variances = self.shares[chosen], self.variances[chosen, None]
-        means = self.gains[chosen, None, None] * (self.pattern - (shares @ self.pattern)[:, None])
-        distances = np.vecdot(scores, scores)[:, None] - 2 * scores @ means.mT + np.vecdot(means, means)[:, None]
-        return -(distances / variances + (len(self.pattern) - 1) * np.log(variances)) / 2
+        """(classes, candidates, samples). With the classes first, sums over them are several times quicker."""
+        shares, variances = self.shares[chosen], self.variances[chosen].T[..., None]
+        means = self.gains[chosen, None] * (self.pattern[:, None] - shares @ self.pattern)
+        distances = np.vecdot(scores, scores) - 2 * means @ scores.T + np.vecdot(means, means)[..., None]
+        return distances / (-2 * variances) - (len(self.pattern) - 1) / 2 * np.log(variances)
 
 
 def fit_mixture(scores: Array, pattern: Array) -> Mixture:
@@ -63,13 +63,15 @@ def fit_mixture(scores: Array, pattern: Array) -> Mixture:
     for _ in range(1 if classes == 2 else 3):  # with more classes, the candidates must be led to the likely mixes
         candidates = _candidates(proposal, pattern)
         log_shares = np.log(candidates.shares)
-        joint = candidates.log_densities(some) + log_shares[:, None]
-        totals = logsumexp(joint, axis=2)
-        weights = softmax(totals.sum(axis=1) + log_shares @ (prior - proposal))
+        joint = candidates.log_densities(some) + log_shares.T[..., None]
+        peaks = joint.max(axis=0)
+        densities = np.exp(joint - peaks, out=joint)
+        totals = densities.sum(axis=0)
+        weights = softmax((peaks + np.log(totals)).sum(axis=1) + log_shares @ (prior - proposal))
         best = np.argsort(-weights, kind="stable")[:_KEPT]
         weights = weights[best] / weights[best].sum()
-        proposal = prior + weights @ np.exp(joint[best] - totals[best, :, None]).sum(axis=1) / 2
-    probabilities = np.tensordot(weights, softmax(candidates.log_densities(scores, best), axis=2), 1)
+        proposal = prior + (densities[:, best] / totals[best]).sum(axis=2) @ weights / 2
+    probabilities = (weights @ softmax(candidates.log_densities(scores, best), axis=0)).T
     return Mixture(weights @ candidates.shares[best], weights @ candidates.gains[best] * unit / expected, probabilities)
 
 
