@@ -1,6 +1,6 @@
 """Several studies of one question: their classes matched to the first's, and one study's calls on another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -103,7 +103,7 @@ class ExternalTest:
         own_accuracy: its cross-validated balanced accuracy in the training study.
         rows: the table of `Predictor.predict`, with each sample's `label`. It is empty after a `refusal`.
         evaluation: of the labelled samples that could be scored.
-        warning: that the studies have samples in common, if they do.
+        notes: on samples that the studies have in common, and on classes that they do not.
     """
 
     method: str
@@ -114,7 +114,7 @@ class ExternalTest:
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     evaluation: Evaluation | None = None
     refusal: str = ""
-    warning: str = ""
+    notes: tuple[str, ...] = ()
 
     @property
     def accuracy(self) -> float:
@@ -149,7 +149,7 @@ class ExternalTest:
             text += f" {uncalled:,} more could not be called."
         aligned = " The study was aligned without its labels, so each call depends on the rest of its cohort."
         text += aligned if self.rows.attrs["aligned"] else " The studies were not aligned."
-        return f"{text} {self.warning}".strip()
+        return " ".join(filter(None, (text, *self.notes)))
 
     def confusion_chart(self) -> Figure:
         if not self.evaluation:
@@ -171,7 +171,18 @@ def external_test(
     subjects = pd.Series(study.training.cohort.groups, study.training.cohort.samples.index)
     groups = subjects.reindex(rows.index).fillna(pd.Series(-1 - np.arange(len(rows)), rows.index))
     evaluation = _evaluation(rows[scored], classes, np.flatnonzero(scored), pd.factorize(groups[scored])[0])
-    return replace(result, rows=rows, evaluation=replace(evaluation, train_size=sum(predictor.provenance.class_sizes)))
+    evaluation = replace(evaluation, train_size=sum(predictor.provenance.class_sizes))
+    return replace(result, rows=rows, evaluation=evaluation, notes=(*result.notes, *_class_notes(predictor, study)))
+
+
+def _class_notes(predictor: Predictor, study: MatchedStudy) -> Iterator[str]:
+    trained, tested = set(predictor.classes), set(levels(study.labels))
+    if untested := sorted(trained - tested):
+        yield f"{study.name} has no sample of {listing(untested)}, so any such call is wrong."
+    if untrained := sorted(tested - trained):
+        yield f"The model was not trained on {listing(untrained)}, so those samples cannot be called rightly."
+    if unmatched := [label for label, name in study.matches.items() if not name]:
+        yield f"The samples labelled {listing(unmatched)} match no class, and are left out."
 
 
 def _evaluation(rows: pd.DataFrame, classes: Array, samples: Array, groups: Array) -> Evaluation:

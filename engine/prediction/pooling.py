@@ -14,10 +14,17 @@ _GENES_PICTURED = 2000
 def pooled_logs(studies: Sequence[tuple[Array, Array, str]]) -> Array:
     """Labelled studies on the same genes, each as values, labels and scale, put on the log scale of the first.
 
-    Each is centred on the mean of its class means, so that a different class mix is not taken for a study's effect.
+    Each is shifted until the classes that it shares with the studies before it lie where they do there, on average.
+    So neither another class mix nor another set of classes is taken for a study's effect.
     """
-    references = [summarise(*study) for study in studies]
-    parts = [own.deviations(study[0]) / padded(own.spreads) for own, study in zip(references, studies, strict=True)]
+    references, parts = [summarise(*study) for study in studies], []
+    places: dict[str, Array] = {}
+    for own, (values, labels, _) in zip(references, studies, strict=True):
+        units = padded(own.spreads)
+        means = dict(zip(np.unique(labels), own.effects / units, strict=True))
+        shift = np.mean([places[name] - mean for name, mean in means.items() if name in places] or [0], axis=0)
+        places = {name: mean + shift for name, mean in means.items()} | places
+        parts.append(own.deviations(values) / units + shift)
     return references[0].centres + np.vstack(parts) * padded(references[0].spreads)
 
 

@@ -183,7 +183,7 @@ class StudiesSection(Section):
                 values, trained = self._values(test, study.rows), pd.concat(map(self._training_values, sources))
                 if predictor.is_signature and not self.is_aligned:
                     check_shift_in_all_genes(trained, self.studies[train].training.labels, self._scale(train), values)
-                result = replace(result, warning=copies_note(training_copies(trained, values), len(values)))
+                result = replace(result, notes=(copies_note(training_copies(trained, values), len(values)),))
                 predictor = with_threshold(predictor, choices)
                 return external_test(result, predictor, study, values, align=self.is_aligned, scale=self._scale(test))
             except InputError as error:

@@ -9,6 +9,7 @@ from engine.analysis.calls import call_samples
 from engine.analysis.studies import ALL_OTHERS
 from engine.prediction.choices import PredictionChoices
 from engine.prediction.guards import OtherStudyError
+from engine.prediction.pooling import pooled_logs
 
 from .studies import NEW, TRUTH, X, Y, as_counts, draw, elsewhere
 
@@ -146,3 +147,10 @@ def test_classes_with_other_names_are_asked_about_and_never_guessed():
     settings = choosing(align_studies=True, study_classes=("far=x=1=a", "far=y=b"))
     (result,) = replace(analysis, settings=settings).studies.external()
     assert len(result.rows) == 12 and result.accuracy == 1
+    assert "far has no sample of “c”" in result.sentence and "labelled “z” match no class" in result.sentence
+
+
+def test_studies_with_different_classes_are_pooled_by_those_that_they_share():
+    studies = [draw(classes, 40, seed=seed) for seed, classes in enumerate(("ab", "ac"))]
+    pooled = pooled_logs([(values.to_numpy() + 3 * n, y, "log") for n, (values, y) in enumerate(studies)])
+    np.testing.assert_allclose(pooled[:40].mean(axis=0), pooled[80:120].mean(axis=0), atol=1e-4)
