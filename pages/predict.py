@@ -68,7 +68,7 @@ def _show_calls(make: Callable[[], Calls], palette: Palette | None, show_model: 
         calls = make()
     except InputError as error:
         _show_refusal(error)
-        panels.tabs("refused", {"Model file": show_model})
+        panels.tabs("refused", {"The model": show_model})
         return
     panels.headline(calls.figures, calls.verdict)
     if calls.notes:
@@ -81,7 +81,7 @@ def _show_calls(make: Callable[[], Calls], palette: Palette | None, show_model: 
     def show_table() -> None:
         panels.table(calls.table, "predictions", percent=PERCENT, rows=2000, height=280)
 
-    panels.tabs(PREDICT.name, {"Chart": show_chart, "Table": show_table, "Model file": show_model})
+    panels.tabs(PREDICT.name, {"Chart": show_chart, "Table": show_table, "The model": show_model})
 
 
 def _show_refusal(error: InputError) -> None:

@@ -50,7 +50,7 @@ def _card(column: DeltaGenerator, title: str, about: str) -> DeltaGenerator:
 
 
 def _download(label: str, name: str, make: Callable[[], str | bytes], hint: str) -> None:
-    st.download_button(label, make, name, help=hint, icon=":material/download:", on_click="ignore", width="stretch")
+    st.download_button(label, make, name, help=hint, icon=":material/download:", on_click="ignore")
 
 
 def _exports(analysis: Analysis) -> None:
@@ -59,7 +59,8 @@ def _exports(analysis: Analysis) -> None:
     with _card(others, "Link", "Opens the Comparison page with this data set, validation and every setting."):
         _link()
     source = "" if is_public(analysis.settings.dataset) else " from the saved analysis"
-    with _card(others, "Saved analysis and script", f"The script reproduces the leaderboard{source}."):
+    about = f"One file with the data and every choice, to carry on from. The script reproduces the leaderboard{source}."
+    with _card(others, "Saved analysis and script", about):
         left, right = panels.halves()
     with left:
         hint = "The data, its labels, every setting and any other samples. Anyone who has the file has the data."

@@ -53,7 +53,8 @@ def genes(analysis: Analysis) -> None:
     section = analysis.signature
     panels.charts(section.curve_chart(), section.weights_chart())
     table = section.table
-    shown = [name for name in table if name not in ("Symbol", "Description") or table[name].any()]
+    blank = [name for name in ("Symbol", "Description") if not table[name].any()]
+    shown = [name for name in table if name not in blank and not name.startswith("Weight for ")]  # the chart has those
     panels.table(table, "signature-genes", percent=("Folds that chose it",), column_order=["Order", *shown])
     st.caption(
         "These genes were chosen from all the training samples. One that few folds chose has stand-ins that do about "

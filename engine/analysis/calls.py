@@ -172,7 +172,9 @@ def _scored(rows: pd.DataFrame, classes: Array, column: str) -> str:
     strangers, text = rows["label"].notna() & ~known, ""
     if known.any():
         right = (known & ~withheld & (rows["call"].astype("str") == rows["label"])).sum()
-        text += f" Against the column “{column}”: {right:,} right, {(known & ~withheld).sum() - right:,} wrong"
+        text += (
+            f" Checked against their labels in “{column}”: {right:,} right, {(known & ~withheld).sum() - right:,} wrong"
+        )
         text += f", {(known & withheld).sum():,} with no call." if (known & withheld).any() else "."
     if strangers.any():
         marked = (strangers & ~withheld & rows["unusual"]).sum()

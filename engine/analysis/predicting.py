@@ -96,4 +96,5 @@ def assignment(cohort: Cohort, new: ExpressionData | None = None) -> Assignment:
     if wanted.any():
         return Assignment(Training(cohort, rows), subset(data, np.flatnonzero(wanted)), description)
     rows, test = cohort.kfold_study.folds[0]
-    return Assignment(Training(cohort, rows), subset(data, cohort.rows[test]), "the rest, as a demonstration", True)
+    description = f"the other {len(test):,} as a demonstration, until you upload new ones"
+    return Assignment(Training(cohort, rows), subset(data, cohort.rows[test]), description, True)

@@ -17,6 +17,7 @@ _CELLS = 160, 100
 """Across and up a volcano plot. Genes in one cell are under a dot's width apart, so the first is drawn for them all."""
 _MOST_SVG_POINTS = 1500
 _NAMED_GENES = 6
+_TITLE_NAMES = 38  # characters, for the two classes together
 _MOST_CLUSTERED = 2000  # samples; clustering takes memory by the square of their number
 _LONGEST_LEGEND = 5  # more would crowd out the plot, and the chart beside it shows the classes' colours
 
@@ -48,13 +49,9 @@ def volcano(contrast: Contrast, table: pd.DataFrame, palette: Palette) -> Figure
     inwards = np.where(points[named, 0] > 0, "top left", "top right").tolist()
     traces.append(labels(points[named, 0], points[named, 1], names, size=10, textposition=inwards))
     x = "Log2 fold change" + " of the class that stands out" * ("stands_out" in table)
-    return figure(
-        safe(contrast_title(tuple(short_names(contrast, 17)))),
-        traces,
-        x,
-        axis("−log10 p", rangemode="tozero"),
-        height=_HEIGHT,
-    )
+    room = max(_TITLE_NAMES // 2, _TITLE_NAMES - min(map(len, contrast), default=0))
+    title = safe(contrast_title(tuple(short_names(contrast, room))))
+    return figure(title, traces, x, axis("−log10 p", rangemode="tozero"), height=_HEIGHT)
 
 
 def _dots(genes: pd.DataFrame, name: str, colour: str, **more: Any) -> Trace:
@@ -73,7 +70,7 @@ def _apart(shares: Array) -> list[int]:
     """The first few points that have room for a name."""
     kept: list[int] = []
     for place, point in enumerate(shares):
-        if len(kept) < _NAMED_GENES and (np.abs(shares[kept] - point) > (0.3, 0.07)).any(axis=1).all():
+        if len(kept) < _NAMED_GENES and (np.abs(shares[kept] - point) > (0.5, 0.08)).any(axis=1).all():
             kept.append(place)
     return kept
 

@@ -33,11 +33,13 @@ class Rule:
     has_reference: bool
 
     def formula(self, symbols: pd.Series) -> str:
-        """Given the symbols of `genes` by id. An id stands in square brackets, and its symbol follows a #."""
+        """Given the symbols of `genes` by id. An id stands in square brackets, and remarks follow a #."""
         terms, lines = range(self.has_reference, len(symbols)), []
         for place, (gene, symbol) in enumerate(symbols.items()):
             line = f"x{place + 1} = {self._log(f'[{gene}]')}" if place in terms else f"reference = max([{gene}], 1)"
-            lines.append(line + f"  # {symbol}" * (symbol not in ("", gene)))
+            remarks = [symbol] * (symbol not in ("", gene))
+            remarks += [f"if missing, x{place + 1} is {_number(self.centres[place])}"] * (place in terms)
+            lines.append(f"{line}  # {'; '.join(remarks)}" if remarks else line)
         titles = ["score"] if len(self.classes) == 2 else [f"score of {name}" for name in self.classes]
         for title, intercept, weights in zip(titles, self.intercepts, self.weights, strict=True):
             products = [f"{'-' if weights[g] < 0 else '+'} {_number(abs(weights[g]))}*x{g + 1}" for g in terms]

@@ -27,8 +27,8 @@ def said(page):
 def test_srbct_calls_its_tumours_and_marks_the_others(app):
     page = app("predict", data="srbct")
     assert "20 right, 0 wrong" in said(page) and "3 with no call, 2 marked" in said(page)
-    assert "no sample's name or values" in said(page.tab("Model file"))
-    assert "holds values of training samples" in page.set("Method", "1nn").tab("Model file").warnings
+    assert "no sample's name or values" in said(page.tab("The model"))
+    assert "holds values of training samples" in page.set("Method", "1nn").tab("The model").warnings
 
 
 def test_another_laboratory_is_refused_until_the_user_asks_for_alignment(app, matrix):

@@ -75,8 +75,7 @@ class SignatureSection(Section):
     def instructions(self) -> str:
         """How to use the formula."""
         batches = " It is for new samples, so it leaves out the correction that the study's own batches get."
-        missing = "For a missing value, take x from the table of genes."
-        return f"{self.rule.instructions} {missing}{batches * self.model.settings['correct_batches']}"
+        return f"{self.rule.instructions}{batches * self.model.settings['correct_batches']}"
 
     @property
     def table(self) -> pd.DataFrame:
@@ -156,7 +155,6 @@ class SignatureSection(Section):
             "Direction": self._directions(),
             "Folds that chose it": np.mean(chosen, axis=0) if chosen else np.nan,
             **dict(zip(headings, rule.weights, strict=True)),
-            "x if missing": np.where(np.arange(size) < rule.has_reference, np.nan, rule.centres),
             "Description": data.titles.iloc[rule.genes].to_numpy(),
         }
         return pd.DataFrame(columns, pd.RangeIndex(1, size + 1, name="Order"))
