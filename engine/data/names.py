@@ -12,7 +12,20 @@ _NO_VALUE = (
     *("", "?", ".", "--", "---", "'--", "–", "—", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "n.d.", "missing"),
     *("unknown", "not available", "not applicable", "not reported", "not determined", "not evaluated", "no data"),
     *("not specified", "not collected", "not provided", "not recorded", "not known", "not assessed", "[not available]"),
-    *("#n/a", "#value!", "#div/0!", "#num!", "#ref!", "#name?", "#null!", "#nv", "#wert!", "error", "\\n"),
+    *(
+        "#n/a",
+        "#value!",
+        "#div/0!",
+        "#num!",
+        "#ref!",
+        "#name?",
+        "#null!",
+        "#nv",
+        "#wert!",
+        "error",
+        "\\n",
+        "undetermined",
+    ),
 )
 _MAY_BE_A_CLASS = ("null", "none", "nd", "-")
 MISSING = frozenset(
@@ -81,6 +94,7 @@ is_symbol = _heading(_SYMBOL)
 is_gene_id = _heading(_GENE_ID)
 is_best_id = _heading(rf"{_SAMPLE_ID}|{_PROBE_ID}|id|(gene)?accession(number)?")
 is_poor_id = _heading(f"{_DESCRIPTION}|{_GENE_FACT}|{_STATISTIC}|{_COVARIATE}")
+is_gene_fact = _heading(_GENE_FACT)
 is_statistic = _heading(_STATISTIC)
 is_summary = _heading(_SUMMARY)
 _is_known_id = _heading(f"{_SAMPLE_ID}|{_GENE_ID}|{_ANY_ID}")
@@ -101,6 +115,11 @@ READ_COUNTER = (
 )
 SAMPLE_NAME = re.compile(r"^(GSM\d|[SED]RR\d|TCGA|GTEX|sample|patient|subject|array|s_?\d+$)|\.(cel|bam)", re.I)
 GENE_NAME = re.compile(r"_[as]t$|^(ENS[A-Z]*[GT]\d|ILMN_|A_\d+_P|[NX][MR]_\d|AFFX|gene|probe|g_?\d+$)|^hsa-", re.I)
+DERIVED = re.compile(
+    r"(?<![^\W_])(mean|avg|average|median|st?dev|%cv|(log2?)?fc|fold|[pq].?val(ue)?|fdr|padj|t.?test|score)(?![^\W_])"
+    r"|^(min|max)\W\w",
+    re.I,
+)
 PROSE = re.compile(r":( |$)|\S \S+ \S")
 SPREADSHEET_DAMAGE = re.compile(r"\d\d?-(Mar|Sep|Oct|Dec|Feb|Apr|Nov)(-\d+)?|\d\.\d+E\+\d+|\d{4}-\d\d-\d\d( 00:00:00)?")
 
@@ -108,6 +127,11 @@ SPREADSHEET_DAMAGE = re.compile(r"\d\d?-(Mar|Sep|Oct|Dec|Feb|Apr|Nov)(-\d+)?|\d\
 def is_word(name: str) -> bool:
     """Lower-case letters and no digit: "purity", but not "TP53", "C1orf43" or "2-Sep"."""
     return name[:1].isalpha() and re.search("[a-z]{3}", name) is not None and re.search(r"\d", name) is None
+
+
+def stem(name: str) -> str:
+    """What the names in a series such as S1, S2, S3 have in common."""
+    return re.sub(r"\d+", "0", name)
 
 
 def distinct(names: Iterable[str], blank: str) -> list[str]:

@@ -21,10 +21,13 @@ Read = tuple[ExpressionData, Reading]
 
 _BOOKKEEPING = re.compile(
     r"individual|patient|subject|donor|replicate|batch|date|platform|protocol|file|^comment|term source|performer"
+    r"|librar|instrument|strand|spotlen|flow ?cell|sequencer"
     r"|\b(lane|run|plate|chip|slide|organism|site|cent(er|re)|scan|race|ethnicity|age|sex|gender|id)\b(?! part)",
     re.I,
 )
 _CLASS_WORD = re.compile(r"diagnos|disease|class|subtype|group|condition|[gp]h?enotype|histolog|tumou?r|cancer", re.I)
+_INCIDENTAL_LABEL = re.compile(r"m|f|(fe)?male|cy[35]|(single|paired)(\W?(end|read))?", re.I)
+_BRACKETED = re.compile(r".*\[(.*)\]")
 
 
 @dataclass(frozen=True)
@@ -147,27 +150,29 @@ def sample_table(annotations: Mapping[str, Sequence[str]], index: pd.Index) -> p
 
 def guess_label(data: ExpressionData, among: Iterable[str]) -> str | None:
     """The annotation most likely to hold the classes: named so, else the first that sorts samples into a few groups."""
-    is_targets = any(names.bare(str(title)) in ("cy3", "cy5", "filename") for title in data.samples)
 
     def merit(title: str) -> tuple[bool, ...]:
-        cells, subject = data.samples[title], re.sub(r".*\[(.*)\]", r"\1", title)
-        is_named = names.is_class(subject) or bool(_CLASS_WORD.search(subject))
-        is_incidental = (
-            (bool(_BOOKKEEPING.search(title.replace("_", " "))) and not is_named)
-            or (names.is_covariate(subject) and not names.can_name_a_sample(subject))
-            or set(cells.dropna().astype(str).str.lower()) <= {"m", "f", "male", "female", "cy3", "cy5"}
-            or (is_targets and title == "Label")  # limma's name for the array
-        )
-        is_usable = cells.nunique() <= min(20, len(cells) / 2)
-        is_factor = names.bare(title).startswith("factorvalue")
-        return (
-            title.lower() == "class",
-            is_usable,
-            not is_incidental,
-            is_factor,
-            2 * cells.count() > len(cells),
-            is_named,
-        )
+        cells, is_factor = data.samples[title], names.bare(title).startswith("factorvalue")
+        is_usable, is_full = cells.nunique() <= min(20, len(cells) / 2), 2 * cells.count() > len(cells)
+        is_central = not is_incidental(data.samples, title)
+        return title.lower() == "class", is_usable, is_central, is_factor, is_full, _is_named_as_class(title)
 
     titles = [title for title in among if title in data.label_columns or title.lower() == "class"]
     return max(titles, key=merit, default=None)
+
+
+def is_incidental(samples: pd.DataFrame, title: str) -> bool:
+    """Whether an annotation is about the patient or the laboratory, and so is hardly what the study compares."""
+    subject = _BRACKETED.sub(r"\1", title)
+    is_targets = any(names.bare(str(other)) in ("cy3", "cy5", "filename") for other in samples)
+    return (
+        (bool(_BOOKKEEPING.search(title.replace("_", " "))) and not _is_named_as_class(title))
+        or (names.is_covariate(subject) and not names.can_name_a_sample(subject))
+        or all(_INCIDENTAL_LABEL.fullmatch(str(label)) for label in samples[title].dropna().unique())
+        or (is_targets and title == "Label")  # limma's name for the array
+    )
+
+
+def _is_named_as_class(title: str) -> bool:
+    subject = _BRACKETED.sub(r"\1", title)
+    return names.is_class(subject) or bool(_CLASS_WORD.search(subject))

@@ -119,6 +119,8 @@ def _read_text(text: Text, options: ReadOptions) -> Read:
     head = text.head
     if cls.is_cls(head):
         raise NotAMatrixError(f"{text.name} is a CLS file, which holds only classes. Load it together with its matrix.")
+    if head[0].startswith("%%MatrixMarket"):
+        raise InputError(f"{text.name} is a Matrix Market file, which has no names. Save the data as h5ad or CSV.")
     read = next((read for recognises, read in _TEXT_FORMATS if recognises(head)), None)
     if read is None and _SCAN.search("\n".join(head)):
         raise NotAMatrixError(f"{text.name} comes from the scan of one array. Load it on Reliability.", "scan")

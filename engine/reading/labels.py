@@ -12,7 +12,7 @@ from ..data.expression import ExpressionData
 from ..errors import InputError
 from ..types import Array
 from ..wording import listing
-from .assemble import Read, guess_label, sample_table
+from .assemble import Read, guess_label, is_incidental, sample_table
 from .files import File
 from .formats.cls import Classes, read_cls
 from .options import ClsMapping, Reading, ReadOptions
@@ -102,11 +102,14 @@ def _join_classes(
 
 
 def _annotated(data: ExpressionData, table: pd.DataFrame, notes: list[str]) -> ExpressionData:
-    """With more annotations for some samples. They replace those of the same name, and are preferred as classes."""
+    """With more annotations for some samples. They replace those of the same name, and give the classes if they can."""
     others, label = data.samples.drop(index=table.index), guess_label(replace(data, samples=table), table.columns)
     label = label or next(filter(names.is_class, table.columns), None) if len(others) else label
-    if label and data.label and data.label not in table and others[data.label].notna().any():
-        table, label = table.rename(columns={label: data.label}), data.label
+    if label and data.label and data.label not in table:
+        if is_incidental(table, label) and not is_incidental(data.samples, data.label):
+            label = data.label
+        elif others[data.label].notna().any():
+            table, label = table.rename(columns={label: data.label}), data.label
     kept = others[others.columns.intersection(table.columns)].apply(as_text)
     table = pd.concat([table, kept]).reindex(data.samples.index).astype("str")
     samples = pd.concat([table, data.samples.drop(columns=table.columns, errors="ignore")], axis=1)

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..wording import listing
 from .matching import Matches, match_by_part, match_exactly, match_loosely
 from .options import AmbiguousFileError
-from .tables.annotations import stem
+from .tables.headings import is_merged, unmerged
 from .tables.parse import parse_text
 from .tables.table import counts_up, find_table
 from .tables.text import Text
@@ -75,7 +75,10 @@ def _columns(text: Text, samples: Sequence[str]) -> list[list[str]]:
     """Each column from its first line down, after turning a sheet that names the samples along its top."""
     table = find_table(text)
     cells = parse_text(table) if table.rows else [[] for _ in table.header]
-    columns = [[heading, *column] for heading, column in zip(table.header, cells, strict=True)]
+    columns = [
+        [heading, *(unmerged(column) if column and names.is_class(heading) and is_merged(column) else column)]
+        for heading, column in zip(table.header, cells, strict=True)
+    ]
     across, *down = (len(match_loosely(samples, line)) for line in (table.header, *columns[:20]))
     return list(map(list, zip(*columns, strict=True))) if across > max(1, *down) or not table.rows else columns
 
@@ -103,7 +106,9 @@ def _matches(columns: list[list[str]], samples: Sequence[str]) -> dict[int, Matc
     """The columns that name the samples about as well as any. Parts of names are tried only if whole names fail."""
     usable = {place: cells for place, cells in enumerate(columns) if not names.is_covariate(cells[0])}
     if all(map(str.isdecimal, samples)):  # "S5" may stand for the sample "5"
-        series = {i for i, cells in usable.items() if names.is_id(cells[0]) and len(set(map(stem, cells[1:]))) == 1}
+        series = {
+            i for i, cells in usable.items() if names.is_id(cells[0]) and len(set(map(names.stem, cells[1:]))) == 1
+        }
         usable |= {i: [re.sub(r"^\D+(?=\d+$)", "", cell) for cell in usable[i]] for i in series}
     best, most = dict[int, Matches](), 0
     for match, fewest in ((match_loosely, 1), (match_by_part, 2)):

@@ -5,7 +5,6 @@ import gzip
 import io
 import lzma
 import re
-import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -23,20 +22,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"BZh\d(1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_TAR = re.compile(rb".{257}ustar[\0 ]", re.S)
-_BINARY = re.compile(rb"PK\x03|\xd0\xcf|\x89HDF|RD[XB]|[XB]\n\0|\x1f\x8b|" + _TAR.pattern, re.S)
+_BINARY = re.compile(rb"PK\x03|\xd0\xcf|\x89HDF|RD[XB]|[XB]\n\0|\x1f\x8b")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
 _CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.[^/]+$|read_?me|licen[cs]e|Thumbs\.db)|/$|\.(pdf|docx?|md|png|html)$", re.I)
-_DAMAGE = (
-    EOFError,
-    OSError,
-    ValueError,
-    RuntimeError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-)
+_DAMAGE = (EOFError, OSError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 MOST_FILES = 8
 
 
@@ -58,18 +47,21 @@ def read_bytes(source: Source) -> bytes:
 
 
 def unpack(source: Source) -> list[tuple[str, bytes]]:
-    """The name and content of a file, or of each file in a zip or tar archive."""
+    """The name and content of a file, or of each file in a zip archive."""
     name, data = source_name(source), read_bytes(source)
-    with refusing_damage(name):
-        if data.startswith(b"PK\x03\x04"):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            limits.check_size(name, sum(member.file_size for member in archive.infolist()))
-            if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
-                return _members(name, archive.namelist(), archive.open)
-        elif _TAR.match(data):
-            with tarfile.open(fileobj=io.BytesIO(data)) as tar:
-                return _members(name, [member.name for member in tar if member.isfile()], tar.extractfile)
-    return [(name, data)]
+    if not data.startswith(b"PK\x03\x04"):
+        return [(name, data)]
+    with refusing_damage(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        limits.check_size(name, sum(member.file_size for member in archive.infolist()))
+        if _WORKBOOK_PARTS.intersection(archive.namelist()):
+            return [(name, data)]
+        paths, members = [path for path in archive.namelist() if not _CLUTTER.search(path)], []
+        if not 1 <= len(paths) <= MOST_FILES:
+            raise InputError(f"{name} is an archive of {len(paths):,} files. Give just the matrix and its labels.")
+        for path in paths:
+            members.append((Path(path).name, _decompressed(name, _read_within_limits(name, archive.open(path)))))
+            limits.check_size(name, sum(len(content) for _, content in members))
+        return members
 
 
 @contextmanager
@@ -84,17 +76,6 @@ def refusing_damage(name: str, *errors: type[Exception]) -> Iterator[None]:
         raise InputError(
             f"{name} is damaged or cut short, or locked with a password. Download or save it again."
         ) from error
-
-
-def _members(name: str, paths: list[str], open_member: Callable[[str], Any]) -> list[tuple[str, bytes]]:
-    paths = [path for path in paths if not _CLUTTER.search(path)]
-    if not 1 <= len(paths) <= MOST_FILES:
-        raise InputError(f"{name} is an archive of {len(paths):,} files. Give just the matrix and its labels.")
-    members = []
-    for path in paths:
-        members.append((Path(path).name, _decompressed(name, _read_within_limits(name, open_member(path)))))
-        limits.check_size(name, sum(len(data) for _, data in members))
-    return members
 
 
 def _decompressed(name: str, data: bytes) -> bytes:

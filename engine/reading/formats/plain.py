@@ -7,37 +7,59 @@ from ...wording import listing
 from ..assemble import Parsed
 from ..options import ReadOptions
 from ..spelling import folded
+from ..tables import other_kinds
+from ..tables.annotations import fact_columns, set_aside_fact_rows
 from ..tables.dialect import is_number, whole
 from ..tables.headings import is_merged, unmerged
-from ..tables.layout import Layout, propose
-from ..tables.other_kinds import refuse_long_form
+from ..tables.layout import Layout, choose_decimal, headed_layout
+from ..tables.odd_ones import set_aside_odd_ones
+from ..tables.orientation import choose_orientation
 from ..tables.parse import fitted, parse_matrix
-from ..tables.table import skipped_lines
-from ..tables.text import Text
+from ..tables.table import EDGE, find_table, skipped_lines
+from ..tables.text import Text, spread
 
 _CLUSTERING = {"GID", "AID", "GWEIGHT", "EWEIGHT", "GORDER", "EORDER"}
 
 
 def read_plain(text: Text, options: ReadOptions) -> Parsed:
     """Read a table by its proposed layout, and note each thing that was not taken as a value."""
-    layout = propose(text, options)
+    layout = _propose(text, options)
     table, reading, notes = layout.table, layout.reading, layout.notes
     clustering = {place for place in layout.text if table.header[place].upper() in _CLUSTERING}
     block = parse_matrix(table, text=set(layout.text) - clustering, ignored=layout.ignored | clustering)
-    refuse_long_form(table, block)
+    other_kinds.refuse_other_shapes(table, block)
     if table.top is None:
         notes.append("The first row holds values, not names, so the columns were numbered.")
-    if (
-        not text.ends_its_line
-        and text.rows[-1].line[-1] == table.dialect.delimiter
-        and layout.values[-1] == len(table.header) - 1
-    ):
+    lacks_last_value = text.rows[-1].line[-1] == table.dialect.delimiter and layout.values[-1] == len(table.header) - 1
+    if lacks_last_value and not text.ends_its_line:
         notes.append("The file stops before its last value. Check that it is not cut short.")
     left_out = (*reading.left_out, *skipped_lines(table.skipped))
     reading = replace(reading, format="PCL or CDT" if clustering else reading.format, left_out=left_out)
-    return _with_notes(
-        _with_unnamed_classes(Parsed(reading, block, table.header, _annotation_rows(layout), notes=notes))
-    )
+    parsed = Parsed(reading, block, table.header, _annotation_rows(layout), notes=notes)
+    return _with_notes(_with_unnamed_classes(parsed))
+
+
+def _propose(text: Text, options: ReadOptions) -> Layout:
+    """Raises NotAMatrixError for another kind of table, and AmbiguousFileError where only the user can tell."""
+    layout, chosen = headed_layout(find_table(text), options), options.annotations
+    table, numeric = layout.table, layout.values
+    titles, guessed = names.distinct(table.header, "column"), fact_columns(table, numeric)
+    other_kinds.refuse_results(table, [place for place in numeric if place not in guessed])
+    layout.set_aside(guessed if chosen is None else {place for place in numeric if titles[place] in chosen}, [])
+    if not layout.values:
+        raise other_kinds.no_values_error(table)
+    if options.orientation is None and chosen is None:
+        other_kinds.refuse_sample_sheet(table, layout.values)
+    outer_rows = set_aside_fact_rows(layout, chosen)
+    choose_decimal(layout, options.decimal)
+    choose_orientation(layout, options.orientation)
+    if chosen is None:
+        set_aside_odd_ones(layout)
+    facts = [titles[place] for place in sorted(set(numeric) - set(layout.values))]
+    facts += [title for row, title in outer_rows.items() if row in layout.annotation_rows]
+    offered = [*facts, *(titles[place] for place in spread(numeric, 1, EDGE)), *outer_rows.values()]
+    layout.record(annotations=tuple(facts), annotation_choices=tuple(dict.fromkeys(offered)))
+    return layout
 
 
 def _annotation_rows(layout: Layout) -> dict[str, list[str]]:
@@ -61,11 +83,8 @@ def _with_unnamed_classes(parsed: Parsed) -> Parsed:
             header[unnamed[-1]] = "class"
         return replace(parsed, header=header)
     groups = [whole(header[place]) for place in block.columns]
-    if (
-        "class" in parsed.annotation_rows
-        or not all(groups)
-        or not 2 <= len(set(map(folded, groups))) <= min(len(groups) / 2, 20)
-    ):
+    are_classes = all(groups) and 2 <= len(set(map(folded, groups))) <= min(len(groups) / 2, 20)
+    if not are_classes or "class" in parsed.annotation_rows:
         return parsed
     if all(map(is_number, groups)):
         header = [heading if place in block.text else "" for place, heading in enumerate(header)]

@@ -1,6 +1,6 @@
 """The rows at the top of a plain table: which names the columns, and what the others say about them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 
 from ...data import names
@@ -10,25 +10,18 @@ from .table import Table, counts_up, trimmed
 from .text import Row
 
 
-@dataclass(frozen=True)
-class Headings:
-    """A table under its names. `subheadings` tell each sample's columns apart, and `annotations` describe them."""
+def find_headings(table: Table, probe: list[int]) -> tuple[Table, list[str] | None, list[Row]]:
+    """The table under its names, any row of quantities beneath them, and the rows that describe the columns.
 
-    table: Table
-    subheadings: list[str] | None
-    annotations: list[Row]
-
-
-def find_headings(table: Table, probe: list[int]) -> Headings:
-    """Sort the leading rows, as they appear in the `probe` columns, which hold numbers."""
+    The leading rows are judged by their cells in the `probe` columns, which hold numbers.
+    """
     assert table.top
     below = list(takewhile(lambda row: _is_heading(table, row, probe), table.rows[:-1]))
     above = [row for row in table.skipped if row.number < table.top.number][-1:]
     if not below and _is_data(table, table.top, probe):
         if above and len(trimmed(table.cells(above[0]))) > 2:
             raise table.misfit(above[0], len(table.header))
-        unheaded = replace(table, header=[""] * len(table.header), rows=[table.top, *table.rows], top=None)
-        return Headings(unheaded, None, [])
+        return replace(table, header=[""] * len(table.header), rows=[table.top, *table.rows], top=None), None, []
     merged = [row for row in above if _has_merged_headings(table, row, probe)]
     leading = [*merged, table.top, *below]
 
@@ -50,10 +43,10 @@ def find_headings(table: Table, probe: list[int]) -> Headings:
     skipped = [row for row in (*table.skipped, *rest) if row != top and row not in annotations]
     table = replace(table, rows=table.rows[len(below) :], skipped=skipped).headed_by(top)
     if quantities is None:
-        return Headings(table, None, annotations)
+        return table, None, annotations
     subheadings = table.padded(quantities)
     ids = [lower or upper for upper, lower in zip(table.header[: probe[0]], subheadings, strict=False)]
-    return Headings(replace(table, header=ids + unmerged(table.header[probe[0] :])), subheadings, annotations)
+    return replace(table, header=ids + unmerged(table.header[probe[0] :])), subheadings, annotations
 
 
 def is_text_row(cells: list[str], probe: list[int]) -> bool:
@@ -90,7 +83,8 @@ def _is_decoration(table: Table, row: Row, probe: list[int]) -> bool:
     cells = table.padded(row)
     is_untitled = not names.bare(cells[0]) or names.is_id(cells[0]) or names.bare(cells[0]) in ("unit", "units")
     is_short = len(table.cells(row)) <= probe[-1]
-    return row.line[0] == "#" or is_short or (is_untitled and len({cells[place] for place in probe}) == 1)
+    is_comment = row.line[0] == "#" and not names.is_class(cells[0])
+    return is_comment or is_short or (is_untitled and len({cells[place] for place in probe}) == 1)
 
 
 def _is_data(table: Table, row: Row, probe: list[int]) -> bool:
@@ -103,7 +97,8 @@ def _is_data(table: Table, row: Row, probe: list[int]) -> bool:
     if len(numbers) > 3 and counts_up(numbers) and not counts_up([table.padded(table.rows[0])[i] for i in probe]):
         return False
     if all(map(is_integer, numbers)):
-        return not (words or has_fractions(table, probe))
+        is_titled = names.is_word(cells[0]) and not any(map(names.is_word, table.column(0)))
+        return not (words or is_titled or has_fractions(table, probe))
     return 4 * words < len(numbers)
 
 

@@ -2,90 +2,73 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ...data import names
-from ...data.human import symbol_by
+from ...data.names import stem
 from ...types import Array
-from .. import limits
+from ..limits import MAX_SAMPLES
 from ..options import ORIENTATIONS, AmbiguousFileError, Orientation
-from .annotations import stem
+from .layout import Layout
+from .other_kinds import are_human_genes
 
 IN_COLUMNS, IN_ROWS = ORIENTATIONS
 _MANY = 2000  # few studies have more samples than this, and few panels more genes
 
 
-@dataclass(frozen=True)
-class Outline:
-    """The `shape` of a table's values, and a preview of them, of their `headings` and of its other `columns`."""
+def choose_orientation(layout: Layout, wanted: Orientation | None) -> None:
+    """Record the orientation, and whether it is only a guess."""
+    table = layout.table
+    headings = [table.header[place] for place in layout.probe]
+    texts = {place: cells for place in layout.text[:50] if (cells := table.column(place))}
+    signs = (IN_ROWS if rows else IN_COLUMNS for rows, columns in _signs(layout, headings, texts) if rows != columns)
+    shown = wanted or next(signs, None)
+    orientation, is_guess = (shown, False) if shown else _by_custom(layout, headings, next(iter(texts.values()), []))
+    layout.record(orientation=orientation, orientations=ORIENTATIONS, doubts=("orientation",) * is_guess)
+    if is_guess:
+        layout.notes.insert(0, f"Are the samples in the rows or the columns? The guess is {orientation}.")
 
-    name: str
-    shape: tuple[int, int]
-    values: Array
-    headings: list[str]
-    columns: list[tuple[str, list[str]]]
-    has_sample_rows: bool
-    has_quantities: bool
+
+def _signs(layout: Layout, headings: list[str], texts: dict[int, list[str]]) -> Iterator[tuple[bool, bool]]:
+    """Whether each sign speaks for samples in rows, and for samples in columns. The most reliable come first."""
+    header, rows, columns = layout.table.header, len(layout.table.rows), len(layout.values)
+    titles, lines = [header[place] for place in texts], list(texts.values())
+    yield columns > MAX_SAMPLES, rows > MAX_SAMPLES or bool(layout.ignored) or "GWEIGHT" in header or columns == 1
+    yield (
+        _mostly(names.GENE_NAME, headings) or any(_mostly(names.SAMPLE_NAME, cells) for cells in lines),
+        _mostly(names.SAMPLE_NAME, headings) or any(_mostly(names.GENE_NAME, cells) for cells in lines),
+    )
+    yield _keep_their_levels(layout.table.numbers(layout.probe))
+    yield are_human_genes(headings), any(map(are_human_genes, lines[:3]))
+    names_genes = any(map(names.is_gene_id, titles))
+    could_be_samples = rows < max(columns, _MANY) or any(_are_symbols_by_series(headings, cells) for cells in lines)
+    has_class_column = any(names.is_class(title) and (not names_genes or "class" in title.lower()) for title in titles)
+    has_class_row = bool(layout.annotation_rows) or (all(headings) and len(set(headings)) <= len(headings) / 2)
+    yield has_class_column and could_be_samples, has_class_row
+    yield any(map(names.is_sample_id, titles)) and could_be_samples, names_genes and columns < max(rows, 2.5 * _MANY)
+    groups = [header[place] for place, cells in texts.items() if 2 <= len(set(cells)) <= len(cells) / 2]
+    has_groups = any(names.is_covariate(title) or not names.is_annotation(title) for title in groups)
+    yield rows == 1 or (could_be_samples and has_groups), False
 
 
-def find_orientation(outline: Outline) -> tuple[Orientation, bool]:
-    """The orientation, and whether it is only a guess. Where not even custom helps, the user is asked."""
-    for in_rows, in_columns in _signs(outline):
-        if in_rows != in_columns:
-            return IN_ROWS if in_rows else IN_COLUMNS, False
-    rows, columns = outline.shape
-    ids = outline.columns[0][1] if outline.columns else []
-    if rows >= max(columns, _MANY) or (columns <= max(rows, 100) and not _are_symbols_by_series(outline.headings, ids)):
+def _by_custom(layout: Layout, headings: list[str], ids: list[str]) -> tuple[Orientation, bool]:
+    """The usual orientation for this shape, and whether that is a guess. Where there is none, the user is asked."""
+    rows, columns = len(layout.table.rows), len(layout.values)
+    if rows >= max(columns, _MANY) or (columns <= max(rows, 100) and not _are_symbols_by_series(headings, ids)):
         return IN_COLUMNS, rows < max(4 * columns, _MANY)
-    if _are_symbols_by_series(ids, outline.headings) != (columns >= _MANY):
+    if _are_symbols_by_series(ids, headings) != (columns >= _MANY):
         return (IN_ROWS, columns < 4 * rows) if columns >= _MANY else (IN_COLUMNS, True)
     raise AmbiguousFileError(
-        f"{outline.name} has {rows:,} rows and {columns:,} columns of values, and either could be the genes.",
+        f"{layout.table.name} has {rows:,} rows and {columns:,} columns of values, and either could be the genes.",
         "orientation",
         {IN_COLUMNS: f"In the columns: {columns:,} samples", IN_ROWS: f"In the rows: {rows:,} samples"},
     )
 
 
-def _signs(outline: Outline) -> Iterator[tuple[bool, bool]]:
-    """Whether each sign speaks for samples in rows, and for samples in columns. The most reliable come first."""
-    (rows, columns), headings = outline.shape, outline.headings
-    titles = [title for title, _ in outline.columns]
-    yield columns > limits.MAX_SAMPLES, rows > limits.MAX_SAMPLES or outline.has_quantities or columns == 1
-
-    def names_rows(pattern: re.Pattern[str]) -> bool:
-        return any(_mostly(pattern, cells) for _, cells in outline.columns)
-
-    yield (
-        _mostly(names.GENE_NAME, headings) or names_rows(names.SAMPLE_NAME),
-        _mostly(names.SAMPLE_NAME, headings) or names_rows(names.GENE_NAME),
-    )
-    yield _keep_their_levels(outline.values)
-    yield are_human_genes(headings), any(are_human_genes(cells) for _, cells in outline.columns[:3])
-    names_genes = any(map(names.is_gene_id, titles))
-    could_be_samples = rows < max(columns, _MANY) or any(
-        _are_symbols_by_series(headings, c) for _, c in outline.columns
-    )
-    classes = [title for title in titles if names.is_class(title) and (not names_genes or "class" in title.lower())]
-    yield bool(classes) and could_be_samples, outline.has_sample_rows
-    yield any(map(names.is_sample_id, titles)) and could_be_samples, names_genes and columns < max(rows, 2.5 * _MANY)
-    yield rows == 1, False
-    groups = [title for title, cells in outline.columns if 2 <= len(set(cells)) <= len(cells) / 2]
-    yield (
-        could_be_samples and any(names.is_covariate(title) or not names.is_annotation(title) for title in groups),
-        False,
-    )
-
-
 def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
     return 2 * sum(bool(pattern.search(cell)) for cell in set(cells)) > len(cells)
-
-
-def are_human_genes(cells: list[str]) -> bool:
-    symbols = {cell.upper() for cell in cells if cell[:1].isalpha() and len(cell) > 2}
-    return len(symbols) > 2 and 2 * sum(symbol in symbol_by("symbol") for symbol in symbols) > len(cells)
 
 
 def _keep_their_levels(values: Array) -> tuple[bool, bool]:

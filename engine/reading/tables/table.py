@@ -9,10 +9,10 @@ from itertools import pairwise
 from ...cache import cached_property
 from ...data import names
 from ...errors import InputError
-from ...types import Progress
+from ...types import Array, Progress
 from ...wording import listing
 from .. import limits
-from .dialect import Dialect, is_number, sniff
+from .dialect import Dialect, is_number, sniff, to_numbers
 from .text import Row, Text, spread
 
 EDGE = 12
@@ -55,6 +55,11 @@ class Table:
         """The cells that the preview has in a column."""
         rows = map(self.cells, self.preview)
         return [cells[place] for cells in rows if place < len(cells) and cells[place] not in names.MISSING]
+
+    def numbers(self, places: Sequence[int]) -> Array:
+        """The previewed rows of these columns, with NaN for a cell that is no number."""
+        cells = [cells[place] for cells in map(self.padded, self.preview) for place in places]
+        return to_numbers(cells, self.dialect.decimal)[0].reshape(len(self.preview), len(places))
 
     def holds_numbers(self, place: int) -> bool:
         cells = self.column(place)
@@ -141,7 +146,8 @@ def _first_across(table: Table) -> int:
         filled, extent = sum(map(bool, cells)) + (not cells[0]), len(trimmed(cells))
         heading_follows = row != following and (not below[0] or any(map(names.is_id, below[:3])))
         if cells[0].startswith("#"):
-            is_header = extent >= usual > 1 and len(set(cells)) > 1 and not (heading_follows or below[0][:1] == "#")
+            comment_follows = below[0].startswith("#") and not names.is_class(below[0])
+            is_header = extent >= usual > 1 and len(set(cells)) > 1 and not (heading_follows or comment_follows)
         elif extent < usual:
             is_r_header = len(cells) == usual - 1 and " " not in cells[0]
             is_header = extent == usual - 1 and (2 * filled > usual or is_r_header) and not heading_follows

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import tarfile
 import zipfile
 
 import numpy as np
@@ -330,19 +329,11 @@ def zipped(**members):
     return content.getvalue()
 
 
-def tarred(data):
-    content, member = io.BytesIO(), tarfile.TarInfo("study/matrix.tsv")
-    member.size = len(data)
-    with tarfile.open(fileobj=content, mode="w:gz") as archive:
-        archive.addfile(member, io.BytesIO(data))
-    return content.getvalue()
-
-
 def zipped_on_a_mac(data):
     return zipped(**{"a/": "", "a/m.gz": gzip.compress(data), "__MACOSX/a/._m": "\0", "a/README.txt": "Hello"})
 
 
-@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress, tarred, zipped_on_a_mac])
+@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress, zipped_on_a_mac])
 def test_a_packed_matrix_is_unpacked(pack):
     assert_holds(read(pack(LOGS.to_csv().encode()))[0], LOGS)
 
