@@ -1,6 +1,7 @@
 """What the names of rows and columns say about them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
@@ -9,23 +10,10 @@ import numpy as np
 from ..types import Array
 
 _NO_VALUE = (
-    *("", "?", ".", "--", "---", "'--", "–", "—", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "n.d.", "missing"),
+    *("", "?", ".", "--", "---", "'--", "–", "—", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "n.d.", "missing", "\\n"),
     *("unknown", "not available", "not applicable", "not reported", "not determined", "not evaluated", "no data"),
     *("not specified", "not collected", "not provided", "not recorded", "not known", "not assessed", "[not available]"),
-    *(
-        "#n/a",
-        "#value!",
-        "#div/0!",
-        "#num!",
-        "#ref!",
-        "#name?",
-        "#null!",
-        "#nv",
-        "#wert!",
-        "error",
-        "\\n",
-        "undetermined",
-    ),
+    *("undetermined", "#n/a", "#value!", "#div/0!", "#num!", "#ref!", "#name?", "#null!", "#nv", "#wert!", "error"),
 )
 _MAY_BE_A_CLASS = ("null", "none", "nd", "-")
 MISSING = frozenset(
@@ -41,6 +29,7 @@ _COMPANIONS = {
     "-": r"\++",
 }
 
+_GENOTYPE = re.compile(r"(([a-z])\2)+")
 _NOISE = re.compile(r"[\W_]+")
 
 
@@ -115,11 +104,9 @@ READ_COUNTER = (
 )
 SAMPLE_NAME = re.compile(r"^(GSM\d|[SED]RR\d|TCGA|GTEX|sample|patient|subject|array|s_?\d+$)|\.(cel|bam)", re.I)
 GENE_NAME = re.compile(r"_[as]t$|^(ENS[A-Z]*[GT]\d|ILMN_|A_\d+_P|[NX][MR]_\d|AFFX|gene|probe|g_?\d+$)|^hsa-", re.I)
-DERIVED = re.compile(
-    r"(?<![^\W_])(mean|avg|average|median|st?dev|%cv|(log2?)?fc|fold|[pq].?val(ue)?|fdr|padj|t.?test|score)(?![^\W_])"
-    r"|^(min|max)\W\w",
-    re.I,
-)
+_DERIVED = r"mean|avg|average|median|st?dev|%cv|(log2?)?fc|fold|[pq].?val(ue)?|fdr|padj|t.?test|score"
+DERIVED = re.compile(rf"(?<![^\W_])({_DERIVED})(?![^\W_]|.?\d+$)|^(min|max)\W\w", re.I)
+"""A word of a heading, as in "mean of controls", that marks a figure worked out from the samples."""
 PROSE = re.compile(r":( |$)|\S \S+ \S")
 SPREADSHEET_DAMAGE = re.compile(r"\d\d?-(Mar|Sep|Oct|Dec|Feb|Apr|Nov)(-\d+)?|\d\.\d+E\+\d+|\d{4}-\d\d-\d\d( 00:00:00)?")
 
@@ -165,6 +152,19 @@ def as_labels(cells: Iterable[str], heading: str = "") -> list[str | None]:
         if named and (len(present) == 1 or is_null_genotype or (all if word == "none" else any)(fits)):
             present = present | {word} if sum(words[cell] == word for cell in cells) > (not any(fits)) else present
     return [cell if words[cell] in present else None for cell in cells]
+
+
+def folded(label: str) -> str:
+    """A label without its case, spacing and final full stop. In a genotype such as "Aa" the case is the meaning."""
+    plain = " ".join(unicodedata.normalize("NFKC", label).split()).removesuffix(".")
+    return plain if _GENOTYPE.fullmatch(plain.casefold()) else plain.casefold()
+
+
+def respellings(labels: Iterable[str]) -> dict[str, str]:
+    """For each rarer way to write a label, the commonest."""
+    usual: dict[str, str] = {}
+    spellings = {label: usual.setdefault(folded(label), label) for label, _ in Counter(labels).most_common()}
+    return {label: spelling for label, spelling in spellings.items() if label != spelling}
 
 
 def distinct_genes(ids: Sequence[str], values: Array) -> list[str]:

@@ -1,20 +1,17 @@
 """Reading expression data from the files that users have, recognised by content."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ..errors import InputError
 from ..reading.assemble import Read
 from ..reading.combine import combine
 from ..reading.files import open_files
-from ..reading.labels import join_labels
+from ..reading.labels import join_labels, tidied
 from ..reading.limits import MAX_BYTES, MAX_GENES, MAX_SAMPLES, MAX_VALUES
 from ..reading.options import DEFAULTS, AmbiguousFileError, Correction, NotAMatrixError, Reading, ReadOptions
 from ..reading.source import MOST_FILES, Source
-from ..reading.spelling import with_one_spelling
 from ..reading.split import join_split
 from ..types import Progress, no_progress, part_of
-from .annotations import with_types
 from .expression import ExpressionData
 
 __all__ = [
@@ -54,7 +51,7 @@ def read_expression(path: Source, labels: Source | None = None, *, options: Read
 
 def understand(path: Source, labels: Source | None = None, *, options: ReadOptions = DEFAULTS) -> Read:
     """Like `read_expression`, and also tell how the file was understood."""
-    return _tidied(combine(open_files(path), [] if labels is None else open_files(labels), options))
+    return tidied(combine(open_files(path), [] if labels is None else open_files(labels), options))
 
 
 def read_files(files: Sequence[Source], *, options: ReadOptions = DEFAULTS, progress: Progress = no_progress) -> Read:
@@ -62,7 +59,7 @@ def read_files(files: Sequence[Source], *, options: ReadOptions = DEFAULTS, prog
     if not 1 <= len(files) <= MOST_FILES:
         raise InputError("Give one matrix, or a training and a test matrix, with a CLS file or sample sheet for each.")
     opened = [file for i, source in enumerate(files) for file in open_files(source, part_of(progress, i, len(files)))]
-    return _tidied(combine(opened, [], options))
+    return tidied(combine(opened, [], options))
 
 
 def read_study(files: Sequence[Source], *, options: ReadOptions = DEFAULTS, progress: Progress = no_progress) -> Read:
@@ -86,9 +83,4 @@ def understand_labels(
     read = data, reading or Reading(format="")
     for file in open_files(labels):
         read = join_labels(read, file, options)
-    return _tidied(read)
-
-
-def _tidied(read: Read) -> Read:
-    data = with_one_spelling(read[0])
-    return replace(data, samples=with_types(data.samples, data.label)), read[1]
+    return tidied(read)

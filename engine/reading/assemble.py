@@ -27,6 +27,7 @@ _BOOKKEEPING = re.compile(
 )
 _CLASS_WORD = re.compile(r"diagnos|disease|class|subtype|group|condition|[gp]h?enotype|histolog|tumou?r|cancer", re.I)
 _INCIDENTAL_LABEL = re.compile(r"m|f|(fe)?male|cy[35]|(single|paired)(\W?(end|read))?", re.I)
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
 _BRACKETED = re.compile(r".*\[(.*)\]")
 
 
@@ -141,11 +142,18 @@ def sample_table(annotations: Mapping[str, Sequence[str]], index: pd.Index) -> p
     table = {}
     for title, cells in annotations.items():
         if title.lower() == "split":
-            parts = [cell.lower().removesuffix("ing") for cell in cells]
-            title, cells = ("split", parts) if set(parts) == {"train", "test"} else ("split in the file", cells)
+            title, cells = ("split", parts) if (parts := as_split(cells)) else ("split in the file", cells)
+        if any(map(_DECIMAL_COMMA.fullmatch, cells)) and all(map(is_number, set(cells) - names.MISSING)):
+            cells = [cell.replace(",", ".") for cell in cells]
         if any(labels := names.as_labels(map(whole, cells), title)):
             table[title] = labels
     return pd.DataFrame(table, index=index, dtype="str")
+
+
+def as_split(cells: Sequence[str]) -> list[str] | None:
+    """Cells as "train" and "test", if that is what they say."""
+    parts = [cell.lower().removesuffix("ing") for cell in cells]
+    return parts if set(parts) == {"train", "test"} else None
 
 
 def guess_label(data: ExpressionData, among: Iterable[str]) -> str | None:

@@ -9,7 +9,7 @@ from ..types import Progress, no_progress
 from ..wording import listing
 from . import limits
 from .assemble import Parsed, Read, assemble, finish
-from .formats import arff, cls, gct, geo_series, h5ad, orange, r_objects, soft, workbook
+from .formats import arff, cls, gct, geo, h5ad, orange, r_objects, workbook
 from .formats.plain import read_plain
 from .options import WORKBOOK, NotAMatrixError, Reading, ReadOptions
 from .source import Source, source_name, unpack
@@ -18,8 +18,8 @@ from .tables.text import Text, decode, split_lines
 _TEXT_FORMATS: tuple[tuple[Callable[[list[str]], bool], Callable[[Text], Parsed]], ...] = (
     (gct.is_gct, gct.read_gct),
     (gct.is_res, gct.read_res),
-    (soft.is_soft, soft.read_gds),
-    (geo_series.is_series, geo_series.read_series),
+    (geo.is_soft, geo.read_gds),
+    (geo.is_series, geo.read_series),
     (arff.is_arff, arff.read_arff),
     (orange.is_orange, orange.read_orange),
 )

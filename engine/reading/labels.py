@@ -1,5 +1,6 @@
 """Giving samples the labels of a CLS file or a sample sheet. In a split, a file may label either set or both."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -7,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ..data import names
-from ..data.annotations import as_text
+from ..data.annotations import as_text, with_types
 from ..data.expression import ExpressionData
 from ..errors import InputError
 from ..types import Array
 from ..wording import listing
-from .assemble import Read, guess_label, is_incidental, sample_table
+from .assemble import Read, as_split, guess_label, is_incidental, sample_table
 from .files import File
 from .formats.cls import Classes, read_cls
 from .options import ClsMapping, Reading, ReadOptions
@@ -23,10 +24,11 @@ from .tables.text import Text
 
 def join_labels(read: Read, file: File, options: ReadOptions) -> Read:
     data, reading = read
-    sets = _sets(data, reading, file.name)
+    named = _named_set(reading, file.name)
+    sets = _sets(data, named)
     if file.is_cls:
         return _join_classes(data, reading, read_cls(file.text()), sets, options.cls_mapping)
-    sheet, rows = _fit_sheet(data, file.text(), sets, options.join_column)
+    sheet, rows = _fit_sheet(data, file.text(), sets, options.join_column, named)
     samples, notes, left_out = data.samples.index[rows], list(sheet.notes), []
     if absent := [sample for place, sample in enumerate(samples) if place not in sheet.rows]:
         notes.append(f"Samples with no row in {sheet.name} ({len(absent):,}): {listing(absent, 20)}.")
@@ -40,40 +42,63 @@ def join_labels(read: Read, file: File, options: ReadOptions) -> Read:
     return _annotated(data, sample_table(annotations, samples), [*notes, *left_out]), reading
 
 
-def _sets(data: ExpressionData, reading: Reading, name: str) -> list[Array]:
-    """Which samples are in the training and in the test set, first the set that a file of this name is likelier for."""
+def tidied(read: Read) -> Read:
+    """Once all labels are joined: one spelling for each, and numbers as numbers."""
+    data, reading = read
+    found = {title: names.respellings(column.dropna().astype(str)) for title, column in data.samples.items()}
+    changes = {title: spellings for title, spellings in found.items() if spellings}
+    notes = [
+        f"In “{title}”, labels that differ only in case, spacing or a full stop were merged: "
+        f"{listing(spellings)} into {listing(dict.fromkeys(spellings.values()))}."
+        for title, spellings in changes.items()
+    ]
+    samples = with_types(data.samples.replace(changes) if changes else data.samples, data.label)
+    return replace(data, samples=samples, notes=(*data.notes, *notes)), reading
+
+
+def _named_set(reading: Reading, name: str) -> int:
+    """1 if a file of labels is named after the test set or its matrix, −1 for the training set, and else 0."""
+    stems = {file.partition(".")[0]: 1 if file == reading.test_file else -1 for file in reading.test_files}
+    namesakes = [stem for stem in stems if len(stems) == 2 and re.match(rf"{re.escape(stem)}(?![a-z\d])", name)]
+    return stems[max(namesakes, key=len)] if namesakes else test_likeness(name)
+
+
+def _sets(data: ExpressionData, named: int) -> list[Array]:
+    """Which samples are in each set of a split, first the `named` set, or else the one that still needs labels."""
     if "split" not in data.samples:
         return []
     is_test = data.samples["split"].eq("test").to_numpy(bool)
     is_labelled = data.samples[data.label].notna().to_numpy() if data.label else np.zeros_like(is_test)
-    stems = {file.partition(".")[0]: file == reading.test_file for file in reading.test_files}
-    namesakes = {stem: 2 * tested - 1 for stem, tested in stems.items() if len(stems) == 2 and name.startswith(stem)}
-    hint = namesakes[max(namesakes, key=len)] if namesakes else test_likeness(name)
-    is_for_test = hint > 0 if hint else is_labelled[~is_test].any() and not is_labelled[is_test].any()
+    is_for_test = named > 0 if named else is_labelled[~is_test].any() and not is_labelled[is_test].any()
     return [is_test, ~is_test] if is_for_test else [~is_test, is_test]
 
 
-def _fit_sheet(data: ExpressionData, text: Text, sets: list[Array], key: str | None) -> tuple[Sheet, Array]:
-    """The sheet, and the samples that it is about. A name that both sets have belongs to the set that it fits best."""
-    everyone, samples = np.ones(len(data.samples), bool), data.samples.index
-    plain = pd.Index(map(names.without_repeat_number, samples))
+def _fit_sheet(data: ExpressionData, text: Text, sets: list[Array], key: str | None, named: int) -> tuple[Sheet, Array]:
+    """The sheet, and the samples that it is about.
+
+    A name that both sets have belongs to the `named` set, or else to the first unless the other fits better.
+    """
+    samples, plain = data.samples.index, pd.Index(map(names.without_repeat_number, data.samples.index))
     fits = []
     for rows in sets:
         with suppress(InputError):
-            own = read_sheet(text, names.distinct(plain[rows], "Sample"), key)
-            length = len(next(iter(own.columns.values())))
-            fits.append((len(own.rows) ** 2 / (rows.sum() * length), own, rows))
-    if len(fits) == 1:
-        return fits[0][1:]
-    if fits and (fits[0][1].key is None or plain[sets[0]].isin(plain[sets[1]]).any()):
-        _, best, rows = max(fits, key=lambda fit: fit[0])
-        if best.key is None:
-            return best, rows
-        if len((whole := read_sheet(text, list(samples), key)).rows) == len(samples):
-            return whole, everyone
-        rows = rows | (~plain.isin(plain[rows]) & plain.isin(best.ids))
-        return read_sheet(text, names.distinct(plain[rows], "Sample"), key), rows
-    return read_sheet(text, list(samples), key), everyone
+            fits.append((read_sheet(text, names.distinct(plain[rows], "Sample"), key), rows))
+    if len(fits) == 1 or (fits and fits[0][0].key is None):
+        return fits[0]
+    whole, everyone = read_sheet(text, list(samples), key), np.ones(len(samples), bool)
+    if not fits or not plain[sets[0]].isin(plain[sets[1]]).any():
+        return whole, everyone
+    if len(whole.rows) == len(samples):
+        for title, cells in whole.annotations(len(samples)).items():
+            if (parts := as_split(cells)) and parts != list(data.samples["split"]):
+                raise InputError(f"The sets share names. Sort {text.name} by “{title}”, training samples first.")
+        return whole, everyone
+    (first, first_rows), (second, second_rows) = fits
+    is_exact = len(second.rows) == second_rows.sum() == len(second.ids) != first_rows.sum()
+    is_fuller = len(first.rows) < min(len(second.rows), first_rows.sum())
+    best, rows = fits[not named and bool(is_exact or is_fuller)]
+    rows = rows | (~plain.isin(plain[rows]) & plain.isin(best.ids) & (not named))
+    return read_sheet(text, names.distinct(plain[rows], "Sample"), key), rows
 
 
 def _join_classes(

@@ -28,9 +28,8 @@ def match_loosely(samples: Sequence[str], cells: Sequence[str]) -> Matches:
     """Without case, punctuation, leading zeros and file endings, unless that makes two samples alike."""
     keys = list(map(_words, samples))
     counts = Counter(keys)
-    return _join([[key] if counts[key] == 1 else [] for key in keys], list(map(_words, cells))) | match_exactly(
-        samples, cells
-    )
+    found = _join([[key] if counts[key] == 1 else [] for key in keys], list(map(_words, cells)))
+    return found | match_exactly(samples, cells)
 
 
 def match_by_part(samples: Sequence[str], cells: Sequence[str]) -> Matches:

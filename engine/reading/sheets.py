@@ -106,9 +106,7 @@ def _matches(columns: list[list[str]], samples: Sequence[str]) -> dict[int, Matc
     """The columns that name the samples about as well as any. Parts of names are tried only if whole names fail."""
     usable = {place: cells for place, cells in enumerate(columns) if not names.is_covariate(cells[0])}
     if all(map(str.isdecimal, samples)):  # "S5" may stand for the sample "5"
-        series = {
-            i for i, cells in usable.items() if names.is_id(cells[0]) and len(set(map(names.stem, cells[1:]))) == 1
-        }
+        series = {i for i, (top, *ids) in usable.items() if names.is_id(top) and len(set(map(names.stem, ids))) == 1}
         usable |= {i: [re.sub(r"^\D+(?=\d+$)", "", cell) for cell in usable[i]] for i in series}
     best, most = dict[int, Matches](), 0
     for match, fewest in ((match_loosely, 1), (match_by_part, 2)):

@@ -51,11 +51,9 @@ def read_arff(text: Text) -> Parsed:
 
 
 def _unquoted(word: str) -> str:
-    return (
-        re.sub(r"\\(.)", lambda escape: " " if escape[1] in "tnr" else escape[1], word[1:-1])
-        if word[0] in "'\""
-        else word
-    )
+    if word[0] not in "'\"":
+        return word
+    return re.sub(r"\\(.)", lambda escape: " " if escape[1] in "tnr" else escape[1], word[1:-1])
 
 
 def _as_csv(match: re.Match[str]) -> str:

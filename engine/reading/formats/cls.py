@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from ...data.names import respellings
 from ...errors import InputError
 from ...wording import listing
 from ..options import ClsMapping
-from ..spelling import respellings
 from ..tables.text import Text
 
 

@@ -37,9 +37,8 @@ def _names_types(line: str) -> bool:
 def read_orange(text: Text) -> Parsed:
     """Continuous columns without a role are genes."""
     top = next((place for place, line in enumerate(text.head[1:8]) if _names_types(line)), None)
-    table, kinds, flags = (
-        _prefixed(table_at(text, text.rows)) if top is None else _declared(table_at(text, text.rows[top:]))
-    )
+    table = table_at(text, text.rows[top:])
+    table, kinds, flags = _prefixed(table) if top is None else _declared(table)
     ignored = {place for place, own in enumerate(flags) if own & {"i", "ignore"}}
     about_samples = {
         place
@@ -61,9 +60,5 @@ def _declared(table: Table) -> tuple[Table, list[str], list[set[str]]]:
 
 def _prefixed(table: Table) -> tuple[Table, list[str], list[set[str]]]:
     parts = [match.groups() if (match := _PREFIX.fullmatch(title)) else ("", "", "", title) for title in table.header]
-    header = [title for *_, title in parts]
-    return (
-        replace(table, header=header),
-        [part[1].lower() for part in parts],
-        [set(part[0] + part[2]) for part in parts],
-    )
+    header, kinds = [title for *_, title in parts], [kind.lower() for _, kind, *_ in parts]
+    return replace(table, header=header), kinds, [set(before + after) for before, _, after, _ in parts]

@@ -6,7 +6,6 @@ from ...data import names
 from ...wording import listing
 from ..assemble import Parsed
 from ..options import ReadOptions
-from ..spelling import folded
 from ..tables import other_kinds
 from ..tables.annotations import fact_columns, set_aside_fact_rows
 from ..tables.dialect import is_number, whole
@@ -83,7 +82,7 @@ def _with_unnamed_classes(parsed: Parsed) -> Parsed:
             header[unnamed[-1]] = "class"
         return replace(parsed, header=header)
     groups = [whole(header[place]) for place in block.columns]
-    are_classes = all(groups) and 2 <= len(set(map(folded, groups))) <= min(len(groups) / 2, 20)
+    are_classes = all(groups) and 2 <= len(set(map(names.folded, groups))) <= min(len(groups) / 2, 20)
     if not are_classes or "class" in parsed.annotation_rows:
         return parsed
     if all(map(is_number, groups)):

@@ -9,7 +9,7 @@ from ...types import Array
 from .. import limits
 from ..files import open_text
 from ..source import Source
-from ..tables.dialect import is_number
+from ..tables.dialect import decimal_mark, is_number
 from ..tables.parse import parse
 from ..tables.table import Table, find_table, trimmed
 
@@ -43,6 +43,10 @@ def read_columns(
 ) -> tuple[dict[str, list[str]], dict[str, Array]]:
     """These columns as text, and those as numbers."""
     places = {heading: table.place(heading) for heading in numbers}
+    written = [cell for place in places.values() for cell in table.column(place) if is_number(cell)]
+    if decimal_mark(written, table.dialect.delimiter) is None:
+        example = next(cell for cell in written if "." in cell)
+        raise InputError(f"In {table.name}, {example} could also be over a thousand. Save it without digit grouping.")
     block = parse(table, text=set(map(table.place, text)) - set(places.values()), numbers=list(places.values()))
     cells = {table.header[place]: cells for place, cells in block.text.items()}
     return cells, dict(zip(places, block.values.T, strict=True))

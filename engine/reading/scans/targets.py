@@ -13,13 +13,8 @@ from .columns import open_table, read_columns
 def read_targets(source: Source) -> pd.DataFrame:
     """A targets file as text: a row for each array, with its file name and usually columns Cy3 and Cy5."""
     table = open_table(source, lambda cells: all(dye_columns(cells)))
-    return pd.DataFrame(
-        {
-            heading or "Array": cells
-            for heading, cells in read_columns(table, table.header)[0].items()
-            if heading or any(cells)
-        }
-    )
+    columns = read_columns(table, table.header)[0]
+    return pd.DataFrame({heading or "Array": cells for heading, cells in columns.items() if heading or any(cells)})
 
 
 def dye_columns(headings: Sequence[str]) -> tuple[str | None, str | None]:

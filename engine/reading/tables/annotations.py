@@ -79,7 +79,7 @@ def _is_named_fact(table: Table, place: int) -> bool:
     """A name is not enough: "Cancer" over intensities is a sample, and "IDS" and "GC" are genes."""
     heading = table.header[place]
     if heading in _TEST_STATISTICS:
-        return "A" not in table.header and any(map(names.is_statistic, table.header))
+        return {"A", "C"}.isdisjoint(table.header) and any(map(names.is_statistic, table.header))
     if not names.is_annotation(heading) or (len(heading) <= 4 and heading in symbol_by("symbol")):
         return False
     if names.can_name_a_sample(heading):

@@ -29,7 +29,7 @@ class Dialect:
     def split(self, line: str) -> list[str]:
         """The cells of a line, unquoted and trimmed. A quote that never closes is ordinary text."""
         if '"' not in line:
-            return line.split() if self.delimiter == " " else [cell.strip() for cell in line.split(self.delimiter)]
+            return line.split() if self.delimiter == " " else list(map(str.strip, line.split(self.delimiter)))
         rows = csv.reader([line.strip(" ")], delimiter=self.delimiter, skipinitialspace=True, strict=True)
         try:
             return [cell.strip() for cell in next(rows)]

@@ -96,10 +96,17 @@ def _is_data(table: Table, row: Row, probe: list[int]) -> bool:
     words = sum(cells[place] not in names.MISSING for place in probe) - len(numbers)
     if len(numbers) > 3 and counts_up(numbers) and not counts_up([table.padded(table.rows[0])[i] for i in probe]):
         return False
+    if _is_title(cells[0], table.column(0)):
+        return False
     if all(map(is_integer, numbers)):
-        is_titled = names.is_word(cells[0]) and not any(map(names.is_word, table.column(0)))
-        return not (words or is_titled or has_fractions(table, probe))
+        return not (words or has_fractions(table, probe))
     return 4 * words < len(numbers)
+
+
+def _is_title(corner: str, ids: list[str]) -> bool:
+    """A word such as "miRNA" above ids that are not words."""
+    is_plain = [cell.replace(" ", "").isalpha() and not cell.isupper() for cell in (corner, *ids)]
+    return is_plain[0] and len(ids) > 5 and not any(is_plain[1:])
 
 
 def has_fractions(table: Table, columns: list[int]) -> bool:

@@ -69,9 +69,7 @@ def headed_layout(table: Table, options: ReadOptions) -> Layout:
     numeric = sorted([*numeric, *_unseen_values(table, numeric)])
     found, counters, left_out = find_quantities(table, numeric, subheadings, options.quantity), _counters(table), []
     if found.other:
-        left_out.append(
-            f"{len(found.other):,} other columns of the samples, such as calls and p-values, were left out."
-        )
+        left_out.append(f"{len(found.other):,} other columns of the samples, such as calls or p-values, were left out.")
     if counters:
         left_out.append(f"Rows of counters or totals were left out: {listing(counters.values())}.")
         table = replace(table, rows=[row for row in table.rows if row.number not in counters])

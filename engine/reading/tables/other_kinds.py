@@ -58,7 +58,8 @@ def refuse_other_shapes(table: Table, block: Block) -> None:
     """A long table would pass for a single sample, and tables pasted side by side would mix up their genes."""
     for (left, one), (right, other) in combinations(list(block.text.items())[:8], 2):
         title = table.header[left]
-        if title == table.header[right] and names.is_id(title) and left < block.columns[0] < right and one != other:
+        is_amid_values = left < block.columns[0] < right < block.columns[-1]
+        if is_amid_values and title == table.header[right] and names.is_id(title) and one != other:
             raise InputError(f"{table.name} has two columns “{title}” that differ. Merge its tables by that id first.")
         counts = (len(set(one)), len(set(other))) if len(block.columns) == 1 else (0, 0)
         if min(counts) > 1 and len(set(zip(one, other, strict=True))) == len(one) >= 0.8 * counts[0] * counts[1]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from ...data.names import MISSING
@@ -45,9 +46,9 @@ def parse(table: Table, *, text: Iterable[int] = (), numbers: Sequence[int] = ()
         table.progress(start / len(table.rows))
         rows, values = table.rows[start : start + size], block.values[start : start + size]
         cells = _parse_tidy(table, rows, conversion, values)
-        for column, more in zip(
-            words.values(), _parse_untidy(table, rows, block, values, ragged) if cells is None else cells, strict=True
-        ):
+        if cells is None:
+            cells = _parse_untidy(table, rows, block, values, ragged)
+        for column, more in zip(words.values(), cells, strict=True):
             column += more
         if place := limits.impossible_cell(values):
             raise limits.impossible_value(_cell(table, rows[place[0]], numbers[place[1]]), values[place])
@@ -73,7 +74,8 @@ def parse_text(table: Table) -> list[list[str]]:
 def _parse_tidy(table: Table, rows: list[Row], conversion: csv.ConvertOptions, out: Array) -> list[list[str]] | None:
     """Put the numbers in `out` and return the text, if the rows have equal width, paired quotes and plain numbers."""
     delimiter, count = table.dialect.delimiter, out.shape[1]
-    content = pa.scalar("\n".join([*(row.line for row in rows), ""])).as_buffer()  # pyarrow's own, so it can free it
+    lines = pa.array([[*(row.line for row in rows), ""]], pa.list_(pa.string()))
+    content = pc.binary_join(lines, "\n")[0].as_buffer()  # in pyarrow's memory, which it reuses from batch to batch
     places = list(map(str, range(len(table.header))))
     reading = csv.ReadOptions(column_names=places, use_threads=False, block_size=len(content) + 1)
     try:

@@ -12,7 +12,7 @@ from .text import spread
 
 _MEASURE = (
     r"signal|intensity|values?|expr(?:ession|s)?|counts?|reads|[fr]pkm|tpm|cpm|rsem|abundance|estimate|ratio|raw"
-    r"|normali[sz]ed|avg|average|mean|median|(?:un)?stranded(?:_first|_second)?"
+    r"|normali[sz]ed|avg|average|mean|median|(?:un)?stranded(?:_first|_second)?|norm(?=\))"
     r"|(?:norm|scaled|expected|est|log2?|num|read|rma|mas5?|lfq|uq|[gr]?processed)(?=[\W_]?[scirevt])"
 )
 _QUALITY = (
@@ -92,9 +92,8 @@ def _grid(pairs: dict[int, tuple[str, str]], numeric: set[int], wanted: str | No
         return Quantities()
     samples = {place: sample for place, (sample, quantity) in pairs.items() if quantity == chosen and place in numeric}
     other = {place for place, (sample, quantity) in pairs.items() if sample in columns[chosen] and quantity != chosen}
-    if 2 * len({pairs[place][0] for place in other}) <= len(columns[chosen]) or (
-        "" in columns[chosen] and len(samples) > 1
-    ):
+    are_repeats = "" in columns[chosen] and len(samples) > 1
+    if are_repeats or 2 * len({pairs[place][0] for place in other}) <= len(columns[chosen]):
         return Quantities()
     named = {place: sample or name.partition(".")[0] for place, sample in sorted(samples.items())}
     return Quantities(chosen, (*choices, ""), named, other)

@@ -96,6 +96,7 @@ class Table:
         )
 
     def _has_row_names(self, cells: list[str], width: int, used: int) -> bool:
+        """Whether a header is one cell short because it starts at the second column, and not because one is lost."""
         headings = trimmed(cells)
         count, first = len(headings), self.rows[0]
         if used != count + 1:  # an empty last column looks like a separator at the end of each line
@@ -119,10 +120,8 @@ def find_table(text: Text, is_header: Callable[[list[str]], bool] | None = None)
     """The table under the first line that `is_header` accepts, or else under the first that runs across it."""
     rows = text.rows
     table = Table(text.name, sniff(rows), [], rows, text.progress)
-    head = enumerate(rows[:_PREAMBLE])
-    start = (
-        next((i for i, row in head if is_header(table.dialect.split(row.line[:20_000]))), None) if is_header else None
-    )
+    heads = (table.dialect.split(row.line[:20_000]) for row in rows[:_PREAMBLE])
+    start = next((i for i, cells in enumerate(heads) if is_header(cells)), None) if is_header else None
     if start is None:
         start = next((i + 1 for i, row in enumerate(rows[:-1][:_PREAMBLE]) if _BEGIN.fullmatch(row.line)), 0)
         start += _first_across(replace(table, rows=rows[start:]))

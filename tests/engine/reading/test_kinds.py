@@ -107,6 +107,9 @@ def test_another_quantity_can_be_chosen():
         "SD1 SD2 SD3 CV1 CV2 CV3",
         "P1_norm P1_tum P2_norm P2_tum P3_norm P3_tum",
         "D1_beta D1_alpha D2_beta D2_alpha D3_beta D3_alpha",
+        "Start Early Mid Late End Mock",
+        "AB NO GI ID MN RW",
+        "FC_1 FC_2 HC_1 HC_2 CB_1 CB_2",
         "raw_1 raw_2 raw_3 cooked_1 cooked_2 cooked_3",
     ],
 )
@@ -254,6 +257,7 @@ def test_a_class_may_be_called_like_a_missing_value(classes):
 def test_the_default_class_is_what_the_study_is_about(heading):
     incidental = {"Characteristics[individual]": [1, 2, 3] * 2, "Sex": list("MF") * 3, "scan_date": ["May", "June"] * 3}
     incidental |= {"Label": ["Cy3", "Cy5"] * 3, "lane": list("AB") * 3, "OS_STATUS": ["LIVING", "DECEASED"] * 3}
+    incidental |= {"AvgSpotLen": [100, 150] * 3, "type": ["single-read", "paired-end"] * 3}
     assert read(LOGS, sheet(**{"Assay Name": SAMPLES, **incidental, heading: CLASSES}))[0].label == heading
 
 
@@ -390,6 +394,56 @@ def test_statistics_beside_the_samples_are_annotations():
     assert_holds(read(LOGS.assign(logFC=1.5, AveExpr=7.1, t=2.2, **{"P.Value": 0.1}, B=-3.3))[0], LOGS)
 
 
+@pytest.mark.parametrize(
+    "headings", [["mean_wt", "mean_ko"], ["Average wt", "t-test"], ["F", "adj.P.Val"], ["Avg Count", "%CV"], ["FC"]]
+)
+def test_figures_worked_out_from_the_samples_are_not_samples(headings):
+    assert_holds(read(LOGS.assign(**dict.fromkeys(headings, LOGS.mean(axis=1))))[0], LOGS)
+
+
+@pytest.mark.parametrize("corner", ["Tag", "miRNA"])
+def test_numbers_may_name_the_samples_of_counts(corner):
+    frame = COUNTS.set_axis(["1043", "877", "2210", "15", "96", "412"], axis=1).rename_axis(corner)
+    assert_holds(read(frame)[0], frame)
+
+
+def test_a_class_called_ambiguous_is_not_a_counter():
+    frame = LOGS.T.set_axis(pd.RangeIndex(6, name="id"))
+    frame.insert(0, "diagnosis", ["a", "ambiguous"] * 3)
+    assert labels(read(frame)[0]) == ["a", "ambiguous"] * 3
+
+
+def test_the_header_and_the_classes_may_start_with_a_hash():
+    top = "\t".join(["#NAME", *SAMPLES]) + "\n" + "\t".join(["#CLASS", *CLASSES]) + "\n"
+    data, _ = read(top + LOGS.to_csv(sep="\t", header=False))
+    assert_holds(data, LOGS)
+    assert labels(data) == CLASSES
+
+
+def test_tables_pasted_side_by_side_must_list_the_same_genes():
+    def pasted(step):
+        halves = LOGS.iloc[:, :3].reset_index(), LOGS.iloc[::step, 3:].reset_index()
+        return pd.concat(halves, axis=1).to_csv(index=False)
+
+    assert_holds(read(pasted(1))[0], LOGS)
+    with pytest.raises(InputError, match="two columns “gene” that differ"):
+        read(pasted(-1))
+
+
+def test_a_later_sheet_of_batches_does_not_replace_the_classes():
+    data, _ = read(LOGS, sheet(sample=SAMPLES, group=CLASSES), sheet(sample=SAMPLES, batch=list("AB") * 3))
+    assert labels(data) == CLASSES and "batch" in data.samples
+
+
+def test_classes_in_the_merged_cells_of_a_sheet():
+    assert labels(read(LOGS, sheet(sample=SAMPLES, group=["wild", "", "", "mutant", "", ""]))[0]) == CLASSES
+
+
+def test_a_sheet_may_have_decimal_commas():
+    rows = pd.DataFrame({"sample": SAMPLES, "group": CLASSES, "weight": [57.7, 60, 61.25, 70.1, 80.5, 66.6]})
+    assert list(read(LOGS, rows.to_csv(sep=";", decimal=",", index=False))[0].samples["weight"]) == list(rows["weight"])
+
+
 def test_orange_prefixes_and_several_flags():
     frame = LOGS.T.assign(kind=CLASSES, age=50.5, skip=1.5).reset_index()
     prefixed = frame.set_axis(["mS#name", *(f"C#{gene}" for gene in GENES), "cD#kind", "mC#age", "i#skip"], axis=1)
@@ -442,6 +496,12 @@ def test_a_scan_subtracts_the_background_that_it_has_and_ends_with_its_table(hea
     scan = read_scan(upload(f"Spot\tName\t{headings}\tFLAG\n{SPOTS}{end}"))
     assert (list(scan.green), list(scan.red)) == ([90, 91, 92], [180, 181, 182])
     assert list(scan.bad) == [False, *["CH1" in headings] * 2]
+
+
+def test_a_scan_whose_points_may_group_thousands_is_refused():
+    spots = "".join(f"g{i}\t{i + 1}.25{i}\t{100 + i}\t{300 + i}\t20\n" for i in range(8))
+    with pytest.raises(InputError, match=r"1\.250 could also be over a thousand"):
+        read_scan(upload(f"Name\tF532 Mean\tB532 Median\tF635 Mean\tB635 Median\n{spots}"))
 
 
 @pytest.mark.parametrize(

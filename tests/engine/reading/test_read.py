@@ -137,6 +137,13 @@ def test_a_long_table_agrees_with_pandas_and_finds_a_late_accent():
     assert values.columns[-1] == "Müller"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(("top", "rows"), [("É", 1), ("# charset=windows-1252\n", 1), ("", 11_000)])
+def test_a_single_accent_survives_in_each_encoding(encoding, top, rows):
+    text = top + "gene\tnote\tA\tB\n" + f"g1\t{'x' * 1000}\t1\t2\n" * rows + "Müller\tx\t3\t4\n"
+    assert read(text.encode(encoding)).values.columns[-1] == "Müller"
+
+
 @pytest.mark.parametrize("labels", [CLASSES, [1, 2] * 3])
 @pytest.mark.parametrize("position", [0, 12])
 @pytest.mark.parametrize("title", ["class", "y"])

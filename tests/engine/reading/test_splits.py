@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine import fit_predictor, make_model
 from engine.data.read import AmbiguousFileError, ReadOptions, add_labels, read_expression, read_files
 from engine.errors import InputError
 
@@ -67,6 +68,26 @@ def test_test_samples_do_not_take_the_labels_of_their_namesakes(tested, expected
     assert labels(both) == "TTNN" + "NTNTN"[: len(tested)]
 
 
+@pytest.mark.parametrize(("trained", "tested", "listed"), [("ABCDEF", "ABCD", "ABCD"), ("ABCD", "ABCDEF", "ABCDEFGH")])
+def test_labels_named_for_training_never_go_to_test_namesakes(trained, tested, listed):
+    rows = sheet(listed, "TN" * (len(listed) // 2))
+    data, _ = read(ReadOptions(test_file="b"), a=matrix(trained), b=matrix(tested), training_labels=rows)
+    assert labels(data) == "TNTN------"
+
+
+def test_a_training_sheet_that_lacks_a_row_still_labels_the_training_set():
+    data, _ = read(train=matrix("ABCDEF"), test=matrix("ABC"), labels=sheet("ABCDE", "TNTNT"))
+    assert labels(data) == "TNTNT----"
+
+
+def test_one_sheet_for_two_sets_with_the_same_names_is_not_joined_crosswise():
+    files = {"train": matrix("ABCD"), "test": matrix("ABCD")}
+    rows = sheet("ABCDABCD", "TTNNNTNT")
+    assert labels(read(**files, labels=rows.assign(set=["train"] * 4 + ["test"] * 4))[0]) == "TTNNNTNT"
+    with pytest.raises(InputError, match="training samples first"):
+        read(**files, labels=rows.assign(set=["test"] * 4 + ["train"] * 4))
+
+
 @pytest.mark.parametrize("second", ["NT", "NTTN"])
 def test_the_training_cls_and_then_the_test_cls(second):
     data, _ = read(train=matrix("ABCD"), test=matrix("EFGH"[: len(second)]))
@@ -124,3 +145,14 @@ def test_gds507_keyed_by_symbol_in_either_order(shared):
     frame = data.values.T.set_axis(data.genes["Gene symbol"])
     forwards, backwards = (read(train=frame.iloc[:, :11], test=frame.iloc[::step, 11:])[0] for step in (1, -1))
     pd.testing.assert_frame_equal(forwards.values, backwards.values)
+
+
+def test_gds507_keyed_by_symbol_gets_the_same_calls_with_its_rows_reversed(shared):
+    data = read_expression(shared / "files/expression/GDS507.soft.gz")
+    frame, truth = data.values.T.set_axis(data.genes["Gene symbol"]), data.samples["disease state"]
+    tested = truth.groupby(truth).tail(3).index
+    train = read(train=frame.drop(columns=tested))[0]
+    predictor = fit_predictor(make_model("panel-ridge"), train.values, truth.drop(tested))
+    forwards, backwards = (predictor.predict(read(new=frame[tested][::step])[0].values) for step in (1, -1))
+    pd.testing.assert_frame_equal(forwards, backwards)
+    assert list(forwards["call"]) == list(truth[tested])

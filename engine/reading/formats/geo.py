@@ -1,4 +1,4 @@
-"""GEO's series matrix."""
+"""GEO's series matrix and its DataSet SOFT file."""
 
 import re
 from collections import defaultdict
@@ -7,10 +7,11 @@ from ...errors import InputError
 from ..assemble import Parsed
 from ..options import Reading
 from ..tables.parse import parse_matrix
-from ..tables.table import trimmed
+from ..tables.table import Table, table_at, trimmed
 from ..tables.text import Text
-from .soft import credit, fields_and_table
 
+_TABLE_START = re.compile(r'"?ID_REF\b', re.I)
+_TABLE_END = re.compile(r'"?!\w*_table_end', re.I)
 _SAMPLE_FIELDS = ("title", "source_name_ch1", "source_name_ch2", "platform_id")
 _KEY = r"[^\W\d][^:=;,|]{0,60}"
 _PAIR = re.compile(r"([^:]+):(?!//)(.*)|([^=(]{1,60})=(.*)", re.S)
@@ -24,7 +25,7 @@ def is_series(lines: list[str]) -> bool:
 
 def read_series(text: Text) -> Parsed:
     """Read a series matrix, with a sample annotation for each key of the characteristics."""
-    preamble, table = fields_and_table(text)
+    preamble, table = _fields_and_table(text)
     if not table.rows:
         raise InputError(
             f"{text.name} describes {len(table.header) - 1:,} samples but has no table of values, as is usual for "
@@ -35,9 +36,9 @@ def read_series(text: Text) -> Parsed:
     fields = [(cells[0].lower().lstrip("!"), cells[1:]) for cells in split if cells]
     first = {key: cells[0] for key, cells in reversed(fields) if cells}
     platforms = [cells[0] for key, cells in fields if key == "series_platform_id" and cells]
-    named = [platform for platform in platforms if len(platforms) == 1 or f"{platform}_" in text.name]
-    platform = first.get("sample_platform_id") or "".join(named[:1])
-    source = credit(first.get("series_geo_accession", ""), platform, first.get("series_title", ""))
+    named = (platform for platform in platforms if len(platforms) == 1 or f"{platform}_" in text.name)
+    platform = first.get("sample_platform_id") or next(named, "")
+    source = _credit(first.get("series_geo_accession", ""), platform, first.get("series_title", ""))
     about_samples = _annotations(fields, table.header[1:])
     return Parsed(Reading(format="GEO series matrix"), block, table.header, about_samples, id_column=0, source=source)
 
@@ -79,3 +80,55 @@ def _characteristics(cells: list[str], unkeyed: int) -> list[list[tuple[str, str
                 pairs.append((f"characteristics {number}".removesuffix(" 1"), part.strip()))
         found.append(pairs)
     return found
+
+
+def is_soft(lines: list[str]) -> bool:
+    """A section line stands at the top."""
+    return any(re.match(r'"?\^(database|dataset|series|sample|platform|annotation)\b', s, re.I) for s in lines[:8])
+
+
+def read_gds(text: Text) -> Parsed:
+    """Read a DataSet, with a sample annotation for each type of subset."""
+    starts = {line.lower().lstrip('"')[:8] for line in text.head}
+    if "^annotat" in starts:
+        raise InputError(f"{text.name} is a platform's table of genes, with no values. Give it under Add gene symbols.")
+    if "^dataset" not in starts:
+        raise InputError(
+            f"{text.name} is a SOFT file of a series, sample or platform, with no single matrix. "
+            "Use the series matrix file or a GDS file instead."
+        )
+    preamble, table = _fields_and_table(text)
+    header = table.header
+    block = parse_matrix(table, text=[i for i, title in enumerate(header) if not title.upper().startswith("GSM")])
+    sections: list[dict[str, str]] = [{}]
+    for line in preamble:
+        key, _, value = line.strip('\t,;" ').partition("=")  # a spreadsheet pads and quotes these lines
+        if key.startswith("^"):
+            sections.append({})
+        sections[-1][key.strip().lower()] = value.strip()
+    subsets: dict[str, dict[str, str]] = defaultdict(dict)
+    for section in sections:
+        for sample in re.findall(r"\w+", section.get("!subset_sample_id", "")):
+            subsets[section.get("!subset_type") or "subset"][sample] = section.get("!subset_description", "")
+    facts = {key: value for section in sections for key, value in section.items()}
+    if "IDENTIFIER" in header and "Gene symbol" not in header:
+        header[header.index("IDENTIFIER")] = "Gene symbol"
+    about_samples = {kind: [labels.get(header[i], "") for i in block.columns] for kind, labels in subsets.items()}
+    source = _credit(*(facts.get(key, "") for key in ("^dataset", "!dataset_platform", "!dataset_title")))
+    return Parsed(Reading(format="GEO DataSet"), block, header, about_samples, id_column=0, source=source)
+
+
+def _fields_and_table(text: Text) -> tuple[list[str], Table]:
+    """The lines above the table, and the table up to the end marker, which a file with a begin marker must have."""
+    start = next((place for place, row in enumerate(text.rows) if _TABLE_START.match(row.line)), None)
+    if start is None:
+        raise InputError(f"{text.name} ends before its table of values, which starts with ID_REF. It may be cut short.")
+    preamble, rows = [row.line for row in text.rows[:start]], text.rows[start:]
+    end = next((place for place, row in enumerate(rows) if _TABLE_END.match(row.line)), None)
+    if end is None and any("_table_begin" in line.lower() for line in preamble):
+        raise InputError(f"{text.name} is cut short: its table has no end marker. Download it again.")
+    return preamble, table_at(text, rows[:end])
+
+
+def _credit(accession: str, platform: str, title: str) -> str:
+    return " ".join(filter(None, ("NCBI GEO", accession, platform and f"({platform})"))) + (title and f": {title}")
