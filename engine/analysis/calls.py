@@ -87,7 +87,7 @@ def call_samples(
 ) -> Calls:
     """Call `new`, aligned if `choices` say so. `copies` are those of its samples that were also trained on."""
     known = choices.known(new.values.index, predictor.classes)
-    table = predictor.predict(new, align=choices.align, known=known, batch=batch)
+    table = predictor.predict(new, align=choices.align, known=known, scale=new.scale, batch=batch)
     column, labels = own_labels(new, predictor.classes, predictor.provenance.label)
     rows, source = table.assign(label=labels), predictor.provenance
     opening = f"{source.method}, trained on {sum(source.class_sizes):,} samples, calls "

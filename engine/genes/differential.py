@@ -67,7 +67,7 @@ def differential_expression(
     roles = [_annotation(data, name)[used] if name else None for name in (subject, batch)]
     others = pd.DataFrame({name: data.samples.get(name, _annotation(data, name))[used] for name in covariates if name})
     design = gene_design(classes, tested, roles[0], roles[1], others)
-    logs = log_scale(values, classes, value_kind(values, scale))
+    logs = log_scale(values, classes, value_kind(values, data.scale if scale == "auto" else scale))
     table = compare_genes(values, logs, design, tested).set_axis(data.values.columns)
     table.insert(0, "symbol", data.symbols)
     held_out = ("The samples of the test set are held out.",) * bool(split)

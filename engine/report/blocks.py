@@ -1,6 +1,6 @@
 """What a report is made of. All text is plain, and is escaped when it is rendered."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -17,6 +17,10 @@ class Heading:
 class Note:
     text: str
     is_warning: bool = False
+
+
+def warning(text: str) -> Note:
+    return Note(text, is_warning=True)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Table:
 
 Block = str | Heading | Note | Formula | Headline | Charts | Table
 """Plain text is a paragraph."""
+Blocks = Iterator[Block]
 
 
 @dataclass(frozen=True)

@@ -2,44 +2,30 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import joblib
-from tqdm import tqdm
 
 from ..engine import (
     MODEL_EXTENSION,
     AmbiguousFileError,
-    Analysis,
     Calls,
-    ExpressionData,
     InputError,
     OtherStudyError,
     PredictionChoices,
-    Progress,
-    ReadOptions,
-    Settings,
     add_symbols,
     call_samples,
     file_name,
-    is_public,
-    load_public,
     model_description,
-    open_analysis,
     open_model,
     read_files,
-    read_study,
     save_analysis,
     to_csv,
-    with_choice,
 )
-
-T = TypeVar("T")
-Choices = Mapping[str, Sequence[str] | None]
+from .terminal_input import Choices, chosen_analysis, load, read_options, say
 
 
 def carry_out(options: Namespace, choices: Choices) -> None:
@@ -64,72 +50,36 @@ def _run(options: Namespace, choices: Choices) -> None:
     model_file, saved = options.out / f"model{MODEL_EXTENSION}", options.out / file_name(analysis.data)
     _check_not_given([saved], options)
     options.out.mkdir(parents=True, exist_ok=True)
-    _say(analysis.overview.sentence())
+    say(analysis.overview.sentence())
     title, result = analysis.performance.model.declaration.title, analysis.performance.evaluation
     figures = (f"{label}: {figure[0]}." for label, figure in analysis.comparison.figures(result).items())
-    _say(" ".join([analysis.comparison.sentence(title, result), *figures]))
+    say(" ".join([analysis.comparison.sentence(title, result), *figures]))
     tests = analysis.studies.external()
     for test in filter(lambda test: test.evaluation, tests):
-        _say(test.sentence)
-    _say("Comparing the methods and writing the report.")
+        say(test.sentence)
+    say("Comparing the methods and writing the report.")
     contents = {options.out / "report.html": analysis.report().encode(), saved: save_analysis(analysis)}
     contents |= {options.out / f"{name}.csv": to_csv(table) for name, table in analysis.tables().items()}
     _check_not_given(list(contents), options)
     for path, content in contents.items():
         path.write_bytes(content)
     for warning in analysis.report_contents.warnings:
-        _say(f"Note: {warning}")
+        say(f"Note: {warning}")
     if not analysis.studies.is_aligned and not all(test.evaluation for test in tests):
-        _say("If each other study holds more than one class, add --align.")
+        say("If each other study holds more than one class, add --align.")
     model_file.write_bytes(analysis.prediction.model_file())  # last, since a study can be too small for one
-    _say(f"{model_file.name}: {analysis.prediction.privacy()}")
-    _say(f"Wrote report.html, {model_file.name}, {saved.name} and {len(contents) - 2} tables to {options.out}.")
+    say(f"{model_file.name}: {analysis.prediction.privacy()}")
+    say(f"Wrote report.html, {model_file.name}, {saved.name} and {len(contents) - 2} tables to {options.out}.")
     if options.new:
         _say_calls(analysis.prediction.calls())
 
 
-def chosen_analysis(options: Namespace, choices: Choices) -> Analysis:
-    first, reading = options.files[0], _read_options(options.read)
-    if len(options.files) == 1 and first.lower().endswith(".arraylab"):
-        analysis = open_analysis(first)
-    else:
-        dataset = first if _is_public(options.files) else "private"
-        analysis = Analysis(_load(options.files, reading, read_study), Settings(dataset, reading=reading))
-    given = {key: [value for own, value in options.set if own == key] for key, _ in options.set}
-    given |= {key: list(texts) for key, texts in choices.items() if texts}
-    settings = replace(analysis.settings, prediction=_alignment(options, analysis))
-    for key, texts in sorted(given.items()):  # a preset comes before the changes to it
-        settings = with_choice(settings, key, texts)
-    return Analysis(
-        add_symbols(analysis.data, options.symbols) if options.symbols else analysis.data,
-        settings,
-        _load(options.new, ReadOptions(), read_files) if options.new else analysis.new_samples,
-        (*analysis.other_studies, *(_load(files, ReadOptions(), read_study) for files in options.study)),
-        watcher=_watched,
-        n_jobs=-1 if options.scheduler else options.jobs,
-    )
-
-
-def _alignment(options: Namespace, saved: Analysis) -> PredictionChoices:
-    """A saved analysis's word on alignment covers only its own samples, and `--align` only those that are brought."""
-    choices = saved.settings.prediction
-    if options.new:
-        choices = replace(choices, align=False, anchors=())
-    if options.study:
-        choices = replace(choices, align_studies=False)
-    if not options.align:
-        return choices
-    of_studies = bool(options.study) or (bool(saved.other_studies) and not options.new)
-    of_new = bool(options.new) or not of_studies
-    return replace(choices, align=choices.align or of_new, align_studies=choices.align_studies or of_studies)
-
-
 def _predict(options: Namespace) -> None:
     predictor = open_model(options.model)
-    _say(model_description(predictor))
+    say(model_description(predictor))
     if options.strictness is not None:
         predictor = replace(predictor, strictness=options.strictness)
-    new = _load(options.files, _read_options(options.read), read_files)
+    new = load(options.files, read_options(options.read), read_files)
     new = add_symbols(new, options.symbols) if options.symbols else new
     choices = PredictionChoices(options.align, tuple(map("=".join, options.anchor)))
     if len(choices.known(new.samples.index, predictor.classes)) < len(options.anchor):
@@ -141,32 +91,9 @@ def _predict(options: Namespace) -> None:
         _check_not_given([options.out], options)
         options.out.parent.mkdir(parents=True, exist_ok=True)
         options.out.write_bytes(table)
-        _say(f"Wrote {options.out}.")
+        say(f"Wrote {options.out}.")
     else:
         print(table.decode("utf-8-sig"), end="")
-
-
-def _is_public(names: Sequence[str]) -> bool:
-    return len(names) == 1 and not Path(names[0]).is_file() and is_public(names[0])
-
-
-def _load(names: Sequence[str], options: ReadOptions, read: Callable[..., tuple]) -> ExpressionData:
-    """A named set or an accession, or else files, with a few lines on what was understood of them."""
-    if _is_public(names):
-        return _watched("Downloading", lambda progress: load_public(names[0], progress=progress))
-    data, reading = _watched("Reading", lambda progress: read(names, options=options, progress=progress))
-    _say("\n  ".join([data.name, *(f"{heading}: {line}" for heading, line in reading.summary(data).items())]))
-    return data
-
-
-def _read_options(answers: Sequence[tuple[str, str]]) -> ReadOptions:
-    known = [option.name for option in fields(ReadOptions)]
-    if unknown := [name for name, _ in answers if name not in known]:
-        raise InputError(f"--read has no option “{unknown[0]}”. Its options are: {', '.join(known)}.")
-    settings = Settings()
-    for name in dict(answers):
-        settings = with_choice(settings, f"reading.{name}", [value for own, value in answers if own == name])
-    return settings.reading
 
 
 def _check_not_given(paths: Sequence[Path], options: Namespace) -> None:
@@ -194,16 +121,5 @@ def _cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def _watched(label: str, work: Callable[[Progress], T]) -> T:
-    """Do `work`, with a bar in a terminal once it has taken a moment."""
-    look = "{desc} {percentage:3.0f}% |{bar:30}| {remaining} to go"
-    with tqdm(desc=label, total=1, bar_format=look, delay=0.5, leave=False, disable=None) as bar:
-        return work(lambda share: bar.update(min(share, 1) - bar.n))
-
-
 def _say_calls(calls: Calls) -> None:
-    _say("\n".join((calls.verdict, *calls.notes)))
-
-
-def _say(text: str) -> None:
-    tqdm.write(text, file=sys.stderr)
+    say("\n".join((calls.verdict, *calls.notes)))

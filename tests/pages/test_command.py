@@ -6,7 +6,7 @@ from dask.distributed import LocalCluster
 
 from engine import open_analysis, open_model, read_expression, save_analysis
 from pages.command import main, parser
-from pages.ui import terminal
+from pages.ui.terminal_input import chosen_analysis
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_a_saved_analysis_gives_the_same_tables_on_two_processes_and_on_a_cluste
 def test_the_word_on_alignment_covers_only_the_samples_that_it_was_given_for(files, matrix):
     def alignment(line):
         options = parser().parse_args(f"run {line} --out out".split())
-        choices = (analysis := terminal.chosen_analysis(options, {})).settings.prediction
+        choices = (analysis := chosen_analysis(options, {})).settings.prediction
         (files / "last.arraylab").write_bytes(save_analysis(analysis))
         return choices.align, choices.align_studies
 

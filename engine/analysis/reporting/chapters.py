@@ -1,6 +1,6 @@
 """The report on one chosen model. A chapter that cannot be written says why, and holds up no other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
 import pandas as pd
@@ -8,20 +8,15 @@ import pandas as pd
 from ...errors import InputError
 from ...figures.results import roc_chart
 from ...prediction.guards import plain_reason
-from ...report.blocks import Block, Charts, Formula, Heading, Headline, Note, Report, Table
+from ...report.blocks import Block, Blocks, Charts, Heading, Headline, Note, Report, Table, warning
 from ...types import Progress
-from ...wording import counted
 from ..calls import PERCENT, TYPICALITY
 from ..sections.all import Sections
 from ..versions import software
-from . import methods_text
+from . import gene_chapters, methods_text
 from .cohort_tables import cohort_table, exclusions
 
-Blocks = Iterator[Block]
 Chapter = Callable[[Sections], Blocks]
-
-_GENE_ROWS, _MARKER_ROWS = 25, 40
-_MINOR_COLUMNS = ["Significant", "Moderated t", "Moderated F", "Mean log2 value"]
 
 
 def write_report(analysis: Sections, progress: Progress) -> Report:
@@ -41,12 +36,8 @@ def _written(title: str, chapter: Chapter, analysis: Sections) -> list[Block]:
         for block in chapter(analysis):
             blocks.append(block)
     except InputError as error:
-        blocks.append(_warning(f"“{title}” could not be completed. {plain_reason(error)}"))
+        blocks.append(warning(f"“{title}” could not be completed. {plain_reason(error)}"))
     return blocks
-
-
-def _warning(text: str) -> Note:
-    return Note(text, is_warning=True)
 
 
 def _summary(analysis: Sections) -> Blocks:
@@ -81,7 +72,7 @@ def _model(analysis: Sections) -> Blocks:
 def _performance(analysis: Sections) -> Blocks:
     section = analysis.performance
     if section.evaluation.is_confounded:
-        yield _warning("Class and batch cannot be told apart, so all of these figures may reflect the batch alone.")
+        yield warning("Class and batch cannot be told apart, so all of these figures may reflect the batch alone.")
     yield section.threshold_sentence() if section.positive else "Each class is measured against all the others."
     yield _measures_table("performance", section.measures())
     within = " With batches, the figures are measured within them." * (section.evaluation.batches is not None)
@@ -108,13 +99,13 @@ def _external(analysis: Sections) -> Blocks:
     if not analysis.other_studies:
         yield "No other study was given. Until the model is tested on one, its accuracy elsewhere is not known."
         return
-    yield from map(_warning, section.problems)
+    yield from map(warning, section.problems)
     if len(section.names) < 2:
         return
     yield f"{section.genes.sentence} The model was trained again on those genes, at the same settings."
     for number, test in enumerate(section.external(), 1):
         yield Heading(test.test)
-        yield test.sentence if test.evaluation else _warning(test.sentence)
+        yield test.sentence if test.evaluation else warning(test.sentence)
         if result := test.evaluation:
             yield Headline(test.figures)
             yield _measures_table(f"external-{number}-performance", analysis.performance.measures(result))
@@ -125,55 +116,10 @@ def _external(analysis: Sections) -> Blocks:
     yield Charts(section.alignment_charts())
 
 
-def _signature(analysis: Sections) -> Blocks:
-    section = analysis.signature
-    if section.model.method != analysis.performance.model.method:
-        yield "This is a second, smaller model, for when only a few genes can be measured."
-    size = counted(len(section.table), "gene")
-    yield analysis.comparison.sentence(f"A signature of {size}, chosen afresh in each fold,", section.evaluation)
-    yield from map(_warning, section.cautions)
-    yield Charts([section.curve_chart(), section.weights_chart()])
-    table = _without_blank_columns(section.table)
-    in_formula = [name for name in table if name.startswith("Weight for ")]
-    yield Table("signature", table, ["Folds that chose it"], shown=table.drop(columns=in_formula))
-    yield Formula(section.formula)
-    yield section.instructions
-    if analysis.performance.threshold:
-        yield "The formula and the accuracy in this chapter are for the likeliest class, not for the chosen threshold."
-
-
-def _genes(analysis: Sections) -> Blocks:
-    section = analysis.genes
-    yield section.sentence
-    yield from map(_warning, section.cautions)
-    yield Charts([section.volcano_chart()])
-    table = _without_blank_columns(section.table())
-    yield Table("genes", table, most_rows=_GENE_ROWS, shown=table.drop(columns=_MINOR_COLUMNS, errors="ignore"))
-    if section.significant.any() and (analysis.data.symbols != "").any():
-        yield Heading("Biological processes")
-        yield section.enrichment_sentence()
-        if len(section.enriched()):
-            yield Charts([section.enrichment_chart()])
-            yield Table("enrichment", section.enrichment_table(), most_rows=10)
-
-
-def _markers(analysis: Sections) -> Blocks:
-    yield (
-        "Each class's best marker comes first, then each one's second best. The score is the class's distance from the "
-        "mean of the classes, in standard deviations within classes."
-    )
-    yield Charts([analysis.comparison.marker_chart()])
-    yield Table("markers", analysis.comparison.markers(), ["Folds that chose it"], most_rows=_MARKER_ROWS)
-
-
-def _without_blank_columns(table: pd.DataFrame) -> pd.DataFrame:
-    return table.loc[:, (table.notna() & (table != "")).any()]
-
-
 def _comparison(analysis: Sections) -> Blocks:
     section = analysis.comparison
     yield f"{section.headline()[1]} The highest of several scores is a little optimistic."
-    yield from map(_warning, section.failure_notes())
+    yield from map(warning, section.failure_notes())
     yield Charts([section.leaderboard_chart()])
     table = section.leaderboard_table().drop(columns="Seconds")
     yield Table("leaderboard", table, [name for name in table if name not in ("ROC area", "p against the best")])
@@ -219,9 +165,9 @@ _CHAPTERS: dict[str, Chapter] = {
     "Model": _model,
     "Performance": _performance,
     "External validation": _external,
-    "Signature": _signature,
-    "Genes": _genes,
-    "Markers": _markers,
+    "Signature": gene_chapters.signature,
+    "Genes": gene_chapters.genes,
+    "Markers": gene_chapters.markers,
     "Comparison": _comparison,
     "Held-out probabilities": _held_out,
     "Predictions": _predictions,

@@ -153,7 +153,7 @@ class StudiesSection(Section):
         return [name for name in self.names if name != test] if train == ALL_OTHERS else [train]
 
     def _scale(self, name: str) -> str:
-        return self.analysis.settings.scale if name == self.names[0] else "auto"
+        return self.analysis.settings.scale if name == self.names[0] else self.studies[name].data.scale
 
     def _values(self, name: str, rows: Array) -> pd.DataFrame:
         return self.studies[name].data.values.iloc[rows, self.genes.columns[name]].set_axis(self.genes.names, axis=1)

@@ -16,7 +16,7 @@ from engine.prediction.model_file import open_model
 
 
 def made_up(values, labels, **annotations):
-    values = pd.DataFrame(values).rename(index="s{}".format, columns="g{}_at".format)
+    values = pd.DataFrame(values).rename(index="s{}".format, columns="g{}".format)
     samples = pd.DataFrame({"class": labels, **annotations}, values.index).astype("str")
     return ExpressionData(values, samples, pd.DataFrame(index=values.columns), label="class")
 
@@ -77,6 +77,12 @@ def test_a_test_set_is_never_learned_from(make_classes):
     assert "held out" in one.genes.method
 
 
+def test_whole_numbers_under_probe_ids_are_not_tested_as_counts(counts):
+    values = counts.values.add_suffix("_at")
+    probes = ExpressionData(values, counts.samples, pd.DataFrame(index=values.columns), label="class")
+    pd.testing.assert_frame_equal(differential_expression(probes), differential_expression(probes, scale="linear"))
+
+
 def test_a_handful_of_genes_and_a_signature_at_chance_are_flagged(make_classes):
     analysis = Analysis(made_up(*make_classes((10, 10), 20, effect=0)))
     assert "only 20 genes" in analysis.genes.cautions[0]
@@ -129,7 +135,7 @@ def test_every_chart_is_valid_with_gaps_and_hostile_names(make_classes):
     data = made_up(X, np.char.add("<b>", y))
     for analysis in (Analysis(data), Analysis(replace(data, outsiders=("<b>C",)))):
         genes, signature = analysis.genes, analysis.signature
-        charts = genes.volcano_chart(genes.find()), genes.heatmap_chart(), genes.gene_chart("g299_at")
+        charts = genes.volcano_chart(genes.find()), genes.heatmap_chart(), genes.gene_chart("g299")
         for chart in (*charts, signature.curve_chart(), signature.weights_chart(), signature.heatmap_chart()):
             assert go.Figure(chart).data
             assert "<b>" not in str(chart)
