@@ -67,27 +67,3 @@ def batch_sentence(result: Evaluation, cohort: Cohort) -> str:
     if counted < tested:
         sentence += f" Only {counted} of the {tested} samples are in batches with two classes or more."
     return sentence
-
-
-def statistics_text(cohort: Cohort) -> str:
-    """The measure, its interval and the paired test, for the methods section of a paper."""
-    sentences = ["Performance is the balanced accuracy of the pooled held-out calls."]
-    if batch := cohort.design.batch:
-        sentences.append(
-            f"It was measured within each batch (“{batch}”) that held two classes or more, and averaged over those "
-            "batches with weights in proportion to their precision, so that a rule that knows only the batch scores "
-            "chance."
-        )
-    if len(cohort.study.folds) > 1:
-        sentences += [
-            "Its 95% interval is Wilson's, on half the effective number of samples, as folds share training samples.",
-            "Each method was compared with the best by a modified McNemar test, weighted as the accuracy is, whose "
-            "variance is widened for the training samples that folds share, with Holm's correction.",
-        ]
-    else:
-        sentences += [
-            "Its 95% interval is Clopper and Pearson's, on the effective number of test samples.",
-            "Each method was compared with the best by McNemar's exact test, weighted as the accuracy is, with Holm's "
-            "correction.",
-        ]
-    return " ".join(sentences)

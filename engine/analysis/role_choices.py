@@ -7,11 +7,20 @@ import pandas as pd
 from ..cache import cached_property
 from ..data.annotations import as_text, is_numeric, levels
 from ..data.expression import ExpressionData
-from ..data.name_parts import CROSS, NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived_name, source_and_part
+from ..data.name_parts import (
+    CROSS,
+    NAME_PARTS,
+    SAMPLE_NAME,
+    annotation,
+    crossed_names,
+    date_parts,
+    derived_name,
+    source_and_part,
+)
 from ..data.roles import memo, propose_roles, split_columns, split_sides
-from ..steps.counts import MIN_READS, PRIOR_COUNT
 from ..wording import counted, listing
 from .design import Design
+from .design_text import preparation_text as preparation_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +41,8 @@ class RoleChoices:
     def table(self) -> pd.DataFrame:
         design = self.design
         roles = dict.fromkeys(design.covariates or (), "Covariate") | {design.split: "Training or test set"}
-        roles |= {design.subject: "Subject", design.batch: "Batch", design.label: "Class"}
+        roles |= dict.fromkeys((design.batch, *crossed_names(self.data, design.batch or "")), "Batch")
+        roles |= {design.subject: "Subject", design.label: "Class"}
         rows = [(name, roles.get(name, ""), *_described(column)) for name, column in self.annotations.items()]
         table = pd.DataFrame(rows, columns=["Annotation", "Role", "Type", "Values"])
         return table.sort_values("Role", key=lambda role: role == "", kind="stable", ignore_index=True)
@@ -109,21 +119,3 @@ def _described(column: pd.Series) -> tuple[str, str]:
     if is_numeric(column):
         return "Numbers", f"{column.min():g} to {column.max():g}{gaps}"
     return "Text", listing(levels(as_text(column)), 3, quoted=False) + gaps
-
-
-def preparation_text(design: Design, kind: str, correct_batches: bool) -> str:
-    sentences = []
-    if kind == "counts":
-        sentences.append(
-            f"In each training fold, genes were kept if they had about {MIN_READS} reads in most of as many samples as "
-            "the smallest class has (Chen et al., F1000Research 5:1438, 2016). Libraries were sized by TMM against the "
-            "mean training sample (Robinson and Oshlack, Genome Biology 11:R25, 2010), and counts were turned into "
-            f"log2 counts per million with a prior count of {PRIOR_COUNT}. Where the training classes differed in "
-            "depth (F-test, p < 0.01), libraries were first thinned at random to a common depth."
-        )
-    if design.batch and correct_batches:
-        sentences.append(
-            f"The effects of “{design.batch}” were estimated in each training fold by ComBat, with the class in the "
-            "model (Johnson et al., Biostatistics 8:118, 2007), and were removed without using any sample's own label."
-        )
-    return " ".join(sentences)

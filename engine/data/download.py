@@ -12,9 +12,6 @@ from platformdirs import user_cache_dir
 from ..errors import InputError
 from ..types import Progress, no_progress
 
-T = 20.0  # seconds of silence from the server
-TRIES = 3
-
 T = TypeVar("T")
 
 

@@ -18,8 +18,8 @@ from .likeness import Likeness
 from .name_parts import CROSS, NAME_PARTS, SAMPLE_NAME, annotation, date_parts, derived_name
 
 PAIRING = 3.0  # standard errors by which a subject's samples are more alike than strangers'
-BLAND_BATCH, UNNAMED_BATCH = 0.03, 0.15  # shares of the variance within classes
-_BEYOND_CHANCE = 2  # a random grouping explains about 1/n of the variance, and seldom 2/n more
+UNNAMED_BATCH = 0.15  # of the variance within classes
+BLAND_BATCH = 1.2  # the same, times the count of samples: about two standard errors of what a random grouping explains
 _MOST_NAME_COLUMNS = 4
 _BATCH_PARTS = ("first part", "last part", "leading letters")
 
@@ -154,7 +154,7 @@ class _Proposer:
         """A subtype lies within one class, where a batch holds several."""
         if not _is_in_batches(cells) or (self.labels.groupby(cells).transform("nunique") > 1).mean() < 0.3:
             return False
-        least = min(BLAND_BATCH, _BEYOND_CHANCE / len(cells)) if role_names.is_bland(name) else UNNAMED_BATCH
+        least = BLAND_BATCH / len(cells) if role_names.is_bland(name) else UNNAMED_BATCH
         return self._likeness.variance_explained(cells) > least
 
     def _covariates(self) -> Iterator[str]:

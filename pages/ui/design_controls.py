@@ -92,10 +92,11 @@ def samples_in_use(cohort: Cohort) -> None:
                 help="These are analysed. The others have no class, are alone in theirs, were left out, or belong to "
                 "a test set that is kept apart.",
             )
+    trains_on_test = design.label and design.split and design.scheme not in ("split", "training")
     notes = {
         f"Samples of one “{design.subject}” stay together.": design.subject,
         f"Accuracy is measured within each “{design.batch}”.": design.batch,
-        "This validation also trains on the test set.": design.split and design.scheme not in ("split", "training"),
+        "This validation also trains on the test set.": trains_on_test,
     }
     if any(notes.values()):
         text.caption(" ".join(note for note, applies in notes.items() if applies))

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...evaluation.evaluate import Evaluation
 from ...evaluation.leaderboard import Leaderboard, leaderboard
 from ...evaluation.markers import marker_table, prepared_training_samples
-from ...evaluation.significance import PermutationTest, permutation_test
+from ...evaluation.significance import PermutationTest, interval, permutation_test
 from ...figures import results, samples
 from ...figures.base import Figure
 from ...methods.model import Model
@@ -20,7 +20,8 @@ from ...methods.table import METHODS
 from ...types import Progress
 from ...wording import counted, listing
 from ..base import Job, Section
-from ..headline import Figures, accuracy_figures, accuracy_sentence, batch_sentence, statistics_text
+from ..design_text import statistics_text
+from ..headline import Figures, accuracy_figures, accuracy_sentence, batch_sentence
 
 T = TypeVar("T")
 
@@ -93,7 +94,8 @@ class ComparisonSection(Section):
         batches = batch_sentence(best, self.analysis.cohort)
         if board.is_confounded:
             return figures, batches
-        return {"Highest score": board.best, **figures}, f"{board.verdict} {batches}".strip()
+        doubt = "Even its interval reaches down to chance." * (interval(best)[0] <= best.chance)
+        return {"Highest score": board.best, **figures}, " ".join(filter(None, (board.verdict, doubt, batches)))
 
     def failure_notes(self) -> list[str]:
         return [f"{title} could not run: {reason}" for title, reason in self.contest.failures.items()]

@@ -18,11 +18,12 @@ from ...figures.base import Figure, Palette, safe
 from ...figures.samples import Samples
 from ...steps.batches import batch_names
 from ...types import Array
-from ...wording import percent
+from ...wording import counted, percent
 from ..base import Job, Section
+from ..design_text import preparation_text
 from ..headline import Figures
 from ..overview import Components, Overview, corrected_components, overview
-from ..role_choices import RoleChoices, preparation_text
+from ..role_choices import RoleChoices
 from ..selection import is_left_out
 
 T = TypeVar("T")
@@ -87,15 +88,15 @@ class OverviewSection(Section):
     def sentence(self) -> str:
         data, label = self.analysis.data, self.analysis.cohort.design.label
         known = DATASETS.get(data.name) if data.roles else None
-        source = "" if data.source in ("", data.name) else f", from {data.source}"
-        sentences = [f"{known.title if known else data.name}{source}."]
+        is_credited = not set(data.source.split("; ")) <= {"", *data.name.split(" + ")}  # beyond its files' names
+        sentences = [f"{known.title if known else data.name}, from {data.source}."] * is_credited
         if not label:
             sentences.append("It has no class labels yet: add a sample sheet or a CLS file under Add labels.")
         elif not known:
-            sentences.append(f"The classes are its “{label}” annotation.")
+            sentences.append(f"The classes are the annotation “{label}”.")
         sentences += self.roles.consequences()
         if warnings := dict.fromkeys(finding.title.lower() for finding in self.findings if finding.is_warning):
-            sentences.append(f"See Checks for: {'; '.join(warnings)}.")
+            sentences.append(f"Checks has {counted(len(warnings), 'warning')}: {'; '.join(warnings)}.")
         return " ".join(sentences)
 
     def kind_sentence(self) -> str:

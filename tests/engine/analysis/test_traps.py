@@ -57,3 +57,9 @@ def test_real_signal_is_found_where_class_and_batch_go_together():
     rng, batches = np.random.default_rng(0), np.arange(60) // 30
     data = batch_trap(expression(rng, False, batches) + 2 * rng.normal(size=(2, 300))[batches], batches, rng, effect=2)
     assert Analysis(data).evaluate("panel-ridge").balanced_accuracy > 0.95
+
+
+@pytest.mark.parametrize("real", [False, True])
+def test_the_verdict_says_when_the_best_may_be_chance(real):
+    _, sentence = Analysis(batch(np.random.default_rng(0), real)).comparison.headline()
+    assert ("reaches down to chance" in sentence) != real

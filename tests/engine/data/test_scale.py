@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.suite import SUITE, load
 from benchmarks.traps import study
-from engine import InputError
+from engine import Analysis, InputError
 from engine.data.scale import looks_linear, value_kind
 
 RANDOM = np.random.default_rng(0)
@@ -54,7 +54,10 @@ def test_the_suites_scales_are_recognised():
 )
 def test_whole_numbers_under_probe_ids_are_no_counts(ids, kind):
     data = study(LINEAR["counts"], np.arange(30) % 2)
-    assert replace(data, values=data.values.set_axis(map(ids.format, range(500)), axis=1)).kind == kind
+    genes = data.genes.set_axis(map(ids.format, range(500)))
+    analysis = Analysis(replace(data, values=data.values.set_axis(genes.index, axis=1), genes=genes))
+    assert analysis.model("svm").fit(data.values, data.samples["class"]).pipeline_[0].kind_ == kind
+    assert analysis.data.kind == analysis.overview.picture.kind == kind
 
 
 def test_whole_numbers_that_crowd_under_a_ceiling_are_no_counts():

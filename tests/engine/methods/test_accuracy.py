@@ -41,16 +41,12 @@ def test_each_method_keeps_its_accuracy_on_the_bundled_sets(bundled_studies, nam
     assert 100 * np.mean(scores, axis=0) == pytest.approx(BUNDLED_MEANS[name], abs=slack)
 
 
-def test_the_papers_filter_lifts_nearest_neighbour(shared):
-    alone, filtered = make_model("1nn", preset="paper"), make_model("kalman", preset="paper", classifier="1nn")
-    means = score({"alone": alone, "filtered": filtered}).mean()
-    assert means["filtered"] - means["alone"] >= 2.5
-
-
-def test_the_recommended_presets_keep_their_accuracy(shared):
-    means = score({name: make_model(name) for name in ("kalman", "panel-ridge")}).mean()
-    assert means["kalman"] > 84.5
-    assert means["panel-ridge"] > 85.5
+def test_the_suites_scores_hold_and_the_papers_filter_lifts_nearest_neighbour(shared):
+    """On the first of the suite's five draws of folds."""
+    models = {name: make_model(name) for name in ("kalman", "panel-ridge")}
+    models |= {"alone": make_model("1nn", preset="paper")}
+    models |= {"filtered": make_model("kalman", preset="paper", classifier="1nn")}
+    assert score(models, seeds=[0]).mean().tolist() == pytest.approx([86.1, 87.1, 75.3, 78.8], abs=0.3)
 
 
 @pytest.mark.parametrize("name", ["golub", "srbct", "mll", "gordon"])
