@@ -53,7 +53,8 @@ def test_the_suites_scales_are_recognised():
     [("{}_s_at", "intensities"), ("ILMN_{}", "intensities"), ("H{:05}", "intensities"), ("hsa-miR-{}", "counts")],
 )
 def test_whole_numbers_under_probe_ids_are_no_counts(ids, kind):
-    data = study(LINEAR["counts"], np.arange(30) % 2)
+    rng = np.random.default_rng(0)
+    data = study(rng.poisson(INTENSITIES[0] / 30 * rng.uniform(0.5, 2, (30, 1))), np.arange(30) % 2)
     genes = data.genes.set_axis(map(ids.format, range(500)))
     analysis = Analysis(replace(data, values=data.values.set_axis(genes.index, axis=1), genes=genes))
     assert analysis.model("svm").fit(data.values, data.samples["class"]).pipeline_[0].kind_ == kind
