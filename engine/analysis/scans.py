@@ -98,10 +98,10 @@ class ScanAnalysis:
         kept = f"{calls.reliable.sum():,} of {len(calls.reliable):,} spots"
         if flagged := (calls.reliable & self.scan.bad).sum():
             kept += f", of which {flagged:,} are flagged bad in the file (to reject those, see More settings)"
-        scatter = charts.call_scatter(self._cloud, calls, {method: self._boundary(method) for method in METHOD_NAMES})
+        spots = charts.call_density(self._cloud, calls, {method: self._boundary(method) for method in METHOD_NAMES})
         agreement = charts.agreement_chart(tables.agreement(fit, calls.cutoff))
         sentence = f"{METHOD_NAMES[calls.method]} keeps {kept}. {calls.note}"
-        return FirstScreen(figures, sentence, (scatter, agreement), widths=(None, 210))
+        return FirstScreen(figures, sentence, (spots, agreement), widths=(None, 210))
 
     def sweep(self, reference: Reference | None = None) -> pd.DataFrame:
         """Each method at each cut-off: the shares kept and agreed on, and what `reference` lets be measured."""
@@ -156,9 +156,8 @@ class ScanAnalysis:
                 charts.spot_cloud(self.scan, np.column_stack([ratios.intensity, ratio]))
                 for ratio in (ratios.raw, ratios.normalised)
             )
-            return charts.ma_plot("As scanned", raw, self.calls, ratios), charts.ma_plot(
-                "Normalised", normalised, self.calls
-            )
+            before = charts.ma_plot("As scanned", raw, self.calls, ratios)
+            return before, charts.ma_plot("Normalised", normalised, self.calls)
 
         return self._kept(["MA plots"], draw)
 

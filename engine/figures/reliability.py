@@ -1,4 +1,7 @@
-"""Charts with a mark for each spot. They use WebGL, which lies above all else, so their lines do too."""
+"""Charts of every spot: as a density where sliders redraw them, and elsewhere as marks.
+
+Marks need WebGL, which is slow to start at each redraw. It lies above all else, so the lines over marks use it too.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,6 +41,7 @@ _METHOD_COLOURS = {"nmm": GREEN, "fcm": COLOURS[8]}
 _MOST_NAMED = 20_000  # spots up to which each is its own mark
 _GRID = 400  # cells a side, each smaller than a mark, in which the spots of a larger scan share one
 _OPACITY = 0.45
+_DENSITY_GRID = (120, 80)  # cells along and up, each about as large as a mark
 
 
 @dataclass(frozen=True)
@@ -80,27 +84,47 @@ def _channel_figure(title: str, traces: list[Trace], *, height: int = 370) -> Fi
     return figure(title, traces, x, y, height=height)
 
 
-def _outline(points: Array, colour: str, name: str | None, **more: Any) -> Trace:
+def _outline(points: Array, colour: str, name: str | None, *, type: str = "scattergl", **more: Any) -> Trace:
     x, y = np.exp(points).T
-    return quiet(line(x, y, colour, name, type="scattergl", **more))
+    return quiet(line(x, y, colour, name, type=type, **more))
 
 
-def _call_marks(cloud: Cloud, calls: SpotCalls, among: Array | bool = True) -> list[Trace]:
-    kept = calls.reliable
-    return [cloud.marks(kept & among, "Reliable", BLUE), cloud.marks(~kept & among, "Unreliable", GREY)]
+def _call_marks(cloud: Cloud, calls: SpotCalls) -> list[Trace]:
+    return [cloud.marks(calls.reliable, "Reliable", BLUE), cloud.marks(~calls.reliable, "Unreliable", GREY)]
 
 
-def call_scatter(cloud: Cloud, calls: SpotCalls, boundaries: Mapping[str, Array]) -> Figure:
+def _density(cloud: Cloud, chosen: Array, name: str, colour: str) -> list[Trace]:
+    """The number of `chosen` spots in each cell of a grid over log axes, and their entry in the legend."""
+    logs = np.log(cloud.points)
+    own = logs[chosen[cloud.rows]]
+    if not own.size:
+        return []
+    corner, cell = logs.min(axis=0), (np.ptp(logs, axis=0) + 1e-3) / _DENSITY_GRID
+    places = ((own - corner) / cell).astype(int)
+    edges = [np.arange(low, high + 2) for low, high in zip(places.min(axis=0), places.max(axis=0), strict=True)]
+    counts = np.histogramdd(places, edges)[0].T
+    x, y = (np.exp(start + step * steps) for start, step, steps in zip(corner, cell, edges, strict=True))
+    red, green, blue = bytes.fromhex(colour[1:])
+    shades = [[end, f"rgba({red},{green},{blue},{opacity})"] for end, opacity in ((0, 0.55), (1, 1))]
+    hover = "Spots: %{z:,}<br>Cy3 %{x:,.2~r}, Cy5 %{y:,.2~r}<extra>" + name + "</extra>"
+    look = {"colorscale": shades, "zmin": 1, "zmax": max(np.median(counts[counts > 0]) * 3, 4), "legendgroup": name}
+    cells = heatmap(np.where(counts, counts, np.nan), [], x=x, y=y, hovertemplate=hover, **look)
+    key = {"mode": "markers", "marker": {"color": colour, "symbol": "square", "size": 9}, "legendgroup": name}
+    return [cells, line([np.nan], [np.nan], colour, name, **key)]
+
+
+def call_density(cloud: Cloud, calls: SpotCalls, boundaries: Mapping[str, Array]) -> Figure:
     """The calls, the spots that the methods dispute, and both boundaries, with the one in use drawn thicker."""
-    argued = disputed(calls.fit, calls.cutoff)
+    argued, kept = disputed(calls.fit, calls.cutoff), calls.reliable
     traces = [
-        *_call_marks(cloud, calls, ~argued),
-        cloud.marks(argued & calls.reliable, "Disputed, kept", ORANGE, opacity=0.9),
-        cloud.marks(argued & ~calls.reliable, "Disputed, rejected", RED, symbol="x", opacity=0.9),
+        *_density(cloud, ~argued & kept, "Reliable", BLUE),
+        *_density(cloud, ~argued & ~kept, "Unreliable", GREY),
+        *_density(cloud, argued & kept, "Disputed, kept", ORANGE),
+        *_density(cloud, argued & ~kept, "Disputed, rejected", RED),
     ]
     for method, points in boundaries.items():
         width = 3 if method == calls.method else 1.5
-        traces.append(_outline(points, _METHOD_COLOURS[method], METHOD_NAMES[method], width=width))
+        traces.append(_outline(points, _METHOD_COLOURS[method], METHOD_NAMES[method], type="scatter", width=width))
     return _channel_figure(f"Calls and boundaries, for {cloud.count}", traces, height=352)
 
 

@@ -1,6 +1,8 @@
 """Lines to draw over the spots. Each is points × (ln Cy3, ln Cy5)."""
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import depth_first_order
 
 from ..types import Array
 from .calls import SpotFit
@@ -9,7 +11,7 @@ GRID = 140
 
 
 def boundary(fit: SpotFit, method: str, cutoff: float) -> Array:
-    """Where a method's call changes, as short segments separated by rows of NaN."""
+    """Where a method's call changes, as curves that each end in a row of NaN."""
     scored, rule = fit.points[fit.scored], fit.rules[method]
     axes = np.linspace(scored.min(axis=0), scored.max(axis=0), GRID).T
     grid = np.stack(np.meshgrid(*axes), axis=-1)
@@ -25,13 +27,27 @@ def boundary(fit: SpotFit, method: str, cutoff: float) -> Array:
     if not cells.size:
         return np.empty((0, 2))
     places = _corners(np.arange(GRID**2).reshape(GRID, GRID))
-    start, end = (grid.reshape(-1, 2)[places[cells, side]] for side in (sides, (sides + 1) % 4))
+    ends = np.column_stack([places[cells, side] for side in (sides, (sides + 1) % 4)])
+    start, end = grid.reshape(-1, 2)[ends.T]
     for _ in range(7):  # bisect, since the guard makes the probability jump
         middle = (start + end) / 2
         beyond = (is_kept(middle) == kept[cells, sides])[:, None]
         start, end = np.where(beyond, middle, start), np.where(beyond, end, middle)
-    segments = ((start + end) / 2).reshape(-1, 2, 2)
-    return np.pad(segments, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
+    _, firsts, crossings = np.unique(np.sort(ends, axis=1), axis=0, return_index=True, return_inverse=True)
+    return _joined(((start + end) / 2)[firsts], crossings.reshape(-1, 2))
+
+
+def _joined(points: Array, segments: Array) -> Array:
+    """Segments, each a pair of rows of `points`, as whole curves, which are far quicker to draw."""
+    graph = coo_array((np.ones(len(segments)), segments.T), shape=(len(points),) * 2).tocsr()
+    neighbours, is_drawn = np.bincount(segments.ravel()), np.zeros(len(points), bool)
+    rows: list[int] = []
+    for first in np.argsort(neighbours):  # an open curve must be followed from one of its ends
+        if not is_drawn[first]:
+            curve = depth_first_order(graph, first, directed=False, return_predecessors=False)
+            is_drawn[curve] = True
+            rows += [*curve, *[first] * int(neighbours[first] > 1), -1]
+    return np.vstack([points, [np.nan, np.nan]])[rows]
 
 
 def ellipses(fit: SpotFit, *, share: float = 0.95) -> tuple[Array, Array]:

@@ -1,3 +1,4 @@
+import base64
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,4 +113,6 @@ def test_all_the_calib_files_take_their_roles(page, shared):
 
 
 def test_every_spot_is_drawn(page):
-    assert sum(len(trace.get("hovertext", ())) for trace in page.charts[0]["data"]) == 4624
+    grids = [trace["z"]["bdata"] for trace in page.charts[0]["data"] if trace["type"] == "heatmap"]
+    assert sum(np.nansum(np.frombuffer(base64.b64decode(grid), "<f4")) for grid in grids) == 4624
+    assert sum(len(trace.get("hovertext", ())) for trace in page.tab("Fit").charts[0]["data"]) == 4624

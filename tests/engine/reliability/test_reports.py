@@ -8,7 +8,7 @@ from engine.errors import InputError
 from engine.reliability import tables
 from engine.reliability.calls import assess_scan
 from engine.reliability.examples import simulate_scan
-from engine.reliability.outlines import boundary, ellipses
+from engine.reliability.outlines import GRID, boundary, ellipses
 from engine.reliability.reference import Reference, control_groups, find_spots
 
 SCAN = simulate_scan()
@@ -25,6 +25,14 @@ def test_a_boundary_lies_where_the_probability_equals_the_cutoff(method, cutoff)
     points = line[~np.isnan(line[:, 0])]
     assert len(points) > 50
     np.testing.assert_allclose(fit.rules[method].probability(points), cutoff, atol=0.005)
+
+
+@pytest.mark.parametrize("method", ["fcm", "nmm"])
+def test_a_boundary_is_a_few_whole_curves_with_no_jump(method):
+    line = boundary(FIT, method, 0.5)
+    cell = np.ptp(FIT.points[FIT.scored], axis=0) / (GRID - 1)
+    assert np.isnan(line[:, 0]).sum() <= 3
+    assert np.nanmax(np.abs(np.diff(line, axis=0)) / cell) <= 1.001
 
 
 def test_the_guard_shapes_the_boundary():
