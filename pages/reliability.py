@@ -15,7 +15,7 @@ _MOST_SPOTS_AHEAD = 50_000
 def show() -> None:
     method = ScanAnalysis.method
     panels.heading("Reliability", method.summary)
-    with st.sidebar:
+    with st.sidebar.container(gap="xsmall"):
         analysis = scans.current_scan()
     provenance = panels.Provenance(analysis.scan.name[:40], settings=analysis.settings_words)
     panels.name_downloads(lambda: provenance)

@@ -64,7 +64,7 @@ def pole_plot(poles: Array) -> Figure:
 
 def approximation(name: str, signal: Array, smooth: Array) -> Figure:
     traces = [_along_genes(signal, GREY, "Sample", 0.7), _along_genes(smooth, BLUE, "Approximation")]
-    return figure(f"{safe(name, 20)}, smoothed", traces, "Gene, in the order used", "Value")
+    return figure(f"Sample {safe(name, 20)}, smoothed", traces, "Gene, in the order used", "Value")
 
 
 def training_curve(losses: Sequence[float]) -> Figure:

@@ -87,7 +87,7 @@ def bring(files: tuple[File, ...], purpose: Purpose) -> None:
             outcome = _labelled(present, files, target, progress)
         except InputError as mismatch:
             raise InputError(f"{verdict} It does not fit “{present.data.name}”. {mismatch}") from None
-        news = f"{verdict} Its labels were added to “{present.data.name}”."
+        news = "This is a sample sheet or a file of classes, so its labels were added to your data."
         return replace(outcome, news=news) if isinstance(outcome, _Outcome) else outcome
 
     background.start(files, work, _apply, _UNCHANGED[purpose])

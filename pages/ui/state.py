@@ -16,6 +16,7 @@ from .visitors import PRIVATE as PRIVATE
 from .visitors import Visitor, is_upload
 
 _GRACE = 90  # seconds for which a dropped connection can be picked up where it was
+_NEWS_SECONDS = 6
 _HEARTBEAT = 600  # seconds between the signs of life of an open tab
 
 
@@ -87,7 +88,6 @@ def read_address() -> None:
     A click on a page empties the address. Filled in again at once, it takes one step in the history and not two.
     """
     me, context = visitor(), get_script_run_ctx()
-    me.belongings.last_seen = time.time()
     if context:
         _connection(context.session_id)
     if not (query := startup.query()):
@@ -103,7 +103,7 @@ def write_address() -> None:
     me = visitor()
     if (query := address()) != startup.query():
         st.query_params.from_dict(query)
-    me.belongings.note(query, me.settings)
+    me.belongings.note_visit(query, me.settings)
     me.belongings.choices[me.data_name] = me.settings
 
 
@@ -115,7 +115,8 @@ def show_notices() -> None:
     me.belongings.notices.clear()
     me.notices.clear()
     while me.news:
-        st.toast(text.plain(me.news.pop(0)), icon=":material/check:", duration="long")
+        st.toast(text.plain(me.news[0]), icon=":material/check:", duration=_NEWS_SECONDS)
+        del me.news[:1]  # only now, since a click may have ended the run at the line above
 
 
 def repeat_notices() -> None:

@@ -89,8 +89,8 @@ class Belongings:
         if self.items.pop(key, None):
             self.cache = _PrivateCache()
 
-    def note(self, address: Query, settings: Settings) -> None:
-        self.last_address = address
+    def note_visit(self, address: Query, settings: Settings) -> None:
+        self.last_address, self.last_seen = address, time.time()
         with _lock:
             self.settings_at[key := address_key(address)] = settings
             self.settings_at.move_to_end(key)

@@ -95,6 +95,11 @@ class ClassifierSection(Section):
     def _first_screen(self) -> FirstScreen:
         raise NotImplementedError
 
+    @property
+    def _confusion_widths(self) -> tuple[int]:
+        """Room for a confusion matrix with its class names written level."""
+        return (370 if len(self.result.classes) > 8 else 340,)
+
     def _kept(self, parts: Sequence[Hashable], make: Callable[[], T]) -> T:
         """What `make` gives, which may depend on the method's settings and on `parts`."""
         values = self.analysis.settings.values(self.method.name)

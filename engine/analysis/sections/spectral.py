@@ -37,9 +37,8 @@ class SpectralSection(ClassifierSection):
             results.confusion(result),
             results.class_curves(title, spectra, self.analysis.palette, *signals.SPECTRUM_AXES),
         )
-        return FirstScreen(
-            accuracy_figures(result), accuracy_sentence(self.method.title, result, self.analysis.cohort), charts
-        )
+        sentence = accuracy_sentence(self.method.title, result, self.analysis.cohort)
+        return FirstScreen(accuracy_figures(result), sentence, charts, widths=self._confusion_widths)
 
     def frame_count(self) -> int:
         return self._kept(["frames"], lambda: len(self._framed.classifier.frames(self._framed.test[0])))
