@@ -152,4 +152,5 @@ def _ids_clash(ids: Sequence[pd.Index], symbols: Sequence[pd.Index]) -> bool:
     """Whether the same ids mostly stand for different genes, as the feature numbers of two platforms do."""
     known = [pd.Series(own, index=keys)[own != ""].sort_values() for keys, own in zip(ids, symbols, strict=True)]
     first, *others = (own[~own.index.duplicated()] for own in known)
-    return any(first.eq(other)[first.index.intersection(other.index)].mean() < 0.5 for other in others)
+    pairs = (pd.DataFrame({"first": first.reindex(other.index), "other": other}).dropna() for other in others)
+    return any((pair["first"] == pair["other"]).mean() < 0.5 for pair in pairs)

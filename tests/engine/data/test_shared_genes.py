@@ -85,3 +85,9 @@ def test_a_study_under_a_models_ids():
 def test_a_models_repeated_ids_each_get_their_own_probe():
     new = frame(["TP53 (2)", "MYC", "TP53"], [1, 2, 3])
     assert values_for_genes(new, ["TP53", "TP53 (2)"])[0].iloc[0].to_dict() == {"TP53": 3, "TP53 (2)": 1}
+
+
+def test_a_few_symbols_are_found_among_the_named_ids_of_a_file():
+    symbols = pd.Index(["ESR1", "GATA3", "MYC", "PGR", "TP53"], dtype="str", name="gene")
+    values, _ = values_for_genes(study(symbols, list(symbols)), ["ESR1", "MYC"])
+    assert values.iloc[0].to_dict() == {"ESR1": 0, "MYC": 2}
