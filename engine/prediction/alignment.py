@@ -14,6 +14,8 @@ _LEAST_AGREEMENT = 0.15
 """A gene that does not follow the other markers in the new study keeps this much weight, against 1 more at best."""
 _SPREAD_PRIOR = 10
 """With this many samples, a gene's own SD counts as much as that of genes in general."""
+_FEWEST_TO_SPLIT, _CLEARLY_APART = 10, 0.15
+"""The share of variance that is left within classes. One normal class, cut in half, leaves 0.36."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,21 +110,34 @@ def align_anchored(reference: Reference, logs: Array, known: Array) -> Aligned:
 
     Each gene is shifted so that those samples lie at their classes' means. The other samples then join in, each in the
     class that its markers point to, which takes most of the anchors' own noise out of the shift.
+
+    The scale is first judged as if the cohort were of one class. Among a signature's strong markers, that shrinks a
+    mixed cohort into the anchors' class, so it is judged as for a mixed one where the classes then fall clearly apart.
     """
     shared = _shared(reference, logs, must_vary=False)
-    effects, noise, guide = shared.effects, padded(reference.noise[shared.genes]), shared.guide()
-    ratios = np.full(len(noise), np.median(padded(shared.logs.std(axis=0)) / noise) if len(logs) > 1 else 1.0)
-    ratios *= np.sqrt(len(logs) / max(len(logs) - 1, 1))
-    overall, classes, rows = ratios[0], known, known >= 0
+    guide = shared.guide()
+    deviations, classes = _anchored(shared, known, guide, shared.units)
+    scores = deviations @ guide.T
+    within = np.square(scores - class_means(scores, classes)[classes]).sum(axis=1).mean()
+    if len(logs) < _FEWEST_TO_SPLIT or within >= _CLEARLY_APART * scores.var(axis=0).sum():
+        deviations, _ = _anchored(shared, known, guide, padded(reference.noise[shared.genes]))
+    whole = shared.completed(deviations, guide)
+    return Aligned(whole, whole, reference.effects)
+
+
+def _anchored(shared: _Shared, known: Array, guide: Array, expected_spreads: Array) -> tuple[Array, Array]:
+    """The samples' deviations, and their classes numbered from zero."""
+    logs, effects, noise = shared.logs, shared.effects, padded(shared.reference.noise[shared.genes])
+    overall = np.median(padded(logs.std(axis=0, ddof=1)) / expected_spreads) if len(logs) > 1 else 1.0
+    ratios, classes, rows = overall, known, known >= 0
     for _ in range(3):
-        scaled = shared.logs / ratios
+        scaled = logs / ratios
         deviations = scaled - (scaled[rows] - effects[classes[rows]]).mean(axis=0)
         distances = np.square((deviations @ guide.T)[:, None] - effects @ guide.T).sum(axis=2)
         classes, rows = np.where(known >= 0, known, distances.argmin(axis=1)), np.ones(len(logs), bool)
         codes = np.unique(classes, return_inverse=True)[1]
         freedom = len(logs) - codes.max() - 1
-        residuals = shared.logs - class_means(shared.logs, codes)[codes]
+        residuals = logs - class_means(logs, codes)[codes]
         own = padded(np.sqrt(np.square(residuals).sum(axis=0) / max(freedom, 1))) / noise
         ratios = overall * (own / overall) ** (freedom / (freedom + _SPREAD_PRIOR))
-    whole = shared.completed(deviations, guide)
-    return Aligned(whole, whole, reference.effects)
+    return deviations, codes

@@ -88,6 +88,15 @@ def test_samples_of_known_class_anchor_a_cohort_of_any_mix(predictor, sizes, anc
     assert list(table["nearest"]) == list(truth) and table["call"].count() >= len(truth) - 1
 
 
+@pytest.mark.parametrize("sizes", [(15, 15), (30, 0)])
+def test_anchors_of_one_class_do_not_pull_a_signatures_cohort_into_it(sizes):
+    fitted, (new, truth) = (
+        fit_predictor(make_model("signature"), *draw("ab", 15, signal=8)),
+        draw("ab", sizes, signal=8, seed=1),
+    )
+    assert list(fitted.predict(elsewhere(new), known={"s0": "a", "s1": "a"})["nearest"]) == list(truth)
+
+
 @pytest.mark.parametrize(
     ("new", "options", "reason"),
     [
