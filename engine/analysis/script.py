@@ -42,6 +42,8 @@ print(board.verdict)
 
 def write_script(dataset: str, cohort: Cohort, models: Mapping[str, Model]) -> str:
     """The script for named models. Unless the data is public, it reads the saved analysis in the working folder."""
+    if cohort.data.name.lower() != dataset.rpartition("/")[2].lower():  # the settings were made for other data
+        dataset = ""
     if dataset in DATASETS:
         loader, data = "load_dataset", f"load_dataset({dataset!r})"
     elif dataset in STUDIES:

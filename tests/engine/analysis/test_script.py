@@ -66,3 +66,8 @@ def test_private_data_with_awkward_names_in_groups(check, tmp_path):
     settings = Settings("private", Design(scheme="grouped", column=AWKWARD, folds=3))
     (tmp_path / file_name(data)).write_bytes(save_analysis(Analysis(data, settings)))
     check(data, settings)
+
+
+def test_default_settings_do_not_make_the_script_load_the_default_data():
+    assert "load_dataset" not in Analysis(open_analysis(Path(__file__).with_name("version-1.arraylab")).data).script()
+    assert "load_dataset('glioma')" in Analysis(load_dataset("glioma")).script()
