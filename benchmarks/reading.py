@@ -41,6 +41,7 @@ def cases() -> Iterator[Case]:
     header, commas, tabs = "\t".join(["ID_REF", *samples]), ",".join(["id", "Description", *samples]), {"sep": "\t"}
     yield "Tab-separated", chain([header], rows(GENES, SAMPLES)), tabs
     yield "17 digits a value", chain([header], rows(GENES, SAMPLES, style="{:.17g}")), tabs
+    yield "Windows line endings", (f"{line}\r" for line in chain([header], rows(GENES, SAMPLES))), tabs
     yield "5% missing", chain([header], rows(GENES, SAMPLES, missing=0.05)), tabs
     yield "CSV, quoted text with commas", chain([commas], rows(GENES, SAMPLES, sep=",", first='"g{}","a, b"')), {}
     yield "Every cell quoted", chain([header], rows(GENES, SAMPLES, first='"g{}"', style='"{:.4f}"')), tabs
@@ -79,7 +80,7 @@ def results() -> Iterator[tuple[str, ...]]:
     ):
         path = Path(folder, "matrix.txt")
         for title, lines, options in cases():
-            with path.open("w") as file:
+            with path.open("w", newline="") as file:
                 file.writelines(f"{line}\n" for line in lines)
             memory = pool.submit(peak_growth, path).result() / (8 * GENES * SAMPLES)
             times = pool.submit(measure, path, options).result()

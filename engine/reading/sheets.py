@@ -9,7 +9,6 @@ from ..errors import InputError
 from ..wording import listing
 from .matching import Matches, match_by_part, match_exactly, match_loosely
 from .options import AmbiguousFileError
-from .tables.headings import is_merged, unmerged
 from .tables.parse import parse_text
 from .tables.table import counts_up, find_table
 from .tables.text import Text
@@ -75,10 +74,7 @@ def _columns(text: Text, samples: Sequence[str]) -> list[list[str]]:
     """Each column from its first line down, after turning a sheet that names the samples along its top."""
     table = find_table(text)
     cells = parse_text(table) if table.rows else [[] for _ in table.header]
-    columns = [
-        [heading, *(unmerged(column) if column and names.is_class(heading) and is_merged(column) else column)]
-        for heading, column in zip(table.header, cells, strict=True)
-    ]
+    columns = [[heading, *column] for heading, column in zip(table.header, cells, strict=True)]
     across, *down = (len(match_loosely(samples, line)) for line in (table.header, *columns[:20]))
     return list(map(list, zip(*columns, strict=True))) if across > max(1, *down) or not table.rows else columns
 

@@ -88,8 +88,9 @@ def _is_named_fact(table: Table, place: int) -> bool:
 
 
 def _is_a_sample_after_all(table: Table, place: int, samples: list[int]) -> bool:
-    """A sample may be called "Start", "GI" or "NO"."""
-    if not (names.is_id(table.header[place]) or names.is_gene_fact(table.header[place])):
+    """A sample may be called "Start", "GI" or "NO". Row numbers agree with the samples of a sorted table."""
+    heading = table.header[place]
+    if not (names.is_id(heading) or names.is_gene_fact(heading)) or counts_up(table.column(place)):
         return False
     own, *others = table.numbers([place, *samples[:6]]).T
     return agreement(own, np.array(others)) > 0.8

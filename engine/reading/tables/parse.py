@@ -35,7 +35,8 @@ def parse(table: Table, *, text: Iterable[int] = (), numbers: Sequence[int] = ()
         raise InputError(f"{table.name} has a header but no rows. It may be cut short.")
     words: dict[int, list[str]] = {place: [] for place in sorted(text)}
     limits.check(table.name, len(table.rows) * (len(numbers) + len(words)), 1.2 * limits.MAX_VALUES, "cells")
-    block = Block(np.empty((len(table.rows), len(numbers)), order="F"), list(numbers), words)
+    memory = bytearray(8 * len(table.rows) * len(numbers))  # np.empty asks for huge pages, slow on virtual machines
+    block = Block(np.ndarray((len(table.rows), len(numbers)), float, memory, order="F"), list(numbers), words)
     types = {str(place): pa.float64() for place in numbers} | {str(place): pa.string() for place in words}
     missing = {"", "NA"}.union(*(MISSING.intersection(table.cells(row)) for row in table.preview))  # each costs time
     conversion = csv.ConvertOptions(

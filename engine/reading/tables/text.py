@@ -58,9 +58,10 @@ def decode(name: str, data: bytes) -> str:
 
 def split_lines(name: str, content: str) -> Text:
     """LF, CRLF and CR all end a line, except for the stray CRs that submitters leave in GEO's fields."""
-    if "\r" in content:
+    lines = content.split("\r\n" if "\r" in content else "\n", limits.MAX_LINES)
+    if any("\r" in line or "\n" in line for line in lines):  # only then is the text copied
         content = content.replace("\r\n", "\n").replace("\r", "" if "\n!S" in content[:100_000] else "\n")
-    lines = content.split("\n", limits.MAX_LINES)
+        lines = content.split("\n", limits.MAX_LINES)
     limits.check(name, len(lines), limits.MAX_LINES, "lines")
     for place in [place for place, line in enumerate(lines) if _is_open(line)] if '"' in content else ():
         end = place + 1  # a line break inside quotes becomes a space

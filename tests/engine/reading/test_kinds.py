@@ -435,8 +435,14 @@ def test_a_later_sheet_of_batches_does_not_replace_the_classes():
     assert labels(data) == CLASSES and "batch" in data.samples
 
 
-def test_classes_in_the_merged_cells_of_a_sheet():
-    assert labels(read(LOGS, sheet(sample=SAMPLES, group=["wild", "", "", "mutant", "", ""]))[0]) == CLASSES
+def test_a_sheet_that_labels_only_a_few_samples_leaves_the_others_unlabelled():
+    data, _ = read(LOGS, sheet(sample=SAMPLES, group=["wild", "", "", "mutant", "", ""]))
+    assert list(data.samples["group"].fillna("")) == ["wild", "", "", "mutant", "", ""]
+
+
+def test_row_numbers_that_rise_with_the_values_are_not_a_sample():
+    frame = LOGS.sort_values("wt_1")
+    assert_holds(read(frame.assign(No=range(30)))[0], frame)
 
 
 def test_a_sheet_may_have_decimal_commas():
