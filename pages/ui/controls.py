@@ -14,7 +14,10 @@ def bound(key: str, value: Any, edit: Callable[[Settings, Any], Settings]) -> di
     """The arguments that make a widget show `value`, and apply `edit` to the settings when it is changed.
 
     Give the widget `value` as its default too. A browser that draws it late sees only that, and would send it back.
+    Other data gets other widgets, since a click made while files are read still sends the values that the old ones had.
     """
+    me = visitor()
+    key = f"{key} for {me.data_name} {me.new_key} {me.studies}"
     if st.session_state.get(key) != value or key not in st.session_state:
         st.session_state[key] = value
     return {"key": key, "on_change": lambda: change(lambda settings: edit(settings, st.session_state[key]))}
