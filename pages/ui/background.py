@@ -116,14 +116,14 @@ def uploader(
 ) -> None:
     """An uploader that hands its files to `take` once, and empties, so that they never get mixed with later ones."""
     me = visitor()
-    turn = me.turns.get(key, 0)
+    turn = me.times_used.get(key, 0)
 
     def hand_over() -> None:
         chosen = st.session_state.get(f"{key}.{turn}")
         uploaded = [file for file in (chosen if isinstance(chosen, list) else [chosen]) if isinstance(file, io.BytesIO)]
-        if uploaded and me.turns.get(key, 0) == turn:
+        if uploaded and me.times_used.get(key, 0) == turn:
             take(tuple(File(file.name, file.getvalue()) for file in uploaded))
-            me.turns[key] = turn + 1
+            me.times_used[key] = turn + 1
             _release(uploaded)
 
     if st.file_uploader(label, accept_multiple_files=several, key=f"{key}.{turn}", help=help, on_change=hand_over):

@@ -20,5 +20,5 @@ def current_analysis() -> Analysis:
     me = visitor()
     cache, data = me.cache, me.data  # in this order, in case another tab forgets the data in between
     if data is None:
-        raise InputError(GONE if me.made(me.upload_key) else NOT_SHARED)
+        raise InputError(GONE if me.was_uploaded_here(me.upload_key) else NOT_SHARED)
     return Analysis(data, me.settings, me.new_samples, me.other_studies, cache=cache, watcher=jobs.watched)

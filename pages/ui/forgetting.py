@@ -4,7 +4,8 @@ import streamlit as st
 
 from ..engine import DEFAULT_DATASET
 from . import storage, text
-from .state import PRIVATE, visitor
+from .state import visitor
+from .visitors import PRIVATE
 
 
 def your_data(place: str) -> None:

@@ -7,8 +7,8 @@ from functools import partial
 from ..engine import AmbiguousFileError, InputError, NotAMatrixError, Progress, wording
 from . import background
 from .files import File, Purpose, Recipe, Upload
-from .state import PRIVATE, visitor
-from .visitors import is_upload
+from .state import visitor
+from .visitors import PRIVATE, is_upload
 
 QUESTION = "question"
 _UNCHANGED = {
@@ -129,7 +129,7 @@ def _apply(outcome: _Outcome | Question) -> None:
     if target and target != key:  # public data with the visitor's labels, which takes its place and its choices
         me.studies = tuple(key if name == target else name for name in me.studies)
         if target == me.data_name:
-            me.belongings.choices[key] = replace(me.settings, dataset=PRIVATE)
+            me.belongings.choices[key] = replace(me.choices, settings=replace(me.settings, dataset=PRIVATE))
             me.choose(key)
     elif not target:
         _put_to_use(key, upload.recipe.purpose)

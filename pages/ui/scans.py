@@ -8,7 +8,8 @@ import streamlit as st
 from ..engine import ROLE_NAMES, ScanAnalysis, ScanFiles, ScanSet, example_sets, wording
 from . import background, text, uploads
 from .files import File
-from .state import PRIVATE, change, visitor
+from .state import change, visitor
+from .visitors import PRIVATE
 
 _UNCHANGED = "The previous scan stays loaded."
 _COLUMN_MENUS = {

@@ -50,11 +50,11 @@ def _select_samples() -> Cohort | None:
     if upload and me.settings.reading != upload.recipe.options:
         me.settings = replace(me.settings, reading=upload.recipe.options)
     if data := me.data:
-        if me.resolved != (data.digest, me.settings.design):
+        if me.checked_design != (data.digest, me.settings.design):
             if notices := resolve_design(me.settings.design, data)[1]:
                 me.notices += notices
                 me.settings = replace(me.settings, design=design_without_faults(me.settings.design, data))
-            me.resolved = data.digest, me.settings.design
+            me.checked_design = data.digest, me.settings.design
         cohort = current_analysis().cohort
     if upload:
         upload.cohort = cohort

@@ -25,9 +25,9 @@ from ..engine import (
     shared,
 )
 from . import jobs
-from .state import PRIVATE, visitor
+from .state import visitor
 from .storage import SHARED_CACHE
-from .visitors import is_upload
+from .visitors import PRIVATE, is_upload
 
 _FOLDER = "lab/"
 _NO_FOLDER = "The server's data folder cannot be read at present, so its files are not on offer."
@@ -51,7 +51,7 @@ def choices() -> dict[str, str]:
         names[name] = name if DATASETS[name.partition("/")[0]].is_ready else f"{name} (download)"
     names |= {name: name for name in (*_folder_files(), *filter(ACCESSION.fullmatch, [*me.belongings.choices]))}
     for name in (me.data_name, *me.studies):
-        absent = "Your upload (gone)" if me.made(name) else "Private data (not shared)"
+        absent = "Your upload (gone)" if me.was_uploaded_here(name) else "Private data (not shared)"
         names.setdefault(name, name if _is_shared(name) else absent)
     return names
 
@@ -123,9 +123,9 @@ def load_all_in_use() -> None:
         me.settings = me.settings.for_data(DEFAULT_DATASET)
         _load(DEFAULT_DATASET)
     me.studies = tuple(filter(_can_stay, me.studies))
-    if me.new_key and not me.made(me.new_key):
+    if me.new_key and not me.was_uploaded_here(me.new_key):
         me.notices.append("The samples uploaded for prediction are not shared, so Predict calls the data's own.")
-        me.new_key = ""
+        me.use_new_samples("")
     if lost := [key for key in (me.new_key, *me.studies) if me.has_lost(key)]:
         what = "samples for prediction are" if lost == [me.new_key] else "other study is"
         me.tell_once(f"Your uploaded {what} gone from the server. Your settings are kept.")
@@ -137,7 +137,7 @@ def _can_stay(study: str) -> bool:
     me = visitor()
     try:
         _load(study)
-        if me.data_named(study) or me.made(study):
+        if me.data_named(study) or me.was_uploaded_here(study):
             return True
         cause = "An uploaded study is not shared."
     except InputError as error:

@@ -42,7 +42,7 @@ def _follow(me: Visitor, query: Query) -> None:
     me.studies = tuple(dict.fromkeys(query.get("study", [])))
     if known := me.belongings.settings_at.get(storage.address_key(query)):
         settings = known
-    elif last := me.belongings.choices.get(me.upload_key):
+    elif last := me.last_settings(me.upload_key):
         folds = {name: getattr(settings.design, name) for name in ("folds", "repeats", "seed")}
         settings = replace(last, presets=settings.presets, changes=settings.changes).with_design(**folds)
     me.settings = settings
@@ -104,13 +104,13 @@ def write_address() -> None:
     if (query := address()) != startup.query():
         st.query_params.from_dict(query)
     me.belongings.note_visit(query, me.settings)
-    me.belongings.choices[me.data_name] = me.settings
+    me.belongings.choices[me.data_name] = me.choices
 
 
 def show_notices() -> None:
     me = visitor()
-    me.shown = [*dict.fromkeys((*me.belongings.notices, *me.notices))]
-    for notice in me.shown:
+    me.last_notices = [*dict.fromkeys((*me.belongings.notices, *me.notices))]
+    for notice in me.last_notices:
         text.warning(notice)
     me.belongings.notices.clear()
     me.notices.clear()
@@ -121,7 +121,7 @@ def show_notices() -> None:
 
 def repeat_notices() -> None:
     """Show the last run's notices again, in a run that the visitor did not ask for."""
-    visitor().notices += visitor().shown
+    visitor().notices += visitor().last_notices
 
 
 @st.fragment(run_every=_HEARTBEAT)

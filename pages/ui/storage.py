@@ -6,7 +6,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import psutil
@@ -43,6 +43,24 @@ class Item:
     size: int
 
 
+@dataclass(frozen=True)
+class Choices:
+    """Settings, with the new samples and other studies that were in use when they were made."""
+
+    settings: Settings
+    new_key: str = ""
+    studies: tuple[str, ...] = ()
+
+    def settings_for(self, new_key: str, studies: tuple[str, ...]) -> Settings:
+        """The visitor's word that a cohort is mixed, or has these known samples, does not carry over to another."""
+        prediction = self.settings.prediction
+        if new_key != self.new_key:
+            prediction = replace(prediction, align=False, anchors=())
+        if set(studies) - set(self.studies):
+            prediction = replace(prediction, align_studies=False)
+        return replace(self.settings, prediction=prediction)
+
+
 @dataclass(eq=False)
 class Belongings:
     """All that is kept for one browser, whichever of its tabs made it.
@@ -50,7 +68,7 @@ class Belongings:
     Attributes:
         items: uploads, and whatever pages keep.
         has_kept: whether there has ever been an item.
-        choices: the latest settings for each data set.
+        choices: the latest for each data set.
         settings_at: the whole settings behind recent addresses, which leave out whatever names private data.
         tasks: the files that are being read.
         notices: for the next page that this browser shows.
@@ -59,7 +77,7 @@ class Belongings:
     items: dict[str, Item] = field(default_factory=dict)
     has_kept: bool = False
     cache: Cache = field(default_factory=_PrivateCache)
-    choices: dict[str, Settings] = field(default_factory=dict)
+    choices: dict[str, Choices] = field(default_factory=dict)
     settings_at: OrderedDict[str, Settings] = field(default_factory=OrderedDict)
     last_address: Query = field(default_factory=dict)
     tasks: list[Any] = field(default_factory=list)

@@ -25,12 +25,12 @@ def receive(
     then: Callable[[T], None],
     *,
     several: bool = True,
-    unchanged: str = "Nothing was changed.",
 ) -> None:
-    """An uploader for any kind of file. `background.start` says how `read`, `then` and `unchanged` are used."""
+    """An uploader for any kind of file. `read` runs in a thread of its own, and `then` is given its result."""
 
     def take(files: tuple[File, ...]) -> None:
-        background.start(files, lambda progress: read([file.open() for file in files], progress), then, unchanged)
+        opened = [file.open() for file in files]
+        background.start(files, partial(read, opened), then, "Nothing was changed.")
 
     background.uploader(label, key, help, take, several=several)
 
@@ -64,7 +64,7 @@ def understood() -> None:
 def geo_accession(label: str = "Or a GEO accession", use: Callable[[str], None] = sources.switch_to) -> None:
     """A box that empties once its accession has been tried, so that a failure is not retried at every click."""
     me = visitor()
-    turn, hint = me.turns.get(label, 0), "A series (GSE) or data set (GDS) at NCBI."
+    turn, hint = me.times_used.get(label, 0), "A series (GSE) or data set (GDS) at NCBI."
     typed = st.text_input(label, key=f"{label}.{turn}", placeholder="GSE4290", help=hint)
     if not typed.strip():
         return
@@ -79,7 +79,7 @@ def geo_accession(label: str = "Or a GEO accession", use: Callable[[str], None] 
         use(name)
     except InputError as error:
         me.notices.append(f"{error} The previous data stays loaded.")
-    me.turns[label] = turn + 1
+    me.times_used[label] = turn + 1
     st.rerun()
 
 
@@ -121,7 +121,7 @@ def other_studies() -> None:
 
 
 def other_studies_understood() -> None:
-    """The same for the other studies."""
+    """What was understood of the uploaded studies. If one is gone, this ends the page."""
     if any(map(visitor().has_lost, visitor().studies)):
         raise InputError("An uploaded study is gone from the server. Upload it again, or take it off the list.")
     for name in visitor().studies:

@@ -30,10 +30,10 @@ class Visitor:
         studies: the other studies, each an upload's key or a public name.
         loaded: the public data in use, by name, each after the version of its files.
         public_cohort: held so that it is selected once for all who use it.
-        resolved: the data's digest and the design, when they were last checked against each other.
+        checked_design: the data's digest and the design, when they were last checked against each other.
         notices, news: to be shown once, as a warning at the top of the next page or as a passing message.
-        shown, told: the notices of the last run, and those that are never repeated.
-        turns: how often each uploader has been used.
+        last_notices, told_once: the notices of the last run, and those that are never repeated.
+        times_used: of each uploader, which starts afresh after each use.
     """
 
     token: str
@@ -43,12 +43,12 @@ class Visitor:
     studies: tuple[str, ...] = ()
     loaded: dict[str, tuple[Hashable, ExpressionData]] = field(default_factory=dict)
     public_cohort: Cohort | None = None
-    resolved: Hashable = None
+    checked_design: Hashable = None
     notices: list[str] = field(default_factory=list)
     news: list[str] = field(default_factory=list)
-    shown: list[str] = field(default_factory=list)
-    told: set[str] = field(default_factory=set)
-    turns: dict[str, int] = field(default_factory=dict)
+    last_notices: list[str] = field(default_factory=list)
+    told_once: set[str] = field(default_factory=set)
+    times_used: dict[str, int] = field(default_factory=dict)
     image_format: str = "png"
     is_connected: bool = True
 
@@ -57,8 +57,8 @@ class Visitor:
         return storage.belongings(self.token)
 
     def tell_once(self, notice: str) -> None:
-        if notice not in self.told:
-            self.told.add(notice)
+        if notice not in self.told_once:
+            self.told_once.add(notice)
             self.notices.append(notice)
 
     def kept(self, key: str) -> Any:
@@ -121,12 +121,12 @@ class Visitor:
                 titles[key] = name if seen[name] == 1 else f"{name} ({seen[name]})"
         return titles
 
-    def made(self, key: str) -> bool:
-        """Whether an upload was made in this browser, even if the server has lost it since."""
+    def was_uploaded_here(self, key: str) -> bool:
+        """In this browser, even if the server has lost it since."""
         return key.startswith(f"~{self._mark()}")
 
     def has_lost(self, key: str) -> bool:
-        return self.made(key) and key not in self.belongings.items
+        return self.was_uploaded_here(key) and key not in self.belongings.items
 
     def hold(self, upload: Upload, key: str = "") -> str:
         """Keep an upload, in place of the one under `key` if that is given, and return its key.
@@ -146,12 +146,21 @@ class Visitor:
     def _mark(self, content: str = "") -> str:
         return hashlib.sha256(f"{self.token}{content}".encode()).hexdigest()[:6]
 
+    @property
+    def choices(self) -> storage.Choices:
+        return storage.Choices(self.settings, self.new_key, self.studies)
+
+    def last_settings(self, name: str) -> Settings | None:
+        """Those with which any tab of this browser last left a data set."""
+        last = self.belongings.choices.get(name)
+        return last.settings_for(self.new_key, self.studies) if last else None
+
     def choose(self, name: str) -> None:
         """Make a public data set or an upload the one in use, with the choices that it was last left with."""
         if name != self.data_name:
-            choices, dataset = self.belongings.choices, PRIVATE if is_upload(name) else name
-            choices[self.data_name] = self.settings
-            self.settings = replace(choices.get(name) or self.settings.for_data(dataset), scan=self.settings.scan)
+            self.belongings.choices[self.data_name] = self.choices
+            settings = self.last_settings(name) or self.settings.for_data(PRIVATE if is_upload(name) else name)
+            self.settings = replace(settings, scan=self.settings.scan)
             self.upload_key = name if is_upload(name) else ""
 
     def use_own_data(self, data: ExpressionData) -> None:
@@ -159,20 +168,8 @@ class Visitor:
         self.choose(self.hold(Recipe(data).read()))
 
     def use_new_samples(self, key: str) -> None:
-        """The visitor's word on the last cohort, that it is mixed or has these known samples, does not carry over."""
-        if key != self.new_key:
-            self._withdraw(align=False, anchors=())
+        self.settings = self.choices.settings_for(key, self.studies)
         self.new_key = key
-
-    def _withdraw(self, **cleared: Any) -> None:
-        """Clear choices for prediction, in the settings of every data set."""
-
-        def without(settings: Settings) -> Settings:
-            return replace(settings, prediction=replace(settings.prediction, **cleared))
-
-        choices = self.belongings.choices
-        choices.update({name: without(settings) for name, settings in [*choices.items()]})
-        self.settings = without(self.settings)
 
     def add_studies(self, studies: Iterable[str | ExpressionData]) -> None:
         """Add other studies, by name or key; those given as data are held as uploads."""
@@ -180,10 +177,9 @@ class Visitor:
         self.use_studies((*self.studies, *names))
 
     def use_studies(self, names: Sequence[str]) -> None:
-        """The visitor's word that the studies are mixed does not cover one that is new."""
-        if set(names) - set(self.studies):
-            self._withdraw(align_studies=False)
-        self.studies = tuple(dict.fromkeys(names))
+        studies = tuple(dict.fromkeys(names))
+        self.settings = self.choices.settings_for(self.new_key, studies)
+        self.studies = studies
 
     def adopt(self, analysis: Analysis) -> None:
         """Carry on from an opened analysis. Its data becomes uploads, beside those that are already held."""
@@ -191,6 +187,5 @@ class Visitor:
         new = self.hold(Recipe(analysis.new_samples, purpose="new samples").read()) if analysis.new_samples else ""
         studies = tuple(self.hold(Recipe(study).read()) for study in analysis.other_studies)
         self.choose(key)
-        self.use_new_samples(new)
-        self.use_studies(studies)
+        self.new_key, self.studies = new, tuple(dict.fromkeys(studies))
         self.settings = replace(analysis.settings, dataset=PRIVATE)

@@ -68,6 +68,16 @@ def soon(path, user):
     return path.exists()
 
 
+def assert_that_a_download_is_refused_to_others(user, other):
+    with user.click("tab", "Samples").page.expect_download() as started:
+        user.page.get_by_test_id("stDownloadButton").get_by_role("button").first.click()
+    address = started.value.url
+    assert "s11" in started.value.path().read_text(encoding="utf-8-sig")
+    assert other.page.request.get(address).status == 404
+    assert status(user.url, urlsplit(address).path) == 404
+    assert user.page.request.get(address).status == 200
+
+
 def test_an_upload_outlasts_a_reload_and_back_in_its_own_browser_until_it_is_forgotten(visit, upload, events):
     user = visit().open()
     upload(user, genes=20_000)
@@ -78,13 +88,15 @@ def test_an_upload_outlasts_a_reload_and_back_in_its_own_browser_until_it_is_for
     user.page.reload()
     expect(user.metric("Genes")).to_have_text("20,000")
     assert "arraylab" not in user.page.evaluate("document.cookie")
-    expect(visit().open(user.page.url).page.get_by_text("which a link does not share")).to_be_visible()
+    other = visit().open(user.page.url)
+    expect(other.page.get_by_text("which a link does not share")).to_be_visible()
+    assert_that_a_download_is_refused_to_others(user, other)
 
     (events / "freed").unlink(missing_ok=True)
     user.click("button", "Your data").click("button", "Forget my data")
     expect(user.metric("Genes")).not_to_have_text("20,000")
     assert soon(events / "freed", user)
-    user.page.go_back()
+    user.settle().page.go_back()
     expect(user.page.get_by_text("gone from the server")).to_be_visible()
 
 
@@ -106,6 +118,7 @@ def test_a_read_finishes_through_clicks_and_a_reload_and_holds_up_nobody(visit, 
 
 def test_back_undoes_one_slider_at_a_time_and_then_leaves_the_page(visit):
     user = visit().open().go("Spectral VQ")
+    expect(user.page.get_by_role("button", name="Folds and repeats")).to_be_in_viewport(ratio=1)
     sliders = user.page.get_by_test_id("stMain").get_by_role("slider")
     seen = []
     for slider in (sliders.nth(0), sliders.nth(1)):
@@ -119,19 +132,6 @@ def test_back_undoes_one_slider_at_a_time_and_then_leaves_the_page(visit):
         assert user.settle().page.url == url
     user.page.go_back()
     expect(user.page.locator("h1")).to_have_text("Data")
-
-
-def test_a_download_is_refused_to_any_other_browser(visit, upload):
-    user, other = visit().open(), visit().open()
-    upload(user)
-    expect(user.metric("Genes")).to_have_text("200")
-    with user.click("tab", "Samples").page.expect_download() as started:
-        user.page.get_by_test_id("stDownloadButton").get_by_role("button").first.click()
-    address = started.value.url
-    assert "s11" in started.value.path().read_text(encoding="utf-8-sig")
-    assert other.page.request.get(address).status == 404
-    assert status(user.url, urlsplit(address).path) == 404
-    assert user.page.request.get(address).status == 200
 
 
 def status(url, path, **headers):

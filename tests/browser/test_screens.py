@@ -14,9 +14,11 @@ def sized(user, width, height):
 
 def sweep(user, across, against):
     user.click("tab", "Sweep").choose("Across", across).choose("Against", against)
-    if user.page.get_by_role("button", name="Run the sweep").count():
-        user.click("button", "Run the sweep")
-    expect(user.page.get_by_text("Corrected for picking")).to_be_visible()
+    button, result = user.page.get_by_role("button", name="Run the sweep"), user.page.get_by_text("Corrected for")
+    expect(button.or_(result)).to_be_visible()  # a slow machine asks first
+    if button.count():
+        button.click()
+    expect(user.charts.first.locator(".textpoint").first).to_be_visible()
     user.charts.first.scroll_into_view_if_needed()
     return user.charts.first.locator(".scatterlayer .trace")
 
@@ -42,18 +44,16 @@ def test_on_a_tablet_one_tap_picks_a_cell_and_a_blank_cell_moves_nothing(visit):
     shown = number.text_content()
     user.page.touchscreen.tap(*middle(number))
     expect(user.page).to_have_url(re.compile(r"frame_length=4"))
-    assert f"{float(user.settle().metric('Balanced accuracy').inner_text().rstrip('%')):.0f}" == shown
+    headline = float(user.settle().metric("Balanced accuracy").inner_text().rstrip("%"))
+    assert abs(headline - float(shown)) <= 0.5  # the headline has a decimal, and this map has none
     expect(user.charts.first.locator(".textpoint").first).to_have_text(shown)
 
 
-def test_charts_fill_a_large_screen_and_a_notice_outlasts_the_fitting(visit):
-    user = sized(visit(), 1920, 1080).open("spectral_vq?folds=many")
+def test_charts_fill_a_large_screen_and_follow_its_theme_and_a_notice_outlasts_the_fitting(visit):
+    user = sized(visit(color_scheme="light"), 1920, 1080).open("spectral_vq?folds=many")
     user.page.wait_for_function("document.querySelector('.js-plotly-plot')?.offsetHeight > 600")
     expect(user.settle().page.get_by_text("is not possible")).to_be_visible()
 
-
-def test_numbers_in_a_chart_follow_a_change_of_theme(visit):
-    user = visit(color_scheme="light").open("spectral_vq")
     number = user.charts.first.locator(".textpoint text").first
     expect(number).to_have_css("fill", "rgb(27, 39, 51)")
     user.page.emulate_media(color_scheme="dark")
@@ -64,6 +64,7 @@ def test_scans_outlast_a_click_while_they_are_read_and_a_reload(visit, tmp_path)
     scan, file = simulate_scan(25_000), tmp_path / "slide.csv"
     scan.spots.assign(Cy3=scan.green, Cy5=scan.red).to_csv(file, index=False)
     user = visit().open("reliability")
+    expect(user.page.get_by_test_id("stFileUploader")).to_be_in_viewport(ratio=1)
     with user.page.expect_response(re.compile("upload_file")):
         user.page.locator("input[type=file]").set_input_files(file)
     user.page.get_by_role("tab", name="Sweep").click()

@@ -73,6 +73,31 @@ def test_the_address_names_no_uploaded_study_even_once_it_is_off_the_list(browse
         assert "secret" not in shown and matches[1] in shown
 
 
+def test_the_word_on_alignment_stays_with_its_samples_across_data_sets_and_tabs(browser, matrix):
+    def aligned(page):
+        said = PredictionChoices(align=True, anchors=("s0=a",))
+        me(page).settings = replace(me(page).settings, prediction=said)
+        return page.run()
+
+    def word(page):
+        return me(page).settings.prediction.align, me(page).settings.prediction.anchors
+
+    first = browser("mine").upload("Your own files", mine=matrix()).go("predict")
+    key = me(first).data_name
+    aligned(first.upload("New samples", new=matrix(seed=1))).set("Data set", "brain").set("Data set", key)
+    assert word(first) == (True, ("s0=a",))
+    assert word(browser("mine", data="brain").set("Data set", key)) == (False, ())
+    assert word(aligned(first).upload("New samples", other=matrix(seed=2))) == (False, ())
+    assert word(press(aligned(first), "Put them aside")) == (False, ())
+
+
+def test_no_control_of_the_last_data_set_is_left_to_send_a_late_value(app, matrix):
+    page = app()
+    earlier = {menu.id for menu in page.at.sidebar.selectbox}
+    later = {menu.id for menu in page.upload("Your own files", mine=matrix()).at.sidebar.selectbox}
+    assert len(later) > 1 and not earlier & later
+
+
 def test_without_a_cookie_every_session_is_a_stranger(app, matrix):
     first = app().upload("Your own files", mine=matrix())
     assert not offered(app()) and not app(**first.at.query_params).metrics

@@ -1,4 +1,5 @@
 import base64
+
 import numpy as np
 import pandas as pd
 import pytest
