@@ -106,7 +106,7 @@ def _density(cloud: Cloud, chosen: Array, name: str, colour: str) -> list[Trace]
     x, y = (np.exp(start + step * steps) for start, step, steps in zip(corner, cell, edges, strict=True))
     red, green, blue = bytes.fromhex(colour[1:])
     shades = [[end, f"rgba({red},{green},{blue},{opacity})"] for end, opacity in ((0, 0.55), (1, 1))]
-    hover = "Spots: %{z:,}<br>Cy3 %{x:,.2~r}, Cy5 %{y:,.2~r}<extra>" + name + "</extra>"
+    hover = name + "<br>Spots: %{z:,}<br>Cy3 %{x:,.2~r}, Cy5 %{y:,.2~r}<extra></extra>"
     look = {"colorscale": shades, "zmin": 1, "zmax": max(np.median(counts[counts > 0]) * 3, 4), "legendgroup": name}
     cells = heatmap(np.where(counts, counts, np.nan), [], x=x, y=y, hovertemplate=hover, **look)
     key = {"mode": "markers", "marker": {"color": colour, "symbol": "square", "size": 9}, "legendgroup": name}

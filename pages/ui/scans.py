@@ -118,11 +118,11 @@ def _adopt(read: ScanSet) -> None:
 def _file_list(files: ScanFiles) -> None:
     if not files.files:
         return
-    folded = st.expander("Your files", key="view.scan files", on_change="rerun")
-    if not folded.open:
+    listing = st.popover("Your files", width="stretch", key="view.scan files", on_change="rerun")
+    if not listing.open:
         return
     for place, (role, file) in enumerate(files.files):
-        row = folded.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False)
+        row = listing.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False, width=400)
         row.caption(f"{ROLE_NAMES[role]}: {text.plain(file.name)}")
         row.button("Remove", f"remove scan file {place}", "Go on without this file.", _remove, (file,), type="tertiary")
 
