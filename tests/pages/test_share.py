@@ -87,6 +87,7 @@ def test_the_image_format_reaches_other_pages(app, matrix):
 
 def test_the_report_is_about_the_model_and_threshold_chosen_beside_it(app, download):
     visit = app("share").set("Method", "svm").set("Threshold", 0.3)
+    assert not visit.warnings
     report = download("html")[1]
     assert "The final model is Linear SVM" in report and "from a probability of 30%" in report
     assert open_model(io.BytesIO(download("arraylab-model")[1])).threshold == 0.3
