@@ -42,6 +42,7 @@ def parse(table: Table, *, text: Iterable[int] = (), numbers: Sequence[int] = ()
     conversion = csv.ConvertOptions(
         column_types=types, include_columns=list(types), null_values=list(missing), decimal_point=table.dialect.decimal
     )
+    conversion.true_values = conversion.false_values = []  # pyarrow would copy its defaults for every column
     size = max(_BATCH_ROWS, _BATCH_CELLS // len(table.header))
     for start in range(0, len(table.rows), size):
         table.progress(start / len(table.rows))

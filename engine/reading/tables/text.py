@@ -45,11 +45,11 @@ class Text:
 
 
 def decode(name: str, data: bytes) -> str:
-    """A table is no prose, so its looks are not judged: the first of these encodings that the bytes fit is taken."""
+    """A table is no prose, so no chunk is judged by its looks: the first encoding that all the bytes fit is taken."""
     limits.check_line_length(name, data)
     encodings = ["utf_8", "utf_16", "cp1252"]
     match = charset_normalizer.from_bytes(
-        data, cp_isolation=encodings, steps=1, chunk_size=1, threshold=10, preemptive_behaviour=False
+        data, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False
     ).best()
     if match is None or "\0" in str(match):
         raise InputError(f"{name} is not a text file. Export the table as tab-separated text or CSV.")
