@@ -109,8 +109,8 @@ def _density(cloud: Cloud, chosen: Array, name: str, colour: str) -> list[Trace]
     hover = name + "<br>Spots: %{z:,}<br>Cy3 %{x:,.2~r}, Cy5 %{y:,.2~r}<extra></extra>"
     look = {"colorscale": shades, "zmin": 1, "zmax": max(np.median(counts[counts > 0]) * 3, 4), "legendgroup": name}
     cells = heatmap(np.where(counts, counts, np.nan), [], x=x, y=y, hovertemplate=hover, **look)
-    key = {"mode": "markers", "marker": {"color": colour, "symbol": "square", "size": 9}, "legendgroup": name}
-    return [cells, line([np.nan], [np.nan], colour, name, **key)]
+    square = {"color": colour, "symbol": "square", "size": 9}
+    return [cells, line([np.nan], [np.nan], colour, name, mode="markers", marker=square, legendgroup=name)]
 
 
 def call_density(cloud: Cloud, calls: SpotCalls, boundaries: Mapping[str, Array]) -> Figure:

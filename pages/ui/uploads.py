@@ -29,7 +29,7 @@ def receive(
     """An uploader for any kind of file. `read` runs in a thread of its own, and `then` is given its result."""
 
     def take(files: tuple[File, ...]) -> None:
-        opened = [file.open() for file in files]
+        opened: list[BinaryIO] = [file.open() for file in files]
         background.start(files, partial(read, opened), then, "Nothing was changed.")
 
     background.uploader(label, key, help, take, several=several)

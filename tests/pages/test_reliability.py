@@ -96,7 +96,7 @@ def test_scans_and_their_targets_become_the_data_set(page):
 
 def listed_files(page):
     page.at.session_state["view.scan files"] = True
-    return [caption.value.replace("`", "") for caption in page.run().at.sidebar.expander[0].caption]
+    return [caption.value.replace("`", "") for caption in page.run().at.sidebar.caption if ": " in caption.value]
 
 
 def test_each_file_takes_its_role_and_can_be_removed(page):
