@@ -20,7 +20,6 @@ from ..data.name_parts import (
 from ..data.roles import memo, propose_roles, split_columns, split_sides
 from ..wording import counted, listing
 from .design import Design
-from .design_text import preparation_text as preparation_text
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from ...prediction.calling import Predictor
 from ...steps.preprocess import Preprocessor
 from ...steps.signature import ForwardSelection
 from ...wording import counted, listing, percent
-from ..role_choices import preparation_text
+from ..design_text import preparation_text
 from ..sections.all import Sections
 from ..settings import SHARED
 

@@ -53,7 +53,11 @@ def test_a_role_can_be_changed_or_taken_from_part_of_a_name():
     cohort = make_cohort(data, Design(subject="batch"))
     assert (cohort.design.batch, len(cohort.study.folds)) == ("", 3)
     assert make_cohort(data, Design(subject="title (first part)")).role("subject").nunique() == 15
-    assert Analysis(data).overview.roles.readings("title")["title (without the last part)"].endswith("(x0-0 → x0, 15 groups)")
+    assert (
+        Analysis(data)
+        .overview.roles.readings("title")["title (without the last part)"]
+        .endswith("(x0-0 → x0, 15 groups)")
+    )
 
 
 def test_a_choice_that_the_data_cannot_meet_is_cleared_and_the_others_stay():
@@ -97,7 +101,8 @@ def test_a_method_that_cannot_run_blocks_no_other(monkeypatch):
 def test_the_overview_shows_the_analysed_samples_and_outlives_a_change_of_folds():
     settings, cache = Settings().with_design(without_classes=("BL",)), Cache(10**8)
     first, second = (
-        Analysis(load_dataset("srbct"), own, cache=cache).overview for own in (settings, settings.with_design(repeats=3, scheme="loo"))
+        Analysis(load_dataset("srbct"), own, cache=cache).overview
+        for own in (settings, settings.with_design(repeats=3, scheme="loo"))
     )
     assert first.figures()["Samples"][0] == "72 of 88"
     assert {trace["name"] for trace in first.charts()[0]["data"]} == {"EWS", "NB", "RMS"}
