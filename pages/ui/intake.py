@@ -96,7 +96,8 @@ def bring(files: tuple[File, ...], purpose: Purpose) -> None:
 def add_labels(files: tuple[File, ...]) -> None:
     target = visitor().data_name
     if present := _as_upload(target):
-        background.start(files, partial(_labelled, present, files, target), _apply, "The labels stay as they were.")
+        apply = partial(_apply, news=f"The labels were added to “{present.data.name}”.")
+        background.start(files, partial(_labelled, present, files, target), apply, "The labels stay as they were.")
 
 
 def add_symbols(files: tuple[File, ...]) -> None:
@@ -115,7 +116,7 @@ def read_again(recipe: Recipe, target: str) -> None:
     background.start(recipe.files, partial(_attempt, recipe, target=target), _apply, _UNCHANGED[recipe.purpose])
 
 
-def _apply(outcome: _Outcome | Question) -> None:
+def _apply(outcome: _Outcome | Question, news: str = "") -> None:
     me = visitor()
     if isinstance(outcome, Question):
         files = outcome.recipe.files
@@ -135,7 +136,7 @@ def _apply(outcome: _Outcome | Question) -> None:
         _put_to_use(key, upload.recipe.purpose)
     samples, genes = upload.data.values.shape
     shape = f"{wording.counted(samples, 'sample')} and {wording.counted(genes, 'gene')}"
-    me.news.append(outcome.news or f"“{upload.data.name}” was read: {shape}.")
+    me.news.append(outcome.news or news or f"“{upload.data.name}” was read: {shape}.")
 
 
 def _put_to_use(key: str, purpose: Purpose) -> None:
