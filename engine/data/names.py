@@ -23,7 +23,7 @@ MISSING = frozenset(
 
 _PLACEHOLDER = re.compile(r"\[(not .*|unknown|discrepancy|pending|completed)\]|(missing|unknown): .*|-666|-999+")
 _COMPANIONS = {
-    "null": r"wt|wild.*|het.*|.*\+/[-+]|flox.*|.*mut(ant)?|.*sense|knock.*|ko",
+    "null": r"wt|wild.*|het.*|.*\+/[-+]|flox.*|.*mut(ant)?|.*sense|knock.*|ko|(p\.)?[a-z]\d{2,4}[a-z*]|delet.*",
     "none": r"(?!(normal|control|healthy|untreated|case|tumou?r|cancer)$).*",
     "nd": r"hfd|hf|wd|t[12]dm?",
     "-": r"\++",

@@ -244,7 +244,8 @@ def test_words_for_a_missing_label_are_not_classes(word):
 
 
 @pytest.mark.parametrize(
-    "classes", ["wt het null", "WT Null Null", "None LPS IFN", "ND HFD HFD", "+ - -", "none drug drug"]
+    "classes",
+    ["wt het null", "R175H R273H null", "WT Null Null", "None LPS IFN", "ND HFD HFD", "+ - -", "none drug drug"],
 )
 def test_a_class_may_be_called_like_a_missing_value(classes):
     cells = classes.split() * 2
