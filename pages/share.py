@@ -20,7 +20,8 @@ from .engine import (
 )
 from .ui import controls, jobs, panels, prediction_controls, text, uploads
 from .ui.current import current_analysis
-from .ui.state import PRIVATE, address_to_share, visitor
+from .ui.state import address_to_share, visitor
+from .ui.visitors import PRIVATE
 
 
 def show() -> None:

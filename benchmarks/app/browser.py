@@ -84,9 +84,10 @@ def chromium() -> Iterator[Browser]:
 
 
 def settle(page: Page, *, seconds: float = 600) -> None:
-    """Wait until the run that was just asked for has ended."""
+    """Wait until the run that was just asked for has ended, and the browser has loaded what draws its elements."""
     page.wait_for_timeout(300)
     page.wait_for_selector("[data-test-script-state=notRunning] h1", timeout=1000 * seconds)
+    page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')", polling=50, timeout=1000 * seconds)
 
 
 def timed(page: Page, action: Callable[[], object]) -> Timing:

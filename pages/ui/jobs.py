@@ -141,8 +141,13 @@ def on_request(label: str, job: Job[T]) -> T | None:
             st.caption(f"This takes about {wording.duration(job.seconds)}.")
     if not pressed:
         return None
-    place.button("Stop", icon=":material/stop:", help="Abandon this job.")  # any click starts a new run, ending this
+    running = place.container()
+    running.button("Stop", icon=":material/stop:", help="Abandon this job.")  # any click starts a new run, ending this
     _was_asked_for.set(True)
-    result = watched("Working", job.run, st.empty())
+    try:
+        result = watched("Working", job.run, running.empty())
+    except StopException:
+        _say_stopped(place)
+        raise
     place.empty()
     return result

@@ -10,17 +10,10 @@ from .current import current_analysis
 from .design_controls import design_controls, samples_in_use
 from .state import visitor
 
-# Streamlit has no option for the spacing of its navigation, which on a low screen would push the controls out of view.
-_CLOSER_LINKS = """<style>@media (max-height: 860px) {
-    [data-testid=stSidebarNavLink] {line-height: 1.7; margin-block: 0}
-    [data-testid=stSidebarNavLink] * {line-height: inherit}
-}</style>"""
-
 
 def draw(*, uses_data: bool) -> None:
     """Load the chosen data and select its samples; then draw the controls, unless the page has no use for them."""
     me = visitor()
-    st.html(_CLOSER_LINKS)
     controls = st.sidebar.container(gap="xsmall")
     background.finish()
     if wanted := st.session_state.pop("wanted data", None):

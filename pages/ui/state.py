@@ -12,8 +12,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from ..engine import Query, Settings, from_query, to_query
 from . import gate, startup, storage, text
-from .visitors import PRIVATE as PRIVATE
-from .visitors import Visitor, is_upload
+from .visitors import PRIVATE, Visitor, is_upload
 
 _GRACE = 90  # seconds for which a dropped connection can be picked up where it was
 _NEWS_SECONDS = 6

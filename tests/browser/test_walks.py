@@ -113,4 +113,5 @@ def test_the_headers_stop_leaves_no_frozen_bar(visit):
     expect(user.page.get_by_role("progressbar")).to_be_visible()
     user.page.get_by_test_id("stHeader").get_by_role("button", name="Stop").click()
     expect(user.page.get_by_text("The work was stopped")).to_be_visible()
+    expect(user.page.get_by_role("button", name="Stop")).to_have_count(0)
     expect(user.page.get_by_role("progressbar")).to_have_count(0)
