@@ -1,7 +1,7 @@
 """Numbers and lists of names, as they stand in a sentence."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 
@@ -41,3 +41,16 @@ def number_format(column: pd.Series) -> str:
     if _P_VALUE.search(str(column.name)) or sizes[sizes > 0].quantile(0.25) < 0.005:
         return "%.2g"
     return "%.0f" if sizes.median() >= 1000 else "%.1f" if sizes.median() >= 100 else "%.3f"
+
+
+def as_cells(table: pd.DataFrame, shares: Collection[str] = ()) -> pd.DataFrame:
+    """A table as rounded text, with the columns `shares` as percentages."""
+
+    def cells(column: pd.Series) -> pd.Series:
+        if column.dtype.kind == "b":
+            return column.map({True: "yes", False: "no"})
+        if column.name in shares:
+            return column.map("{:.1%}".format, na_action="ignore")
+        return column.map(number_format(column).__mod__, na_action="ignore") if column.dtype.kind == "f" else column
+
+    return pd.concat([cells(column).astype("str").fillna("–") for _, column in table.items()], axis=1)

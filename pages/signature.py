@@ -55,7 +55,8 @@ def genes(analysis: Analysis) -> None:
     table = section.table
     blank = [name for name in ("Symbol", "Description") if not table[name].any()]
     shown = [name for name in table if name not in blank and not name.startswith("Weight for ")]  # the chart has those
-    panels.table(table, "signature-genes", percent=("Folds that chose it",), column_order=["Order", *shown])
+    panels.static_table(table[shown].reset_index(), percent=("Folds that chose it",))
+    panels.download("Download as CSV", "signature-genes", lambda: table)
     st.caption(
         "These genes were chosen from all the training samples. One that few folds chose has stand-ins that do about "
         "as well. A weight can go against a gene's direction, where it offsets noise in another gene."

@@ -18,7 +18,7 @@ from plotly.offline import get_plotlyjs
 
 from ..figures.base import Figure
 from ..figures.toolbar import chart_config
-from ..wording import number_format
+from ..wording import as_cells
 from .blocks import Report, Table
 
 _LINE = 32  # characters of a class's name on one line of a figure
@@ -51,15 +51,7 @@ def _table_parts(table: Table) -> list[tuple[pd.DataFrame, list[bool]]]:
     """The shown rows as text, and whether each column holds numbers. A wide table is split to fit the page."""
     frame = (table.frame if table.shown is None else table.shown).iloc[: table.most_rows]
     frame = frame.reset_index(allow_duplicates=True) if frame.index.name else frame
-
-    def text(column: pd.Series) -> pd.Series:
-        if column.dtype.kind == "b":
-            return column.map({True: "yes", False: "no"})
-        if column.name in table.percent:
-            return column.map("{:.1%}".format, na_action="ignore")
-        return column.map(number_format(column).__mod__, na_action="ignore") if column.dtype.kind == "f" else column
-
-    shown = pd.concat([text(column).astype("str").fillna("–") for _, column in frame.items()], axis=1)
+    shown = as_cells(frame, table.percent)
     others = np.arange(1, frame.shape[1])
     parts = ([0, *part] for part in np.array_split(others, math.ceil(len(others) / _COLUMNS) or 1))
     return [(shown.iloc[:, part], [kind.kind in "fi" for kind in frame.dtypes.iloc[part]]) for part in parts]

@@ -192,3 +192,8 @@ def table(frame: pd.DataFrame, name: str, *, percent: tuple[str, ...] = (), rows
         options["height"] = max(options["height"], min(options["height"] + screen().spare_height, 35 * len(shown) + 38))
     st.dataframe(shown, column_config=formats, hide_index=frame.index.name is None, placeholder="–", **options)
     download("Download as CSV" if len(frame) <= rows else f"Download all {len(frame):,} rows", name, lambda: frame)
+
+
+def static_table(frame: pd.DataFrame, *, percent: tuple[str, ...] = ()) -> None:
+    """A short table that a slider changes. The grid of `table` takes longer to draw than the rest of a page."""
+    st.table(wording.as_cells(frame, percent).map(text.plain), hide_index=True)
