@@ -16,7 +16,6 @@ def show() -> None:
         WaveletSection,
         {
             "Decomposition": _decomposition,
-            "Training": _training,
             "Wavelets by level": lambda wavelet: sweep_panel(wavelet, wavelet.paper_levels),
             "Wavelets by hidden nodes": lambda wavelet: sweep_panel(wavelet, wavelet.paper_hidden_nodes),
             "Stages": _stages,
@@ -26,11 +25,6 @@ def show() -> None:
 
 def _decomposition(wavelet: WaveletSection) -> None:
     panels.chart(wavelet.decomposition_chart(controls.held_out_sample(wavelet.analysis.held_out_names)))
-
-
-def _training(wavelet: WaveletSection) -> None:
-    panels.chart(wavelet.training_chart())
-    text.caption("This is the error on the first fold's training samples. It says nothing of the accuracy on new ones.")
 
 
 def _stages(wavelet: WaveletSection) -> None:

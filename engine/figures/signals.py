@@ -69,7 +69,7 @@ def approximation(name: str, signal: Array, smooth: Array) -> Figure:
 
 def training_curve(losses: Sequence[float]) -> Figure:
     curve = line(np.arange(1, len(losses) + 1), losses, ORANGE, mode="lines+markers" if len(losses) < 30 else "lines")
-    return figure("Training", [curve], "Epoch", axis("Cross-entropy", rangemode="tozero"))
+    return figure("Training", [curve], "Epoch", axis("Cross-entropy", rangemode="tozero"), height=200)
 
 
 def decomposition(approximations: Array) -> Figure:

@@ -27,6 +27,9 @@ def _draw(kind: type[S], tabs: Mapping[str, Callable[[S], None]], analysis: Anal
         panels.headline(first.figures, first.sentence)
         views = {label: partial(tab, section) for label, tab in {"Sweep": sweep_tab, **tabs}.items()}
         panels.tabs(name, {"Result": partial(_result_tab, first), **views})
+    if first.aside:
+        with left:
+            panels.chart(first.aside)
     live.prepare(
         analysis, lambda own: kind(own).first_screen(), ahead.positions(analysis.settings, name, in_view, shape)
     )

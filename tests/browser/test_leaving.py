@@ -118,7 +118,7 @@ def test_a_read_finishes_through_clicks_and_a_reload_and_holds_up_nobody(visit, 
 
 def test_back_undoes_one_slider_at_a_time_and_then_leaves_the_page(visit):
     user = visit().open().go("Spectral VQ")
-    expect(user.page.get_by_role("button", name="Folds and repeats")).to_be_in_viewport(ratio=1)
+    expect(user.page.get_by_role("combobox", name="Data set")).to_be_in_viewport(ratio=1)
     sliders = user.page.get_by_test_id("stMain").get_by_role("slider")
     seen = []
     for slider in (sliders.nth(0), sliders.nth(1)):

@@ -42,7 +42,9 @@ def test_on_a_tablet_one_tap_picks_a_cell_and_a_blank_cell_moves_nothing(visit):
 
     number = traces.first.locator(".textpoint").first
     shown = number.text_content()
+    before = user.metric("Balanced accuracy").inner_text()
     user.page.touchscreen.tap(*middle(number))
+    expect(user.metric("Balanced accuracy")).not_to_have_text(before)
     expect(user.page).to_have_url(re.compile(r"frame_length=4"))
     headline = float(user.settle().metric("Balanced accuracy").inner_text().rstrip("%"))
     assert abs(headline - float(shown)) <= 0.5  # the headline has a decimal, and this map has none
@@ -64,7 +66,7 @@ def test_scans_outlast_a_click_while_they_are_read_and_a_reload(visit, tmp_path)
     scan, file = simulate_scan(25_000), tmp_path / "slide.csv"
     scan.spots.assign(Cy3=scan.green, Cy5=scan.red).to_csv(file, index=False)
     user = visit().open("reliability")
-    expect(user.page.get_by_test_id("stFileUploader")).to_be_in_viewport(ratio=1)
+    expect(user.page.get_by_test_id("stFileUploader").get_by_text("Upload", exact=True)).to_be_in_viewport(ratio=1)
     with user.page.expect_response(re.compile("upload_file")):
         user.page.locator("input[type=file]").set_input_files(file)
     user.page.get_by_role("tab", name="Sweep").click()

@@ -33,6 +33,7 @@ class FirstScreen:
     Attributes:
         figures: the headline's numbers by label, each with its explanation.
         widths: in pixels, for the charts that need a certain width.
+        aside: a small chart for under the controls.
     """
 
     figures: Mapping[str, str | tuple[str, str]]
@@ -40,6 +41,7 @@ class FirstScreen:
     charts: tuple[Figure, ...]
     caption: str = ""
     widths: tuple[int | None, ...] = ()
+    aside: Figure | None = None
 
 
 @dataclass(frozen=True)

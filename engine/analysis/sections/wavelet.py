@@ -31,16 +31,14 @@ class WaveletSection(ClassifierSection):
     def _first_screen(self) -> FirstScreen:
         result, fold = self.result, self.analysis.first_fold(self.model)
         signal, *_, smooth = self._approximations(0)
-        charts = results.confusion(result), signals.approximation(self.analysis.held_out_names[0], signal, smooth)
+        smoothed = signals.approximation(self.analysis.held_out_names[0], signal, smooth)
+        charts = results.confusion(result), smoothed
+        training = signals.training_curve(fold.classifier.loss_curve_)
         caption = f"In the first fold, {len(signal):,} genes become {counted(fold.test.shape[1], 'input')}."
         if self.values["level"] > (most := useful_levels(len(signal), self.values["wavelet"])):
             caption += f" Past level {most}, the ends of the signal dominate every coefficient."
         figures, sentence = accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort)
-        return FirstScreen(figures, sentence, charts, caption, self._confusion_widths)
-
-    def training_chart(self) -> Figure:
-        """The network's loss at each epoch, in the first fold."""
-        return signals.training_curve(self.analysis.first_fold(self.model).classifier.loss_curve_)
+        return FirstScreen(figures, sentence, charts, caption, self._confusion_widths, training)
 
     def decomposition_chart(self, sample: str) -> Figure:
         """One of `analysis.held_out_names`, level by level."""
