@@ -9,9 +9,17 @@ from ..estimator import class_means
 from ..steps.pca import principal_coordinates
 from ..types import Array
 
+_MOST_EMBEDDED = 500
+
 
 def locally_linear(train: Array, test: Array) -> tuple[Array, Array]:
-    """Locally linear embedding in the plane, with all other samples as neighbours, as in the paper."""
+    """Locally linear embedding in the plane, with all other samples as neighbours, as in the paper.
+
+    Its time grows with the cube of the samples, so a large study is placed by an embedding of some evenly spaced ones.
+    """
+    if len(train) > _MOST_EMBEDDED:
+        placed = locally_linear(train[:: -(-len(train) // _MOST_EMBEDDED)], np.vstack([train, test]))[1]
+        return placed[: len(train)], placed[len(train) :]
     train, test, _ = principal_coordinates(train, test)
     if len(train) < 4:
         return train[:, :2], test[:, :2]

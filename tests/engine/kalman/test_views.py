@@ -77,3 +77,11 @@ def test_the_first_components_of_a_large_matrix_agree_with_scikit_learn(rng, sha
     np.testing.assert_allclose(np.abs(fitted), np.abs(pca.transform(train)), atol=1e-2)
     np.testing.assert_allclose(held_out, fitted[:5], atol=1e-2)
     np.testing.assert_allclose(shares, pca.explained_variance_ratio_, rtol=1e-3)
+
+
+def test_a_large_study_is_embedded_with_its_classes_apart(rng):
+    side = np.repeat([-1.0, 1.0], 550)
+    values = rng.normal(size=(1100, 5)) + 2 * side[:, None] * [1, 0, 0, 0, 0]
+    train, test = locally_linear(values, values[::50])
+    assert (train.shape, test.shape) == ((1100, 2), (22, 2))
+    assert max(abs(np.corrcoef(axis, side)[0, 1]) for axis in train.T) > 0.8
