@@ -46,11 +46,6 @@ def simulated(genes: int, samples: int = 500) -> tuple[np.ndarray, np.ndarray]:
     return values, np.array(list("ABCD"))[codes]
 
 
-def _choose(window: Page, name: str) -> None:
-    window.get_by_role("combobox", name="Data set").click()
-    window.get_by_role("option", name=name).click()
-
-
 def _upload(window: Page, path: Path) -> None:
     window.locator("input[type=file]").first.set_input_files(path)
     window.wait_for_url("**data=private*", timeout=120_000)
@@ -66,8 +61,8 @@ def walk(window: Page) -> Iterator[tuple[str, Timing]]:
     yield "Slowest tab", max(tabs, key=lambda timing: timing.seconds)
 
 
-def measure(source: str | Path) -> dict[str, str]:
-    """Seconds for each page and tab of a bundled set or an upload. A star means that progress was shown."""
+def measure(source: Path) -> dict[str, str]:
+    """Seconds for each page and tab of an upload. A star means that progress was shown."""
     peak, finished = [0], threading.Event()
     with serving() as server, chromium() as browser:
 
@@ -81,7 +76,7 @@ def measure(source: str | Path) -> dict[str, str]:
         window.goto(server.url)
         settle(window)
         window.wait_for_timeout(3000)  # the browser is still loading Plotly
-        bring = partial(_upload, window, source) if isinstance(source, Path) else partial(_choose, window, source)
+        bring = partial(_upload, window, source)
         timings = {"Loading, then Data": timed(window, bring), **dict(walk(window))}
         finished.set()
     cells = {where: f"{timing.seconds:.1f}{'*' * timing.showed_progress}" for where, timing in timings.items()}
@@ -90,10 +85,7 @@ def measure(source: str | Path) -> dict[str, str]:
 
 def main() -> None:
     with TemporaryDirectory() as scratch:
-        sources: dict[str, str | Path] = {
-            "tumours-14": "tumours-14",
-            **{f"{g:,} × {n:,}": write_matrix(Path(scratch, f"{n}.tsv"), *simulated(g, n)) for g, n in SIZES},
-        }
+        sources = {f"{g:,} × {n:,}": write_matrix(Path(scratch, f"{n}.tsv"), *simulated(g, n)) for g, n in SIZES}
         table = pd.DataFrame({name: measure(source) for name, source in sources.items()})
     print_table(("Seconds; * with progress", *table.columns), table.itertuples())
 
