@@ -27,7 +27,7 @@ def _draw(kind: type[S], tabs: Mapping[str, Callable[[S], None]], analysis: Anal
         panels.headline(first.figures, first.sentence)
         views = {label: partial(tab, section) for label, tab in {"Sweep": sweep_tab, **tabs}.items()}
         panels.tabs(name, {"Result": partial(_result_tab, first), **views})
-    if first.aside:
+    if first.aside and panels.first_tab_is_open(name):
         with left:
             panels.chart(first.aside)
     live.prepare(

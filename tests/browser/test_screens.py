@@ -19,21 +19,30 @@ def sweep(user, across, against):
     if button.count():
         button.click()
     expect(user.charts.first.locator(".textpoint").first).to_be_visible()
-    user.charts.first.scroll_into_view_if_needed()
+    user.settle().charts.first.scroll_into_view_if_needed()
     return user.charts.first.locator(".scatterlayer .trace")
 
 
+def box_of(locator):
+    """Plotly replaces a chart's parts as it fits them, and a part that has just been replaced has no box."""
+    for _ in range(100):
+        if box := locator.bounding_box():
+            return box
+        locator.page.wait_for_timeout(100)
+    raise AssertionError(f"{locator} is not drawn")
+
+
 def middle(locator):
-    box = locator.bounding_box()
+    box = box_of(locator)
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def test_on_a_tablet_one_tap_picks_a_cell_and_a_blank_cell_moves_nothing(visit):
     user = sized(visit(has_touch=True), 820, 1180).open("spectral_vq?data=glioma&spectral-vq.markers=64")
     expect(user.charts).to_have_count(2)
-    assert user.page.get_by_test_id("stSlider").first.bounding_box()["width"] > 200
+    assert box_of(user.page.get_by_test_id("stSlider").first)["width"] > 200
     traces = sweep(user, "Poles", "Frame length")
-    title, toolbar = (user.charts.first.locator(part).bounding_box() for part in (".gtitle", ".modebar"))
+    title, toolbar = (box_of(user.charts.first.locator(part)) for part in (".gtitle", ".modebar"))
     assert title["x"] + title["width"] < toolbar["x"]
 
     address = user.page.url

@@ -70,7 +70,7 @@ def test_a_lecturer_sees_each_result_without_scrolling_and_sweeps(visit):
     if lecturer.page.get_by_role("button", name="Run the sweep").count():
         lecturer.click("button", "Run the sweep")
     expect(lecturer.page.get_by_text("Corrected for picking")).to_be_visible()
-    point = lecturer.charts.first.locator(".trace").last.locator(".point").nth(4).bounding_box()
+    point = lecturer.settle().charts.first.locator(".trace").last.locator(".point").nth(4).bounding_box()
     lecturer.page.mouse.click(point["x"] + point["width"] / 2, point["y"] + point["height"] / 2, delay=50)
     expect(lecturer.page).to_have_url(re.compile(r"wavelet-ann\.level=5"))
     expect(
