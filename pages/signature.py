@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from .engine import DECLARED, Analysis
+from .engine import DECLARED, MODEL_EXTENSION, Analysis
 from .ui import ahead, controls, live, panels, text
 
 
@@ -42,7 +42,7 @@ def model_download(analysis: Analysis) -> None:
     st.download_button(
         "Download the model",
         lambda: analysis.prediction.model_file("signature"),
-        f"{panels.download_stem('signature')}.arraylab-model",
+        f"{panels.download_stem('signature')}{MODEL_EXTENSION}",
         icon=":material/download:",
         on_click="ignore",
         help="A small file that calls new samples from these genes alone, on the Predict page or in Python.",

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from .engine import PREDICT, ExternalTest, InputError, MatchedStudy, Settings, StudiesSection, levels
+from .engine import PERCENT, PREDICT, ExternalTest, InputError, MatchedStudy, Settings, StudiesSection, levels
 from .ui import controls, jobs, panels, text, uploads
 from .ui import prediction_controls as choose
 from .ui.current import current_analysis
@@ -68,7 +68,7 @@ def _show_validation(section: StudiesSection, settings: DeltaGenerator) -> None:
         "Accuracy": partial(_show_accuracy, section, result),
         "Alignment": partial(_show_alignment, section),
         "Methods": partial(_show_ranking, section, result),
-        "Calls": lambda: panels.table(result.table, "calls", percent=("Confidence", "Typicality"), height=280),
+        "Calls": lambda: panels.table(result.table, "calls", percent=PERCENT, height=280),
     }
     shown = views if result.evaluation else {"Alignment": views["Alignment"]}
     panels.tabs("studies", shown | {"Match the classes": partial(_match_classes, section)})

@@ -71,7 +71,7 @@ class Cohort:
     @cached_property
     def training_rows(self) -> Array:
         """The selected samples that may be learned from, which are all but a held-out test set."""
-        if self.design.scheme in ("split", "cohort"):
+        if self.design.is_single_split:
             return np.flatnonzero(held_out_sides(self.data, self.design)[0].iloc[self.rows])
         return np.arange(len(self.rows))
 
@@ -94,7 +94,7 @@ class Cohort:
     @cached_property
     def study(self) -> Study:
         """The validation that the design asks for. One that can give no figure is refused, with the reason."""
-        if self.design.scheme in ("split", "cohort"):
+        if self.design.is_single_split:
             return self._held_out_study()
         study = self.kfold_study
         study = replace(study, splitter=LeaveOneGroupOut()) if self.design.scheme == "loo" else study

@@ -47,6 +47,16 @@ class Design:
     split: str | None = None
     covariates: tuple[str, ...] | None = None
 
+    @property
+    def is_single_split(self) -> bool:
+        """Whether one model is trained on one side, and tested on the other."""
+        return self.scheme in ("split", "cohort")
+
+    @property
+    def holds_out_test_set(self) -> bool:
+        """Whether a test set is kept from all training, be it scored or not."""
+        return self.is_single_split or self.scheme == "training"
+
     def without_folds(self) -> "Design":
         """The same for all designs that differ only in how their folds are drawn."""
         return replace(self, folds=Design.folds, repeats=Design.repeats, seed=Design.seed)

@@ -84,7 +84,7 @@ def assignment(cohort: Cohort, new: ExpressionData | None = None) -> Assignment:
         return Assignment(Training(cohort, rows), new, f"the samples of {new.name}")
     labels = data.samples[design.label]
     wanted, description = labels.isna() | labels.isin(data.outsiders), "the samples that have no class"
-    if design.scheme in ("split", "training", "cohort"):
+    if design.holds_out_test_set:
         wanted |= held_out_sides(data, design)[1]
         description = f"the test cohort, {design.test}" if design.scheme == "cohort" else "the test set"
     elif "split" in data.samples:  # a test set that is only on offer is still better than a demonstration

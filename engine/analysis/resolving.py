@@ -7,7 +7,7 @@ from typing import Any
 from ..data.annotations import levels
 from ..data.expression import ExpressionData
 from ..data.name_parts import has_annotation
-from ..data.roles import memo, propose_roles, split_columns
+from ..data.roles import default_split, memo, propose_roles, split_columns
 from .design import SCHEMES, Design
 from .selection import cohort_columns, grouping_columns, scorable_sides
 
@@ -44,7 +44,7 @@ def validations_on_offer(data: ExpressionData, design: Design) -> Offer:
 
     def find() -> Offer:
         groups, cohorts = grouping_columns(data, design), cohort_columns(data, design)
-        split = design.split or next(iter(split_columns(data)), "")
+        split = design.split or default_split(data)
         train, test = scorable_sides(data, replace(design, split=split)) if split else (False, False)
         possible = {"split": train and test, "training": train, "grouped": groups, "cohort": cohorts}
         return Offer([scheme for scheme in SCHEMES if possible.get(scheme, True)], groups, cohorts)
@@ -87,7 +87,7 @@ class _Resolver:
         return replace(design, **roles)
 
     def _with_scheme(self, design: Design) -> Design:
-        split = design.split or next(iter(split_columns(self.data)), "")
+        split = design.split or default_split(self.data)
         others = len(self.data.label_columns) > 1
         possible = {"split": split, "training": split, "grouped": others, "cohort": others}
         if design.scheme and possible.get(design.scheme, True):

@@ -69,6 +69,11 @@ class Settings:
     def model(self, name: str, shape: Shape | None = None) -> Model:
         return make_model(name, preset=self.preset(name), **self._departures(name, self.values(name, shape)))
 
+    @property
+    def prediction_method(self) -> str:
+        """The classifier that is chosen on the Predict page."""
+        return self.values(PREDICT.name)["method"]
+
     def is_tuned(self, name: str) -> bool:
         return name in self.changes
 

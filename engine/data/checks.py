@@ -12,7 +12,7 @@ from .duplicates import neighbours
 from .expression import ExpressionData
 from .name_parts import annotation
 from .quality import Finding, depth_findings, listed, missing_values, outlying_samples
-from .roles import Roles, propose_roles, split_columns, split_sides
+from .roles import Roles, default_split, propose_roles, split_sides
 from .scale import value_kind
 
 SMALL_CLASS = 5  # one sample for each of five folds
@@ -55,7 +55,7 @@ def check_data(
 
 def _groupings(data: ExpressionData, label: str | None, roles: Roles) -> pd.DataFrame:
     """The annotations that name groups, as text, with the derived ones, and with any split under that name."""
-    split = roles.split or next(iter(split_columns(data)), "")
+    split = roles.split or default_split(data)
     named = (str(name) for name, column in data.samples.items() if not is_numeric(column) and name != split)
     columns = {name: annotation(data, name) for name in (*named, label, roles.subject, roles.batch) if name}
     sides = {"split": as_text(split_sides(data.samples[split]))} if split and split != label else {}

@@ -62,6 +62,11 @@ def split_columns(data: ExpressionData) -> list[str]:
     return sorted((name for name in few if split_sides(data.samples[name]).nunique() == 2), key="split".__ne__)
 
 
+def default_split(data: ExpressionData) -> str:
+    """The first of `split_columns`, or empty text."""
+    return next(iter(split_columns(data)), "")
+
+
 def can_group(groups: pd.Series, labels: pd.Series) -> bool:
     """Whether folds of whole groups can test a class that they have trained on, for two classes at least."""
     return (groups.groupby(labels).nunique(dropna=False) >= 2).sum() >= 2

@@ -92,6 +92,11 @@ def roc_chart(result: Evaluation, palette: Palette, title: str = "ROC") -> Figur
     return figure(f"{title}: each class against the rest{area}", traces, x, y)
 
 
+def call_charts(result: Evaluation, palette: Palette) -> tuple[Figure, ...]:
+    """The confusion matrix and, unless class and batch coincide, the ROC curves."""
+    return confusion(result), *([] if result.is_confounded else [roc_chart(result, palette)])
+
+
 def error_map(rates: pd.DataFrame, tested: Samples) -> Figure:
     """Samples × methods, with each class's hardest samples first."""
     look = {"colorscale": ERROR_SHADES, "zmin": 0, "zmax": 1, "ygap": 2, **colour_bar("Share of wrong calls")}

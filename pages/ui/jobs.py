@@ -11,7 +11,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import StopException, add_script_run_ctx
 
-from ..engine import Job, Progress, wording
+from ..engine import Job, Progress, no_progress, wording
 
 T = TypeVar("T")
 
@@ -109,7 +109,7 @@ def _seconds_left(spent: float, share: float) -> float:
 def watched(label: str, work: Callable[[Progress], T], place: DeltaGenerator | None = None) -> T:
     """Do `work`, with a progress bar once it has taken a moment. A download is made outside any run, and has none."""
     if not (place := place or _bar_place.get(None)):
-        return work(lambda share: None)
+        return work(no_progress)
     bar = _Bar(label, place)
     try:
         return work(bar)

@@ -22,7 +22,7 @@ def _described(cohort: Cohort, members: pd.Series) -> pd.Series:
     design, rows = cohort.design, {"Samples": f"{members.sum():,}"}
     if (subjects := cohort.role("subject")) is not None:
         rows[f"Subjects ({design.subject})"] = f"{subjects[members].nunique() + subjects[members].isna().sum():,}"
-    if design.scheme in ("split", "cohort"):
+    if design.is_single_split:
         for name, side in zip(("Training set", "Test set"), held_out_sides(cohort.data, design), strict=True):
             rows[name] = f"{side.iloc[cohort.rows][members].sum():,}"
     batch = {} if not design.batch else {design.batch: cohort.annotation(design.batch)}
@@ -49,7 +49,7 @@ def exclusions(cohort: Cohort) -> pd.DataFrame:
     labels = as_text(data.samples[design.label])
     reasons = pd.Series("The only sample of its class", data.samples.index)
     is_selected = reasons.index.isin(cohort.samples.index)
-    if design.scheme in ("split", "cohort", "training"):
+    if design.holds_out_test_set:
         train, test = held_out_sides(data, design)
         reasons[~train & ~test] = "In neither set, or from a subject who is in the test set"
         is_selected &= train | test

@@ -11,6 +11,7 @@ from ...prediction.calling import Predictor
 from ...steps.preprocess import Preprocessor
 from ...steps.signature import ForwardSelection
 from ...wording import counted, listing, percent
+from ..design import FOLDED
 from ..design_text import preparation_text
 from ..sections.all import Sections
 from ..settings import SHARED
@@ -120,9 +121,7 @@ def _calls_sentence(predictor: Predictor) -> str:
 
 def validation_text(analysis: Sections) -> str:
     cohort, contest = analysis.cohort, analysis.comparison.contest
-    seed = f", with folds drawn from seed {cohort.design.seed}" * (
-        cohort.design.scheme not in ("loo", "split", "cohort")
-    )
+    seed = f", with folds drawn from seed {cohort.design.seed}" * (cohort.design.scheme in FOLDED)
     has_copies = not cohort.design.subject and len(np.unique(cohort.groups)) < len(cohort.rows)
     cited = (f"{title} [{model.declaration.citation}]" for title, model in contest.models.items())
     sentences = [

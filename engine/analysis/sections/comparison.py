@@ -122,11 +122,7 @@ class ComparisonSection(Section):
     def method_charts(self, title: str) -> tuple[Figure, ...]:
         """One method's confusion matrix and, unless class and batch coincide, its ROC curves."""
         result, palette = self.contest.evaluations[title], self.analysis.palette
-
-        def draw() -> tuple[Figure, ...]:
-            return results.confusion(result), *([] if result.is_confounded else [results.roc_chart(result, palette)])
-
-        return self._kept(("charts", title), draw)
+        return self._kept(("charts", title), lambda: results.call_charts(result, palette))
 
     def error_table(self) -> pd.DataFrame:
         """How often each method calls each tested sample wrongly."""

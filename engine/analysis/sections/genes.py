@@ -91,7 +91,7 @@ class GenesSection(Section):
     @property
     def method(self) -> str:
         """How the figures were reached, for a methods section."""
-        held_out = self.analysis.cohort.design.scheme in ("split", "cohort", "training")
+        held_out = self.analysis.cohort.design.holds_out_test_set
         sentences = (
             f"Each gene gets a moderated {'t' if self.contrast else 'F'}-test, as in limma, on "
             f"{counted(len(self._samples.names), 'sample')}, with Benjamini and Hochberg's false discovery rate.",

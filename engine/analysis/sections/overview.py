@@ -66,7 +66,7 @@ class OverviewSection(Section):
             lambda: check_data(data, design.label or None, roles=roles, rows=self._kept_rows, scale=scale),
         )
 
-    @property
+    @cached_property
     def roles(self) -> RoleChoices:
         return RoleChoices(self.analysis.data, self.analysis.cohort.design)
 

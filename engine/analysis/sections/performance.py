@@ -12,7 +12,6 @@ from ...figures import results
 from ...figures.base import Figure
 from ...figures.calibration import calibration_chart
 from ...methods.model import Model
-from ...prediction.choices import PREDICT
 from ...types import Array, Progress
 from ..base import Section
 
@@ -22,7 +21,7 @@ class PerformanceSection(Section):
 
     @cached_property
     def model(self) -> Model:
-        return self.analysis.model(self.analysis.settings.values(PREDICT.name)["method"])
+        return self.analysis.model(self.analysis.settings.prediction_method)
 
     @property
     def positive(self) -> str:
@@ -74,9 +73,7 @@ class PerformanceSection(Section):
 
     def charts(self) -> tuple[Figure, ...]:
         """The confusion matrix and, unless class and batch coincide, the ROC curves."""
-        result = self.evaluation
-        roc = () if result.is_confounded else (results.roc_chart(result, self.analysis.palette),)
-        return results.confusion(result), *roc
+        return results.call_charts(self.evaluation, self.analysis.palette)
 
     def calibration(self) -> pd.DataFrame:
         """For two classes, of the positive class's probability; for more, of the likeliest class's."""

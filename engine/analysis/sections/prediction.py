@@ -22,7 +22,7 @@ class PredictionSection(Section):
     @property
     def method(self) -> str:
         """The one that is chosen on the Predict page."""
-        return self.analysis.settings.values(PREDICT.name)["method"]
+        return self.analysis.settings.prediction_method
 
     def predictor(self, method: str | None = None) -> Predictor:
         """The final model: trained on all but a held-out test set, with the user's strictness and threshold."""

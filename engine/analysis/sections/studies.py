@@ -16,7 +16,6 @@ from ...figures.samples import Samples
 from ...methods.model import Model
 from ...methods.table import METHODS
 from ...prediction.calling import Predictor
-from ...prediction.choices import PREDICT
 from ...prediction.guards import plain_reason
 from ...prediction.pooling import before_and_after, pooled_logs
 from ...prediction.predictor import fit_predictor
@@ -165,9 +164,7 @@ class StudiesSection(Section):
     def _model(self, train: str, test: str, method: str | None) -> Model:
         settings = self.analysis.settings
         labels = pd.concat([self.studies[name].training.labels for name in self._sources(train, test)])
-        model = workable_model(
-            settings, method or settings.values(PREDICT.name)["method"], labels, len(self.genes.names)
-        )
+        model = workable_model(settings, method or settings.prediction_method, labels, len(self.genes.names))
         return model.with_settings(scale="log" if train == ALL_OTHERS else self._scale(train))
 
     def _test(self, train: str, test: str, method: str | None, progress: Progress = no_progress) -> ExternalTest:
