@@ -5,7 +5,7 @@ import pytest
 
 from engine import open_analysis
 
-COUNTS = Path(__file__).with_name("version-1-counts.arraylab")
+COUNTS = Path(__file__).parent / "saved/version-1-counts.arraylab"
 """Simulated counts with a patient, a batch and a split column, all of which version 1 ignored in five folds."""
 
 CALLS_IN_VERSION_1 = {

@@ -29,7 +29,7 @@ from engine.analysis.file_names import file_name
 from engine.analysis.settings import DECLARED
 from engine.analysis.versions import VERSION
 
-VERSION_1 = Path(__file__).with_name("version-1.arraylab")
+VERSION_1 = Path(__file__).parent / "saved/version-1.arraylab"
 """Written once and never again: every later ArrayLab must open it."""
 
 

@@ -60,7 +60,7 @@ def test_a_geo_series_left_one_out(check, mirror):
 
 
 def test_private_data_with_awkward_names_in_groups(check, tmp_path):
-    data = open_analysis(Path(__file__).with_name("version-1.arraylab")).data
+    data = open_analysis(Path(__file__).parent / "saved/version-1.arraylab").data
     samples = data.samples.assign(**{AWKWARD: [f"patient {n // 2}" for n in range(14)]})
     data = replace(data, samples=samples, name=AWKWARD)
     settings = Settings("private", Design(scheme="grouped", column=AWKWARD, folds=3))
@@ -69,5 +69,5 @@ def test_private_data_with_awkward_names_in_groups(check, tmp_path):
 
 
 def test_default_settings_do_not_make_the_script_load_the_default_data():
-    assert "load_dataset" not in Analysis(open_analysis(Path(__file__).with_name("version-1.arraylab")).data).script()
+    assert "load_dataset" not in Analysis(open_analysis(Path(__file__).parent / "saved/version-1.arraylab").data).script()
     assert "load_dataset('glioma')" in Analysis(load_dataset("glioma")).script()
