@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 .PHONY: run test lint benchmark papers
 
 run: $(VENV)/.app
-	$(BIN)/python -m pages.launch $(ARGS)
+	$(BIN)/python -m pages.command.launch $(ARGS)
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)

@@ -15,7 +15,7 @@ from starlette.middleware import Middleware
 
 # The installed command has loaded the pages as `arraylab.pages`, and a second name would make a second copy.
 PAGES = "arraylab.pages" if "arraylab.pages" in sys.modules else "pages"
-gate, startup = (import_module(f"{PAGES}.ui.{name}") for name in ("gate", "startup"))
+gate, startup = (import_module(f"{PAGES}.serving.{name}") for name in ("gate", "startup"))
 
 MultiPartParser.spool_max_size = 0  # no limit: an upload above it would pass through a temporary file
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from engine import METHODS, evaluate_all, make_model
-from engine.data.scale import looks_linear
+from engine.core.scale import looks_linear
 from engine.steps.pca import Decomposition
 from engine.types import Array
 

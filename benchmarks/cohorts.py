@@ -15,8 +15,8 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 
 from engine import METHODS, InputError, make_model
-from engine.data.scale import value_kind
-from engine.data.shared_genes import match_genes
+from engine.core.scale import value_kind
+from engine.core.shared_genes import match_genes
 from engine.prediction.calling import Predictor
 from engine.prediction.guards import gene_shift
 from engine.prediction.predictor import fit_predictor

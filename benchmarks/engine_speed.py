@@ -13,8 +13,7 @@ from sklearn.svm import SVC
 from engine import KalmanFilter, make_model, sweep
 from engine.evaluation.study import Study
 from engine.methods.model import Model
-from engine.steps.rfe import RFERanking, rfe_schedule
-from engine.steps.svm import HARD_MARGIN
+from engine.steps.svm import HARD_MARGIN, RFERanking, rfe_schedule
 from engine.types import Array
 
 from .suite import load, shuffled_folds

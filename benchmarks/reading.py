@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine.data.expression import ExpressionData
+from engine.core.expression import ExpressionData
 from engine.data.read import read_expression
 
 from .timing import Comparison, compare, print_table

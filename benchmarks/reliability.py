@@ -9,13 +9,12 @@ import skfuzzy
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from engine.data.scan import Scan
-from engine.reading.scans.read import read_scan
+from engine.core.scan import Scan
+from engine.reading.scans import read_scan
 from engine.reliability.calls import assess_scan
-from engine.reliability.cmeans import FuzzyCMeans
+from engine.reliability.clustering import FuzzyCMeans, NormalMixture
 from engine.reliability.examples import simulate_scan
-from engine.reliability.mixture import NormalMixture
-from engine.reliability.reference import find_spots
+from engine.reliability.tables import find_spots
 from engine.types import Array
 
 from .timing import Comparison, compare, print_comparisons, print_table

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import LabelBinarizer, StandardScaler
 
 from engine import make_model
-from engine.steps.rfe import RFERanking
+from engine.steps.svm import RFERanking
 from engine.types import Array
 
 from .accuracy import FlooredLog

@@ -12,8 +12,8 @@ import pandas as pd
 
 from engine import Analysis, Design, Settings
 from engine.cache import Cache
-from engine.data.expression import ExpressionData
-from engine.data.scale import value_kind
+from engine.core.expression import ExpressionData
+from engine.core.scale import value_kind
 from engine.declaration import PRESETS
 from engine.methods.table import METHODS
 from engine.types import Array

@@ -1,28 +1,26 @@
 """ArrayLab's engine: microarray readers, four published methods, and honest evaluation."""
 
+from .analysis.analysis import Analysis
 from .analysis.cohort import make_cohort
-from .analysis.design import Design
-from .analysis.door import Analysis
 from .analysis.saved import open_analysis, save_analysis
-from .analysis.scan_files import ScanSet
-from .analysis.scans import ScanAnalysis
+from .analysis.scans import ScanAnalysis, ScanSet
 from .analysis.settings import Settings
 from .cache import Cache
-from .data.checks import check_data
+from .core.expression import ExpressionData
+from .core.scan import Scan
+from .core.shared_genes import match_genes
 from .data.datasets import load_dataset, load_studies
-from .data.expression import ExpressionData
 from .data.geo import fetch_geo, geo_platforms
 from .data.platforms import add_symbols
 from .data.read import AmbiguousFileError, NotAMatrixError, ReadOptions, add_labels, read_expression, read_files
-from .data.scan import Scan
-from .data.shared_genes import match_genes
-from .errors import InputError
+from .design.checks import check_data
+from .design.design import Design
+from .errors import AmbiguousDesignError, InputError
 from .evaluation.evaluate import evaluate, evaluate_all
-from .evaluation.leaderboard import leaderboard
-from .evaluation.significance import interval, paired_test, permutation_test
+from .evaluation.significance import interval, leaderboard, paired_test, permutation_test
 from .evaluation.study import KFolds, make_study
 from .evaluation.sweep import sweep
-from .genes.choices import GeneChoices
+from .genes.contrasts import GeneChoices
 from .genes.differential import differential_expression
 from .genes.enrichment import GeneSets, enrichment, read_gene_sets
 from .kalman.filter import KalmanFilter
@@ -31,17 +29,17 @@ from .methods.table import METHODS
 from .prediction.calling import Predictor
 from .prediction.choices import PredictionChoices
 from .prediction.guards import OtherStudyError
-from .prediction.model_file import open_model, save_model
 from .prediction.predictor import fit_predictor, predict_samples
-from .reading.scans.read import read_scan
-from .reading.scans.targets import read_targets
+from .reading.scan_tables import read_targets
+from .reading.scans import read_scan
 from .reliability.calls import assess_scan, assess_spots
-from .reliability.cmeans import FuzzyCMeans
+from .reliability.clustering import FuzzyCMeans, NormalMixture
 from .reliability.matrix import ratio_matrix
-from .reliability.mixture import NormalMixture
+from .storage.model_file import open_model, save_model
 
 __all__ = [
     "METHODS",
+    "AmbiguousDesignError",
     "AmbiguousFileError",
     "Analysis",
     "Cache",

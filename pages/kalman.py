@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from .engine import KalmanSection
-from .ui import controls, jobs, panels, text
+from engine.analysis.kalman import KalmanSection
+
+from .serving import jobs
+from .ui import controls, panels, text
 from .ui.method_page import method_page
 
 

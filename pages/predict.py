@@ -5,11 +5,14 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from .engine import PERCENT, PREDICT, TYPICALITY, Calls, InputError, OtherStudyError, Palette, call_samples
+from engine import InputError, OtherStudyError
+from engine.analysis.prediction import PERCENT, TYPICALITY, Calls, call_samples
+from engine.figures.base import Palette
+from engine.prediction.choices import PREDICT
+
+from .serving.state import current_analysis, visitor
 from .ui import controls, panels, text, uploads
 from .ui import prediction_controls as choose
-from .ui.current import current_analysis
-from .ui.state import visitor
 
 
 def show() -> None:

@@ -7,21 +7,16 @@ from urllib.parse import urlencode, urljoin, urlsplit
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from .engine import (
-    PREDICT,
-    Analysis,
-    InputError,
-    file_name,
-    file_stem,
-    is_public,
-    open_analysis,
-    render_report,
-    save_analysis,
-)
-from .ui import controls, jobs, panels, prediction_controls, text, uploads
-from .ui.current import current_analysis
-from .ui.state import address_to_share, visitor
-from .ui.visitors import PRIVATE
+from engine import Analysis, InputError, open_analysis, save_analysis
+from engine.analysis.downloads import file_name, file_stem
+from engine.data.catalogue import is_public
+from engine.prediction.choices import PREDICT
+from engine.report.document import render_report
+
+from .serving import jobs
+from .serving.state import address_to_share, current_analysis, visitor
+from .serving.visitors import PRIVATE
+from .ui import controls, panels, prediction_controls, text, uploads
 
 
 def show() -> None:

@@ -4,13 +4,16 @@ from functools import partial
 
 import streamlit as st
 
-from .engine import DECLARED, MODEL_EXTENSION, Analysis
-from .ui import ahead, controls, live, panels, text
+from engine import Analysis
+from engine.analysis.settings import DECLARED
+from engine.storage.model_file import MODEL_EXTENSION
+
+from .ui import controls, method_page, panels, text
 
 
 def show() -> None:
     panels.heading("Signature", DECLARED["signature"].summary, "signature")
-    live.show("signature", draw)
+    method_page.show("signature", draw)
 
 
 def draw(analysis: Analysis) -> None:
@@ -30,10 +33,6 @@ def draw(analysis: Analysis) -> None:
             text.warning(caution)
         views = {"Genes": genes, "Formula": formula, "Samples": samples}
         panels.tabs("signature", {title: partial(view, analysis) for title, view in views.items()})
-    sizes = ahead.positions(analysis.settings, "signature", ["genes"], analysis.study.shape)
-    live.prepare(
-        analysis, lambda own: (own.signature.table, own.signature.curve_chart(), own.signature.weights_chart()), sizes
-    )
 
 
 def model_download(analysis: Analysis) -> None:

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from .engine import SpectralSection
+from engine.analysis.spectral import SpectralSection
+
 from .ui import controls, panels, text
-from .ui.method_page import method_page
-from .ui.sweeps import sweep_panel
+from .ui.method_page import method_page, sweep_panel
 
 
 def show() -> None:

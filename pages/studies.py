@@ -6,11 +6,16 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from .engine import PERCENT, PREDICT, ExternalTest, InputError, MatchedStudy, Settings, StudiesSection, levels
-from .ui import controls, jobs, panels, text, uploads
+from engine import InputError, Settings
+from engine.analysis.prediction import PERCENT
+from engine.analysis.studies import ExternalTest, MatchedStudy, StudiesSection
+from engine.core.annotations import levels
+from engine.prediction.choices import PREDICT
+
+from .serving import jobs
+from .serving.state import change, current_analysis, visitor
+from .ui import controls, panels, text, uploads
 from .ui import prediction_controls as choose
-from .ui.current import current_analysis
-from .ui.state import change, visitor
 
 EXAMPLE = ("breast-er/VDX", "breast-er/expO")
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from .engine import WaveletSection
+from engine.analysis.wavelet import WaveletSection
+
 from .ui import controls, panels, text
-from .ui.method_page import method_page
-from .ui.sweeps import sweep_panel
+from .ui.method_page import method_page, sweep_panel
 
 
 def show() -> None:

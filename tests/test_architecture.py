@@ -6,24 +6,45 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 SOURCES = [path.relative_to(ROOT) for folder in ("engine", "pages") for path in (ROOT / folder).rglob("*.py")]
-LAYERS = [
-    {"data", "reading"},
-    {"reliability", "kalman", "spectral", "wavelet", "steps"},
-    {"methods"},
-    {"evaluation"},
-    {"prediction", "genes"},
-    {"figures"},
-    {"report"},
-    {"analysis"},
+FOLDERS = [
+    "engine.core",
+    "engine.reading",
+    "engine.data",
+    "engine.design",
+    "engine.steps",
+    "engine.reliability",
+    "engine.kalman",
+    "engine.spectral",
+    "engine.wavelet",
+    "engine.methods",
+    "engine.evaluation",
+    "engine.genes",
+    "engine.survival",
+    "engine.subtypes",
+    "engine.prediction",
+    "engine.figures",
+    "engine.report",
+    "engine.storage",
+    "engine.analysis",
+    "pages.serving",
+    "pages.ui",
+    "pages.command",
 ]
+"""Each imports only from those before it."""
+
+
+def is_for_types(branch):
+    return ast.unparse(branch.test) == "TYPE_CHECKING"
 
 
 def imports(path):
     package = ".".join(path.parent.parts)
-    for node in ast.walk(ast.parse((ROOT / path).read_text("utf-8"))):
+    tree = ast.parse((ROOT / path).read_text("utf-8"))
+    tree.body = [node for node in tree.body if not (isinstance(node, ast.If) and is_for_types(node))]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level <= len(path.parent.parts):  # else, the installed name
+        elif isinstance(node, ast.ImportFrom):
             module = resolve_name("." * node.level + (node.module or ""), package)
             yield from (name if (name := f"{module}.{alias.name}") in MODULES else module for alias in node.names)
 
@@ -44,28 +65,18 @@ def test_the_engine_knows_nothing_of_what_is_above_them():
             assert "plotly" not in tops or module.startswith(("engine.figures", "engine.report")), module
 
 
-def test_the_engines_layers_import_only_downwards():
-    depth = {f"engine.{name}": place for place, names in enumerate(LAYERS) for name in names}
+def test_each_folder_imports_only_from_those_before_it():
+    def place(module):
+        folder = ".".join(module.split(".")[:2])
+        return FOLDERS.index(folder) if folder in FOLDERS else -1
 
-    def layer(module):
-        return depth.get(".".join(module.split(".")[:2]), -1)
-
-    for module, imported in GRAPH.items():
-        if module.startswith("engine."):
-            assert max(map(layer, imported), default=-1) <= layer(module), module
+    in_folders = (module for module in GRAPH if place(module) >= 0)
+    assert [(module, name) for module in in_folders for name in GRAPH[module] if place(name) > place(module)] == []
 
 
 def test_every_package_is_installed():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     assert set(listed) == {"arraylab", *(".".join(("arraylab", *path.parent.parts)) for path in SOURCES)}
-
-
-def test_the_pages_reach_the_engine_through_one_module():
-    assert [
-        module
-        for module in GRAPH
-        if module.startswith("pages") and any(name.startswith("engine") for name in GRAPH[module])
-    ] == ["pages.engine"]
 
 
 def test_no_private_name_of_a_library_is_imported():

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.settings_reference import PAGE, reference
 from engine.data.datasets import DATASETS
-from pages.command import main
+from pages.command.options import main
 
 ROOT = Path(__file__).parents[1]
 

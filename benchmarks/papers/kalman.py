@@ -9,10 +9,10 @@ from scipy.stats import ttest_rel
 
 from engine import Cache, make_model, sweep
 from engine.evaluation.evaluate import Evaluation
-from engine.evaluation.filtering import panel_separation
+from engine.evaluation.markers import panel_separation
 from engine.evaluation.measures import Ranking
-from engine.methods.kalman import KALMAN
-from engine.steps.rfe import rfe_schedule
+from engine.methods.papers import KALMAN
+from engine.steps.svm import rfe_schedule
 from engine.types import Array
 
 from ..suite import Labelled

@@ -9,8 +9,7 @@ from engine import Scan
 from engine.reliability.calls import fit_spots
 from engine.reliability.examples import simulate_scan
 from engine.reliability.method import RELIABILITY
-from engine.reliability.reference import Reference, control_groups, find_spots
-from engine.reliability.tables import disputed
+from engine.reliability.tables import Reference, control_groups, disputed, find_spots
 
 from ..reliability import array_figures
 from .page import Claim, Section, percents, table

@@ -8,7 +8,7 @@ from sklearn.model_selection import LeaveOneOut
 
 from engine import make_model, make_study, sweep
 from engine.evaluation.study import Study
-from engine.methods.spectral_vq import SPECTRAL_VQ
+from engine.methods.papers import SPECTRAL_VQ
 
 from ..suite import Labelled
 from .page import Claim, Section, table

@@ -8,7 +8,7 @@ import pandas as pd
 
 from engine import make_model, sweep
 from engine.evaluation.stages import evaluate_stages
-from engine.methods.wavelet_ann import WAVELET_ANN
+from engine.methods.papers import WAVELET_ANN
 from engine.types import Array
 
 from ..suite import Labelled

@@ -8,18 +8,17 @@ import pandas as pd
 from sklearn.model_selection import LeaveOneGroupOut, check_cv
 
 from ..cache import cached_property
-from ..data.annotations import as_text
-from ..data.duplicates import inseparable
-from ..data.expression import ExpressionData
-from ..data.name_parts import annotation
+from ..core.annotations import as_text
+from ..core.expression import ExpressionData
+from ..design.design import Design
+from ..design.duplicates import inseparable
+from ..design.resolving import held_out_sides, resolve_design, selected_labels
+from ..design.roles import annotation
 from ..errors import InputError
 from ..evaluation.study import KFolds, Study, most_folds
 from ..steps.batches import batch_names
 from ..types import Array
 from ..wording import listing
-from .design import Design
-from .resolving import resolve_design
-from .selection import held_out_sides, selected_labels
 
 
 @dataclass(frozen=True, eq=False)

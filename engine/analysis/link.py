@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 _DEFAULTS = Settings()
 _OWN_FIELDS = ("scale", "correct_batches", "stages", "scan")
-_PREFIXES = {"design": "", "genes": "genes.", "prediction": "prediction.", "reading": "reading."}
+_PREFIXES = {"design": ""} | {part: f"{part}." for part in ("genes", "prediction", "survival", "subtypes", "reading")}
 _PLACES = {"data": ("", "dataset"), **{name: ("", name) for name in _OWN_FIELDS}} | {
     prefix + own.name: (part, own.name)
     for part, prefix in _PREFIXES.items()

@@ -1,37 +1,104 @@
 """The door for two-colour scans: a scan and settings in, every result on its spots out."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..cache import Cache, cached_property
-from ..data.expression import ExpressionData
-from ..data.scan import Scan
+from ..core.expression import ExpressionData
+from ..core.names import distinct
+from ..core.scan import Scan, ScanColumns
 from ..figures import reliability as charts
 from ..figures.base import Figure
 from ..figures.sweep import sweep_chart
+from ..reading.scan_tables import read_targets
+from ..reading.scans import UnknownColumnsError, file_role, read_scan, scan_header
 from ..reliability import tables
-from ..reliability.calls import SpotCalls, SpotFit, assess_scan
-from ..reliability.hybridisations import rna_pairs
-from ..reliability.matrix import ratio_matrix
+from ..reliability.calls import SpotCalls, SpotFit, assess_scan, boundary, ellipses
+from ..reliability.examples import example_scans, simulate_scan
+from ..reliability.matrix import log_ratios, ratio_matrix, rna_pairs
 from ..reliability.method import METHOD_NAMES, RELIABILITY
-from ..reliability.outlines import boundary, ellipses
-from ..reliability.ratios import log_ratios
-from ..reliability.reference import Reference, control_groups, find_spots
-from ..types import Array
+from ..reliability.tables import Reference, control_groups, find_spots
+from ..types import Array, Progress, no_progress
 from ..wording import counted, percent
-from .base import CACHE_BYTES, Job
-from .download_names import method_words
-from .scan_files import ScanSet
-from .sections.classifier import FirstScreen
+from .classifier import FirstScreen
+from .downloads import method_words
+from .section import CACHE_BYTES, Job
 from .settings import Settings
+
+ROLE_NAMES = {"scan": "Scan", "layout": "Spot names", "targets": "Targets", "spot types": "Spot types (not needed)"}
 
 T = TypeVar("T")
 
 _SECONDS_A_SPOT = 3e-6
+
+
+@dataclass(frozen=True)
+class ScanFiles:
+    """Files, each after its role, and how to read them. They are kept so that they can be read again."""
+
+    files: tuple[tuple[str, BinaryIO], ...] = ()
+    columns: ScanColumns | None = None
+    swap: bool = False
+
+    def in_role(self, role: str) -> list[BinaryIO]:
+        return [file for own, file in self.files if own == role]
+
+    def adding(self, files: Sequence[BinaryIO], role: str = "") -> "ScanFiles":
+        """New scans start a new set, if this one has scans. Any other file replaces the one that had its role."""
+        added = tuple((role or file_role(file), file) for file in files)
+        roles = {own for own, _ in added}
+        if "scan" in roles and self.in_role("scan"):
+            return ScanFiles(added)
+        return replace(self, files=(*((own, file) for own, file in self.files if own not in roles), *added))
+
+    def without(self, unwanted: BinaryIO) -> "ScanFiles":
+        return replace(self, files=tuple((role, file) for role, file in self.files if file is not unwanted))
+
+    def with_columns(self, **headings: str) -> "ScanFiles":
+        return replace(self, columns=ScanColumns(**headings))
+
+    def read(self, progress: Progress = no_progress) -> "ScanSet":
+        """The scans, or else a question if their intensity columns have to be chosen."""
+        files, layout = self.in_role("scan"), next(iter(self.in_role("layout")), None)
+        targets = next(map(read_targets, self.in_role("targets")), None)
+        scans: list[Scan] = []
+        for file in files:
+            progress(len(scans) / len(files))
+            try:
+                scans.append(read_scan(file, layout=layout, columns=self.columns, swap=self.swap))
+            except UnknownColumnsError as error:
+                return ScanSet(files=self, question=str(error), header=error.header)
+            assess_scan(scans[-1])  # refuses a scan with nothing to analyse
+        names = distinct((scan.name for scan in scans), "Scan")
+        named = tuple(replace(scan, name=name) for scan, name in zip(scans, names, strict=True))
+        return ScanSet(named, targets, self, header=scan_header(files[0]) if files else ())
+
+
+@dataclass(frozen=True, eq=False)
+class ScanSet:
+    """Scans of one experiment.
+
+    Attributes:
+        question: why the files cannot be read until their columns are chosen.
+        header: the headings that they can be chosen from.
+    """
+
+    scans: tuple[Scan, ...] = ()
+    targets: pd.DataFrame | None = None
+    files: ScanFiles = field(default_factory=ScanFiles)
+    question: str = ""
+    header: tuple[str, ...] = ()
+
+
+@cache
+def example_sets() -> tuple[ScanSet, ...]:
+    """The highest gain comes first, since it spreads the dim spots out enough to see them."""
+    return ScanSet(example_scans()[::-1]), ScanSet((simulate_scan(),))
 
 
 @dataclass(frozen=True, eq=False)

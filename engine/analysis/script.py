@@ -1,15 +1,19 @@
 """An analysis as a Python script that reproduces its leaderboard."""
 
+import platform
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
 
+from ..data.catalogue import STUDIES, is_public
 from ..data.datasets import DATASETS
-from ..data.public import STUDIES, is_public
+from ..design.design import Design
 from ..methods.model import Model
 from .cohort import Cohort
-from .design import Design
-from .file_names import file_name
-from .versions import software
+from .downloads import file_name
+
+VERSION = "2.0.0"
 
 _WIDTH = 110
 _SCRIPT = '''\
@@ -38,6 +42,13 @@ board = leaderboard(evaluations)
 print(board.table.round(4).to_string())
 print(board.verdict)
 '''
+
+
+@cache
+def software() -> str:
+    """ArrayLab, Python and the numerical libraries, as a phrase."""
+    libraries = (f"{name} {version(name)}" for name in ("NumPy", "SciPy", "pandas", "scikit-learn", "PyWavelets"))
+    return f"ArrayLab {VERSION} (Python {platform.python_version()}, {', '.join(libraries)})"
 
 
 def write_script(dataset: str, cohort: Cohort, models: Mapping[str, Model]) -> str:

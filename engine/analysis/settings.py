@@ -7,17 +7,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..core.scale import Scale
 from ..data.datasets import DEFAULT_DATASET
-from ..data.scale import Scale
 from ..declaration import Method, Shape, Value
-from ..genes.choices import GeneChoices
+from ..design.design import Design
+from ..genes.contrasts import GeneChoices
 from ..methods.common import PREPARATION
 from ..methods.model import Model, make_model
 from ..methods.table import METHODS
 from ..prediction.choices import PREDICT, PredictionChoices
 from ..reading.options import ReadOptions
 from ..reliability.method import RELIABILITY
-from .design import Design
+from .subtypes import SubtypeChoices
+from .survival import SurvivalChoices
 
 DECLARED: dict[str, Method] = {RELIABILITY.name: RELIABILITY, **METHODS, PREDICT.name: PREDICT}
 SHARED = tuple(setting.name for setting in PREPARATION)
@@ -55,6 +57,8 @@ class Settings:
     reading: ReadOptions = field(default_factory=ReadOptions)
     genes: GeneChoices = field(default_factory=GeneChoices)
     prediction: PredictionChoices = field(default_factory=PredictionChoices)
+    survival: SurvivalChoices = field(default_factory=SurvivalChoices)
+    subtypes: SubtypeChoices = field(default_factory=SubtypeChoices)
 
     def preset(self, name: str) -> str:
         return self.presets.get(name, "recommended")

@@ -1,1 +1,1 @@
-"""Expression matrices and scans: what they are, where they come from, and checks on them."""
+"""Where data comes from: the user's files, named sets, GEO and a laboratory's folder."""

@@ -8,13 +8,13 @@ from itertools import dropwhile, takewhile
 
 import pandas as pd
 
+from ..core.expression import ExpressionData
+from ..core.identifiers import gene_symbols, gene_titles, without_numbering
+from ..core.shared_genes import gene_keys
 from ..errors import InputError
 from ..reading.files import open_text
 from ..reading.source import Source, source_name
 from ..wording import counted, listing
-from .expression import ExpressionData
-from .identifiers import gene_symbols, gene_titles, without_numbering
-from .shared_genes import gene_keys
 
 SYMBOL, TITLE = "Gene symbol", "Gene title"
 

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 
+from ..core.expression import ExpressionData
 from ..errors import InputError
-from ..reading.assemble import Read
+from ..reading.assemble import Read, join_split
 from ..reading.combine import combine
 from ..reading.files import open_files
 from ..reading.labels import join_labels, tidied
-from ..reading.limits import MAX_BYTES, MAX_GENES, MAX_SAMPLES, MAX_VALUES
 from ..reading.options import DEFAULTS, AmbiguousFileError, Correction, NotAMatrixError, Reading, ReadOptions
-from ..reading.source import MOST_FILES, Source
-from ..reading.split import join_split
+from ..reading.source import MAX_BYTES, MAX_GENES, MAX_SAMPLES, MAX_VALUES, MOST_FILES, Source
 from ..types import Progress, no_progress, part_of
-from .expression import ExpressionData
 
 __all__ = [
     "MAX_BYTES",

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from ..cache import cached_property
-from ..data.duplicates import inseparable
-from ..data.scale import value_kind
+from ..core.scale import value_kind
 from ..declaration import Shape
+from ..design.duplicates import inseparable
 from ..errors import InputError
 from ..estimator import as_input_error, check_count
 from ..steps.batches import batch_names

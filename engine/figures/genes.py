@@ -8,9 +8,23 @@ import pandas as pd
 from ..genes.contrasts import Contrast, contrast_title
 from ..types import Array
 from ..wording import counted
-from .base import BLUE, GREY, RED, Figure, Palette, Trace, axis, figure, labels, line, named_axis, quiet, safe
+from .base import (
+    BLUE,
+    GREY,
+    RED,
+    Figure,
+    Palette,
+    Trace,
+    axis,
+    figure,
+    labels,
+    line,
+    named_axis,
+    quiet,
+    safe,
+    short_names,
+)
 from .samples import Samples, expression_heatmap
-from .short_names import short_names
 
 _HEIGHT = 310
 _CELLS = 160, 100

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.scan import Scan
+from ..core.scan import Scan
 from ..reliability.calls import SpotCalls
+from ..reliability.matrix import LogRatios
 from ..reliability.method import METHOD_NAMES
-from ..reliability.ratios import LogRatios
-from ..reliability.reference import Reference
-from ..reliability.tables import disputed
+from ..reliability.tables import Reference, disputed
 from ..types import Array
 from ..wording import counted
 from .base import (

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..evaluation.evaluate import Evaluation
-from ..evaluation.leaderboard import Leaderboard
 from ..evaluation.measures import Ranking, class_measures, curves
-from ..evaluation.significance import PermutationTest
+from ..evaluation.significance import Leaderboard, PermutationTest
 from ..methods.table import BASELINES
 from .base import (
     BLUE,
@@ -27,9 +26,9 @@ from .base import (
     named_axis,
     quiet,
     safe,
+    short_names,
 )
 from .samples import Samples, sample_heatmap
-from .short_names import short_names
 
 ERROR_SHADES = [[0, "rgba(138,148,160,0.12)"], [1, RED]]
 

@@ -6,10 +6,9 @@ from statistics import fmean
 import numpy as np
 
 from ..evaluation.stages import Path, Stages
-from ..spectral.views import FREQUENCIES
+from ..spectral.classifier import FREQUENCIES
 from ..types import Array
-from .base import BLUE, GREY, ORANGE, Figure, Palette, Trace, axis, figure, line, named_axis, quiet, safe
-from .short_names import short_names
+from .base import BLUE, GREY, ORANGE, Figure, Palette, Trace, axis, figure, line, named_axis, quiet, safe, short_names
 
 SPECTRUM_AXES = "Frequency (cycles a gene)", "Power (dB)"
 _MOST_POINTS = 1500

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.annotations import is_numeric
-from ..data.quality import SHALLOW, is_shallow
+from ..core.annotations import is_numeric
+from ..design.checks import SHALLOW, is_shallow
 from ..types import Array
 from .base import COLOURS, GREY, RED, Figure, Palette, axis, colour_bar, figure, heatmap, labels, line, named_axis, safe
 from .samples import Samples, distributions

@@ -6,8 +6,11 @@ the empty contrast asks whether the classes differ at all.
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
+from msgspec import Meta
 from scipy.linalg import null_space
 
 from ..errors import InputError
@@ -61,3 +64,20 @@ def class_columns(labels: Array, contrast: Contrast) -> tuple[Array, Array]:
     weights = (classes == contrast[0]) - baseline / baseline.sum()
     others = null_space(np.vstack([weights, np.ones(len(classes))]))
     return members @ others, members @ weights[:, None] / (weights @ weights)
+
+
+@dataclass(frozen=True)
+class GeneChoices:
+    """The comparison of genes, and which of them count as different.
+
+    Attributes:
+        contrast: the class whose change is measured and, unless that is all the rest, the class that it is measured
+            from; empty for the default.
+        fdr, fold_change: the highest false discovery rate and the least fold change of a significant gene.
+        direction: which of the significant genes are tested for enrichment.
+    """
+
+    contrast: Annotated[tuple[str, ...], Meta(max_length=2)] = ()
+    fdr: Annotated[float, Meta(gt=0, le=0.5)] = 0.05
+    fold_change: Annotated[float, Meta(ge=1, le=1000)] = 1.0
+    direction: Literal["both", "up", "down"] = "both"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..data.annotations import is_numeric
+from ..core.annotations import is_numeric
 from ..errors import InputError
 from ..types import Array
 from ..wording import counted, listing

@@ -2,26 +2,75 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..data.expression import ExpressionData
-from ..data.name_parts import annotation, has_annotation
-from ..data.roles import propose_roles, split_sides
-from ..data.scale import value_kind
+from ..core.expression import ExpressionData
+from ..core.scale import Kind, sorted_subsample, value_kind
+from ..design.roles import annotation, has_annotation, propose_roles, split_sides
 from ..errors import InputError
+from ..steps.counts import LogCPM
 from ..types import Array, Progress, no_progress, part_of
 from ..wording import listing
 from .contrasts import Contrast, checked_contrast
 from .design import GeneDesign, gene_design
-from .linear_model import Fits, moderate
-from .logs import LogScale, log_scale
-from .trend import fit_trend
+from .linear_model import Fits, fit_trend, moderate
 
 _VALUES_AT_ONCE = 250_000
+
+
+@dataclass(frozen=True, eq=False)
+class LogScale:
+    """How one set of samples is logged.
+
+    Attributes:
+        genes: the columns that can be tested.
+        floor: the value that lower intensities are raised to; 0 where what has no log counts as missing.
+        library_sizes: for counts, each sample's effective number of reads.
+    """
+
+    kind: Kind
+    genes: Array
+    floor: float = 0
+    library_sizes: Array | None = None
+
+    def logs(self, values: Array) -> Array:
+        if self.library_sizes is not None:
+            return np.log2((values + 0.5) * (1e6 / (self.library_sizes + 1))[:, None])
+        if self.kind == "logs":
+            return values
+        return np.log2(np.maximum(values, self.floor) if self.floor else np.where(values > 0, values, np.nan))
+
+    @property
+    def unit(self) -> str:
+        return {"counts": "log2 counts per million", "intensities": "log2 of the value", "logs": "Value"}[self.kind]
+
+    @property
+    def description(self) -> str:
+        if self.kind == "counts":
+            return (
+                f"The {len(self.genes):,} genes with enough reads are tested as log2 counts per million, normalised by "
+                "TMM and weighted by the mean-variance trend (voom)."
+            )
+        if self.kind == "logs":
+            return "The values are taken as log2 already; if they have another base, so do the fold changes."
+        raised = f", after raising any below {self.floor:g} to {self.floor:g}" if self.floor else ""
+        return f"The values are logged to base 2{raised}."
+
+
+def log_scale(values: Array, labels: Array, kind: Kind) -> LogScale:
+    """Intensities are left as they are unless some have no log. Then genes that never pass 1 are not tested."""
+    if kind == "counts":
+        step = LogCPM().fit(values, labels)
+        return LogScale(kind, step.genes_, library_sizes=step.library_sizes_)
+    if kind == "intensities" and (unlogged := (values <= 0).mean()):
+        are_ratios = unlogged < 0.05 and np.median(sorted_subsample(values)) < 2
+        if not are_ratios:
+            return LogScale(kind, np.flatnonzero((values > 1).any(axis=0)), floor=1)
+    return LogScale(kind, np.arange(values.shape[1]))
 
 
 def differential_expression(

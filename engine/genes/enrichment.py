@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..cache import cached_property
-from ..data import human
+from ..core import identifiers
 from ..data.datasets import BUNDLE
 from ..errors import InputError
 from ..reading.files import open_text
@@ -129,9 +129,9 @@ def enrichment(
 def _in_common_terms(symbols: pd.Series, sets: GeneSets) -> tuple[pd.Series, pd.Series]:
     """The measured genes by id and the sets' genes, both as today's symbols, unless the sets list the data's ids."""
     listed, ids = pd.Series(sets.genes), pd.Series(symbols.index.str.upper(), symbols.index)
-    entrez = pd.to_numeric(listed, errors="coerce").map(human.human_genes()["symbol"])
-    as_symbols = entrez.fillna(listed.map(human.symbol_by("ensembl"))).fillna(listed)
-    names, as_symbols = (human.current_symbols(own).str.upper() for own in (symbols[symbols != ""], as_symbols))
+    entrez = pd.to_numeric(listed, errors="coerce").map(identifiers.human_genes()["symbol"])
+    as_symbols = entrez.fillna(listed.map(identifiers.symbol_by("ensembl"))).fillna(listed)
+    names, as_symbols = (identifiers.current_symbols(own).str.upper() for own in (symbols[symbols != ""], as_symbols))
     if listed.isin(ids).sum() > as_symbols.isin(names).sum():
         return ids, listed
     if names.empty:

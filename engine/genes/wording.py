@@ -4,11 +4,10 @@ import re
 
 import pandas as pd
 
-from ..data.expression import ExpressionData
+from ..core.expression import ExpressionData
 from ..types import Array
 from ..wording import counted, percent
-from .choices import GeneChoices
-from .contrasts import Contrast
+from .contrasts import Contrast, GeneChoices
 
 _FEW_GENES = 200
 _GENE_HEADINGS = {

@@ -9,7 +9,7 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.exceptions import NotFittedError
 
 from ..cache import cached_property
-from ..data.scale import looks_linear
+from ..core.scale import looks_linear
 from ..errors import InputError
 from ..estimator import SharedWork, Transformer, balancing_weights, check_positive, class_means
 from ..steps.pca import Decomposition

@@ -5,9 +5,7 @@ from functools import partial
 
 from ..declaration import Setting, Values
 from ..estimator import Classifier
-from ..steps.against_rest import OneAgainstRest
-from ..steps.forest import Forest
-from ..steps.neighbours import NearestNeighbour, ShrunkenCentroid
+from ..steps.baselines import Forest, NearestNeighbour, OneAgainstRest, ShrunkenCentroid
 from ..steps.svm import HARD_MARGIN, LinearSVM
 from ..wavelet.network import RpropNetwork
 from .common import PREPARATION, STANDARDISE, ClassifierMethod, Steps, markers_setting, opening_steps

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from sklearn.base import BaseEstimator
 
-from ..data.scale import SCALES
+from ..core.scale import SCALES
 from ..declaration import Method, Setting, Shape, Values
 from ..kalman.filter import KalmanFilter
 from ..steps.batches import BatchCorrector
-from ..steps.emphasis import Emphasis
-from ..steps.markers import MarkerSelector
+from ..steps.markers import Emphasis, MarkerSelector
 from ..steps.preprocess import Preprocessor
 
 Steps = dict[str, BaseEstimator]

@@ -1,13 +1,34 @@
 """Putting another study's samples on the scale of the training study, gene by gene. No test label is ever seen."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import gammaincinv, ndtri, softmax
+from scipy.stats import qmc
 
+from ..errors import InputError
 from ..estimator import class_means
 from ..types import Array
-from .mixture import fit_mixture
-from .reference import SMALL_PANEL, Reference, evened, filled, padded
+from ..wording import counted, listing
+from .matching import Matched, Samples, as_numbers, named_table
+from .reference import SMALL_PANEL, Reference, evened, filled, fit_log_scale, padded, summarise
+
+_CANDIDATES, _KEPT = 4096, 256
+_MOST_SAMPLES = 300
+_PRIOR_SAMPLES = 4.0
+"""The prior on the class mix is flat, but counts as at most this many samples, so that classes may be absent."""
+_SEPARATIONS = 0.2, 0.98
+"""The least and the greatest share of the scores' variance that lies between the classes."""
+_SPREAD_VARIATION = 0.2
+"""The prior SD of the log of a class's spread. Patients usually vary more than controls do."""
+
+FEWEST_SAMPLES = 6
+_FEWEST_GENES, _PANEL_SHARE = 20, 0.7
+_MOST_RATIO = 8
 
 _PANELS = (10, 40, 160, 640)
 _LEAST_AGREEMENT = 0.15
@@ -16,6 +37,157 @@ _SPREAD_PRIOR = 10
 """With this many samples, a gene's own SD counts as much as that of genes in general."""
 _FEWEST_TO_SPLIT, _CLEARLY_APART = 10, 0.15
 """The share of variance that is left within classes. One normal class, cut in half, leaves 0.36."""
+
+_GENES_PICTURED = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Attributes:
+    shares: each class's share of the cohort.
+    gain: how far apart the classes lie, as a multiple of what was expected.
+    probabilities: (samples, classes), with every class counted as equally likely beforehand.
+    """
+
+    shares: Array
+    gain: float
+    probabilities: Array
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidates:
+    """Mixtures of normal classes, a row each, that all have a mean of zero and a total variance of one."""
+
+    shares: Array
+    gains: Array
+    variances: Array
+    pattern: Array
+
+    def log_densities(self, scores: Array, chosen: Array | slice = slice(None)) -> Array:
+        """(classes, candidates, samples). With the classes first, sums over them are several times quicker."""
+        shares, variances = self.shares[chosen], self.variances[chosen].T[..., None]
+        means = self.gains[chosen, None] * (self.pattern[:, None] - shares @ self.pattern)
+        distances = np.vecdot(scores, scores) - 2 * means @ scores.T + np.vecdot(means, means)[..., None]
+        return distances / (-2 * variances) - (len(self.pattern) - 1) / 2 * np.log(variances)
+
+
+def fit_mixture(scores: Array, pattern: Array) -> Mixture:
+    """Fit normal classes whose mean scores lie as the rows of `pattern` do, but for an unknown shift and scale.
+
+    A single best fit is erratic where classes overlap, so the fits are averaged by their posterior probability. The
+    candidates are evenly spread, not random, and the order of the samples does not matter.
+    """
+    (scores, unit), (pattern, expected) = _standardised(scores), _standardised(pattern)
+    classes = len(pattern)
+    if not unit or not expected:
+        return Mixture(np.full(classes, 1 / classes), 0.0, np.full(scores.shape, 1 / classes))
+    some = scores[np.lexsort(scores.T)][np.linspace(0, len(scores) - 1, min(len(scores), _MOST_SAMPLES)).astype(int)]
+    prior = proposal = np.full(classes, min(1, _PRIOR_SAMPLES / classes))
+    for _ in range(1 if classes == 2 else 3):  # with more classes, the candidates must be led to the likely mixes
+        candidates = _candidates(proposal, pattern)
+        log_shares = np.log(candidates.shares)
+        joint = candidates.log_densities(some) + log_shares.T[..., None]
+        peaks = joint.max(axis=0)
+        densities = np.exp(joint - peaks, out=joint)
+        totals = densities.sum(axis=0)
+        weights = softmax((peaks + np.log(totals)).sum(axis=1) + log_shares @ (prior - proposal))
+        best = np.argsort(-weights, kind="stable")[:_KEPT]
+        weights = weights[best] / weights[best].sum()
+        proposal = prior + (densities[:, best] / totals[best]).sum(axis=2) @ weights / 2
+    probabilities = (weights @ softmax(candidates.log_densities(scores, best), axis=0)).T
+    return Mixture(weights @ candidates.shares[best], weights @ candidates.gains[best] * unit / expected, probabilities)
+
+
+def _standardised(scores: Array) -> tuple[Array, float]:
+    """Scores less their row and column means, at a total variance of one, and what they were divided by."""
+    scores = scores - scores.mean(axis=0, dtype=float)
+    scores -= scores.mean(axis=1, keepdims=True)
+    unit = float(np.sqrt(np.vecdot(scores, scores).mean()))
+    return (scores / unit, unit) if unit > 1e-9 else (scores, 0.0)
+
+
+def _candidates(concentrations: Array, pattern: Array) -> _Candidates:
+    """Class mixes from a Dirichlet distribution, with separations and class spreads from their priors."""
+    classes = len(pattern)
+    points = qmc.Sobol(2 * classes + 1, scramble=False).random(_CANDIDATES) + 0.5 / _CANDIDATES
+    shares = np.maximum(gammaincinv(concentrations, points[:, 1 : classes + 1]), 1e-6)
+    shares /= shares.sum(axis=1, keepdims=True)
+    separations = np.interp(points[:, 0], (0, 1), _SEPARATIONS)
+    between = shares @ np.vecdot(pattern, pattern) - np.square(shares @ pattern).sum(axis=1)
+    variances = np.exp(2 * _SPREAD_VARIATION / (classes - 1) * ndtri(points[:, classes + 1 :]))
+    variances *= ((1 - separations) / (classes - 1) / np.vecdot(shares, variances))[:, None]
+    return _Candidates(shares, np.sqrt(separations / np.maximum(between, 1e-9)), variances, pattern)
+
+
+def class_numbers(labels: pd.Series, classes: Array) -> Array:
+    """Each label's place among `classes`, whatever its letter case and word separators; −1 for any other value."""
+    names = [str(name) for name in classes]
+    loose = {_plain(name): place for place, name in enumerate(names)}
+    exact = {name: place for place, name in enumerate(names)}
+    texts = ("" if pd.isna(label) else f"{label:g}" if isinstance(label, float) else str(label) for label in labels)
+    return np.array([exact.get(text, loose.get(_plain(text), -1)) for text in texts], int)
+
+
+def _plain(label: str) -> str:
+    return re.sub(r"(?<=[^\W_])[-_ ](?=[^\W_])", " ", label.strip().casefold())
+
+
+def known_classes(known: Mapping[Any, Any] | pd.Series | None, names: pd.Index, classes: Array) -> Array:
+    """Each sample's class number if it is an anchor, else −1."""
+    labels = pd.Series({} if known is None else known, dtype=object).dropna()
+    numbers = class_numbers(labels, classes)
+    if not (found := labels.index.isin(names)).all():
+        raise InputError(f"The new samples do not include {listing(labels.index[~found])}, given as of known class.")
+    if (numbers < 0).any():
+        raise InputError(f"The model has no class {listing(labels[numbers < 0].unique())}, only {listing(classes)}.")
+    by_name = dict(zip(labels.index, numbers, strict=True))
+    return np.array([by_name.get(name, -1) for name in names], int)
+
+
+def cohort_logs(
+    samples: Samples, matched: Matched, reference: Reference, scale: str, reasons: Array, anchors: Array
+) -> Array:
+    """The logs of the samples that can be aligned, by the cohort's own scale. The others get an entry in `reasons`."""
+    shared, needed = (~matched.absent).sum(), min(_FEWEST_GENES, _PANEL_SHARE * len(matched.absent))
+    if shared < needed:
+        raise InputError(
+            f"The new samples have only {shared} of the model's {counted(len(matched.absent), 'gene')}, too few to "
+            "align. Add gene symbols if either study lacks them, or train on the genes that both have."
+        )
+    counts = np.isfinite(matched.values).sum(axis=1)
+    sparse = counts < max(np.median(counts) / 2, 1)
+    reasons[(reasons == "") & sparse] = "It lacks most of the genes that the other samples have."
+    _check_enough(reasons, anchors)
+    rows = np.flatnonzero(reasons == "")
+    whole = as_numbers(named_table(samples).select_dtypes("number").sort_index(axis=1))[rows]
+    logs = _logs(np.where(np.isinf(whole), np.nan, whole), matched.values[rows], reference, scale)
+    if shared >= SMALL_PANEL:
+        spreads = np.nanstd(logs, axis=1)
+        odd = (spreads <= np.median(spreads) / _MOST_RATIO) | (spreads > np.median(spreads) * _MOST_RATIO)
+        reasons[rows[odd]] = "Its values are on another scale than those of the other samples, or are all the same."
+        _check_enough(reasons, anchors)
+    return logs[reasons[rows] == ""]
+
+
+def _check_enough(reasons: Array, anchors: Array) -> None:
+    sound, anchored = reasons == "", anchors >= 0
+    if anchored.any() and not (sound & anchored).any():
+        raise InputError(f"No sample of known class can be used. {reasons[anchored][0]}")
+    if sound.sum() < FEWEST_SAMPLES and not anchored.any():
+        raise InputError(
+            f"Aligning by the cohort alone needs at least {FEWEST_SAMPLES} samples, and {sound.sum()} can be used. Add "
+            "a few samples of known class from the same laboratory, and use them as anchors."
+            + "".join(f" One was left out: {reason}" for reason in reasons[~sound][:1])
+        )
+
+
+def _logs(whole: Array, values: Array, reference: Reference, scale: str) -> Array:
+    """The kind of values and each library's depth are judged on the `whole` table, which may be much the larger."""
+    whole = whole if whole.size else values
+    own = fit_log_scale(whole, scale)
+    if own.kind != "logs" and reference.scale.kind == "counts" and whole.shape[1] < SMALL_PANEL:
+        return reference.scale.logs(values)  # a few genes tell the depth only through the signature's reference gene
+    return replace(own, reads=None).logs(values / own.depths(whole)[:, None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,3 +313,30 @@ def _anchored(shared: _Shared, known: Array, guide: Array, expected_spreads: Arr
         own = padded(np.sqrt(np.square(residuals).sum(axis=0) / max(freedom, 1))) / noise
         ratios = overall * (own / overall) ** (freedom / (freedom + _SPREAD_PRIOR))
     return deviations, codes
+
+
+def pooled_logs(studies: Sequence[tuple[Array, Array, str]]) -> Array:
+    """Labelled studies on the same genes, each as values, labels and scale, put on the log scale of the first.
+
+    Each is shifted until the classes that it shares with the studies before it lie where they do there, on average.
+    So neither another class mix nor another set of classes is taken for a study's effect.
+    """
+    references, parts = [summarise(*study) for study in studies], []
+    places: dict[str, Array] = {}
+    for own, (values, labels, _) in zip(references, studies, strict=True):
+        units = padded(own.spreads)
+        means = dict(zip(np.unique(labels), own.effects / units, strict=True))
+        shift = np.mean([places[name] - mean for name, mean in means.items() if name in places] or [0], axis=0)
+        places = {name: mean + shift for name, mean in means.items()} | places
+        parts.append(own.deviations(values) / units + shift)
+    return references[0].centres + np.vstack(parts) * padded(references[0].spreads)
+
+
+def before_and_after(reference: Reference, first: Array, others: Sequence[Array]) -> tuple[Array, Array]:
+    """All the samples, on the genes that vary most in the `first` study: only logged and evened, and then aligned."""
+    genes = np.argsort(-reference.spreads, kind="stable")[:_GENES_PICTURED]
+    logs, own = [fit_log_scale(values, "auto").logs(values) for values in others], reference.deviations(first)
+    even = (evened(filled(part), reference.sample_level, reference.sample_spread) - reference.centres for part in logs)
+    aligned = (align_mixed(reference, part).plain for part in logs)
+    before, after = (np.vstack([part[:, genes] for part in (own, *parts)]) for parts in (even, aligned))
+    return before, after

@@ -14,15 +14,11 @@ from ..steps.batches import batch_names
 from ..steps.calibration import Calibration
 from ..types import Array
 from ..wording import counted, listing
-from .alignment import Aligned, align_anchored, align_mixed
+from .alignment import FEWEST_SAMPLES, Aligned, align_anchored, align_mixed, cohort_logs, fit_mixture, known_classes
 from .choices import DEFAULT_STRICTNESS, UNUSUAL
-from .guards import UsualRange
+from .guards import UsualRange, screen
 from .matching import Matched, RequiredGenes, Samples, match
-from .mixture import fit_mixture
-from .other_study import FEWEST_SAMPLES, cohort_logs, known_classes
-from .reference import Reference
-from .screening import screen
-from .typicality import Novelty
+from .reference import Novelty, Reference
 
 Known: TypeAlias = Mapping[Any, Any] | pd.Series
 

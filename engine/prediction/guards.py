@@ -1,13 +1,20 @@
 """Noticing new samples that a model would misread: those on another scale, and those of another laboratory."""
 
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
-from ..data.scale import looks_linear
+from ..core.expression import ExpressionData
+from ..core.scale import looks_linear
+from ..design.duplicates import MIN_GENES, duplicate_groups
 from ..errors import InputError
 from ..types import Array
-from .reference import SMALL_PANEL, Reference, padded
+from ..wording import counted, listing
+from .matching import Matched, RequiredGenes, Samples, lacking_genes, match, named_table
+from .reference import SMALL_PANEL, Reference, padded, summarise
 
 _GENES_COMPARED = 2000
 _LEVELS = np.linspace(0.025, 0.975, 39)
@@ -143,3 +150,64 @@ def gene_shift(reference: Reference, values: Array) -> float:
     chance = np.median(variances) * (3 / len(values) + 1 / reference.size)
     shift = np.median(np.square(deviations.mean(axis=0))) / 0.455  # the median of χ² on one degree of freedom
     return float(np.sqrt(max(shift - chance * (1 + 4 / np.sqrt(genes.sum())), 0)))
+
+
+def screen(
+    matched: Matched,
+    reasons: Array,
+    genes: pd.Index,
+    needs: tuple[RequiredGenes, ...],
+    usual: UsualRange,
+    reference: Reference,
+) -> Array:
+    """The samples that can be called as they are. Each of the others gets its entry in `reasons`."""
+    values = np.where(np.isinf(matched.values), np.nan, matched.values)
+    reasons[:] = np.where(reasons == "", lacking_genes(values, genes, needs), reasons)
+    if (reasons != "").all():
+        _refuse_all(matched.names, reasons)
+    even, sound = reference.scale.at_usual_depth(values), reasons == ""
+    off = sound & usual.off_scale(even)
+    if off[sound].all() or usual.has_moved(even[sound & ~off], reference.size):
+        difference = usual.difference(values[sound])
+        raise OtherStudyError(f"The new values are on another scale than the training data: {difference}")
+    for row in np.flatnonzero(off):
+        reasons[row] = f"Its values are on another scale: {usual.difference(values[[row]])}"
+    check_shift(reference, values[sound & ~off])
+    return values[sound & ~off]
+
+
+def _refuse_all(names: pd.Index, reasons: Array) -> NoReturn:
+    opening = (
+        "The new sample cannot be called."
+        if len(names) == 1
+        else (f"None of the {counted(len(names), 'new sample')} can be called. Take {listing(names[:1])}:")
+    )
+    if not reasons[0].startswith("It lacks"):
+        raise InputError(f"{opening} {reasons[0]}")
+    raise OtherStudyError(
+        f"{opening} {reasons[0]} Supply those genes, or align the samples on the genes that they have."
+    )
+
+
+def training_copies(training: Samples, new: Samples) -> pd.Index:
+    """The new samples that are copies of training samples, whatever their names."""
+    both = np.vstack(_on_shared_genes(training, new))
+    if both.shape[1] >= MIN_GENES:
+        groups = duplicate_groups(both)
+    else:
+        groups = pd.util.hash_pandas_object(pd.DataFrame(both, dtype=np.float32), index=False).to_numpy()
+    names = named_table(new).index
+    return names[np.isin(groups[-len(names) :], groups[: -len(names)])]
+
+
+def check_shift_in_all_genes(training: Samples, labels: ArrayLike, scale: str, new: Samples) -> None:
+    """For a signature. In its few genes, another laboratory's shift can pass for a change in the class mix."""
+    own, values = _on_shared_genes(training, new)
+    if own.shape[1] >= SMALL_PANEL:
+        check_shift(summarise(own, np.asarray(labels, str), scale), np.where(np.isinf(values), np.nan, values))
+
+
+def _on_shared_genes(training: Samples, new: Samples) -> tuple[Array, Array]:
+    table, symbols = named_table(training), tuple(training.symbols) if isinstance(training, ExpressionData) else ()
+    matched = match(new, table.columns, symbols, same_platform=True)
+    return table.to_numpy()[:, ~matched.absent], matched.values[:, ~matched.absent]

@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..data.expression import ExpressionData
-from ..data.names import distinct_genes
-from ..data.shared_genes import MatchedBy, values_for_genes
+from ..core.expression import ExpressionData
+from ..core.names import distinct_genes
+from ..core.shared_genes import MatchedBy, values_for_genes
 from ..errors import InputError
 from ..estimator import as_input_error
 from ..steps.markers import ranked_markers

@@ -9,13 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..cache import Cache
-from ..data.expression import ExpressionData
-from ..data.shared_genes import match_genes
+from ..core.expression import ExpressionData
+from ..core.shared_genes import match_genes
 from ..declaration import Values
 from ..errors import InputError
 from ..evaluation.diagnostics import inner_folds
-from ..evaluation.evaluate import Evaluation, evaluate_all
-from ..evaluation.fitting import Fitted, fit_fold
+from ..evaluation.evaluate import Evaluation, Fitted, evaluate_all, fit_fold
 from ..evaluation.study import Study, make_study
 from ..methods.model import Model
 from ..steps.batches import batch_names
@@ -25,8 +24,7 @@ from .calling import Known, Predictor, Provenance, mean_lead
 from .choices import DEFAULT_STRICTNESS
 from .guards import usual_range
 from .matching import Samples, named_table, required_genes, subset
-from .reference import LogScale, fit_log_scale, make_reference
-from .typicality import fit_novelty
+from .reference import LogScale, fit_log_scale, fit_novelty, make_reference
 
 
 def fit_predictor(

@@ -3,16 +3,14 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from ..data import names
-from ..data.expression import ExpressionData
+from ..core import names
+from ..core.expression import ExpressionData
 from ..errors import InputError
 from ..wording import listing
-from .assemble import Read
+from .assemble import Read, join_split, test_likeness
 from .files import File, read_matrix
-from .labels import join_labels
+from .labels import join_labels, read_sheet
 from .options import ORIENTATIONS, WORKBOOK, AmbiguousFileError, NotAMatrixError, ReadOptions
-from .sheets import read_sheet
-from .split import join_split, test_likeness
 
 
 def combine(files: list[File], labels: list[File], options: ReadOptions) -> Read:

@@ -7,21 +7,20 @@ from dataclasses import dataclass, replace
 from ..errors import InputError
 from ..types import Progress, no_progress
 from ..wording import listing
-from . import limits
 from .assemble import Parsed, Read, assemble, finish
-from .formats import arff, cls, gct, geo, h5ad, orange, r_objects, workbook
+from .formats import genepattern, geo, h5ad, r_objects, weka_orange, workbook
 from .formats.plain import read_plain
 from .options import WORKBOOK, NotAMatrixError, Reading, ReadOptions
-from .source import Source, source_name, unpack
-from .tables.text import Text, decode, split_lines
+from .source import Source, impossible_cell, impossible_value, source_name, unpack
+from .tables.table import Text, decode, split_lines
 
 _TEXT_FORMATS: tuple[tuple[Callable[[list[str]], bool], Callable[[Text], Parsed]], ...] = (
-    (gct.is_gct, gct.read_gct),
-    (gct.is_res, gct.read_res),
+    (genepattern.is_gct, genepattern.read_gct),
+    (genepattern.is_res, genepattern.read_res),
     (geo.is_soft, geo.read_gds),
     (geo.is_series, geo.read_series),
-    (arff.is_arff, arff.read_arff),
-    (orange.is_orange, orange.read_orange),
+    (weka_orange.is_arff, weka_orange.read_arff),
+    (weka_orange.is_orange, weka_orange.read_orange),
 )
 _CONTAINERS = ((h5ad.is_h5ad, h5ad.read_h5ad), (r_objects.is_r_object, r_objects.read_r_object))
 _SCAN = re.compile(
@@ -50,7 +49,7 @@ class File:
 
     @property
     def is_cls(self) -> bool:
-        return isinstance(self.content, Text) and cls.is_cls(self.content.head)
+        return isinstance(self.content, Text) and genepattern.is_cls(self.content.head)
 
 
 def open_files(source: Source, progress: Progress = no_progress) -> list[File]:
@@ -85,9 +84,9 @@ def read_matrix(file: File, options: ReadOptions) -> Read:
         if recognises(file.content):
             found = read(file.name, file.content, options.sheet)
             data, values = found.data, found.data.values.to_numpy()
-            if cell := limits.impossible_cell(values):
+            if cell := impossible_cell(values):
                 place = f"{file.name}, sample “{data.samples.index[cell[0]]}”, gene “{data.genes.index[cell[1]]}”"
-                raise limits.impossible_value(place, values[cell])
+                raise impossible_value(place, values[cell])
             return finish(data), Reading(format=found.format, sheet=found.matrix, sheets=found.matrices)
     return _read_workbook(workbook.Workbook(file.name, file.content), options)
 
@@ -117,7 +116,7 @@ def _read_workbook(book: workbook.Workbook, options: ReadOptions) -> Read:
 
 def _read_text(text: Text, options: ReadOptions) -> Read:
     head = text.head
-    if cls.is_cls(head):
+    if genepattern.is_cls(head):
         raise NotAMatrixError(f"{text.name} is a CLS file, which holds only classes. Load it together with its matrix.")
     if head[0].startswith("%%MatrixMarket"):
         raise InputError(f"{text.name} is a Matrix Market file, which has no names. Save the data as h5ad or CSV.")

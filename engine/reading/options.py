@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from ..data.expression import ExpressionData
+from ..core.expression import ExpressionData
 from ..errors import InputError
 from ..wording import counted, listing
 

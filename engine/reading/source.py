@@ -12,8 +12,21 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from ..errors import InputError
-from . import limits
+from ..types import Array
+
+MAX_BYTES = 1_500_000_000
+"""The largest file, counted after decompression."""
+MAX_LINE_LENGTH = 25_000_000
+MAX_LINES = 2_000_000
+MAX_GENES = 250_000
+MAX_SAMPLES = 10_000
+MAX_VALUES = 75_000_000
+MAX_SPOTS = 1_200_000
+MAX_MAGNITUDE = 1e15
+"""No measurement of expression comes near this, and sums of squares of much larger numbers overflow."""
 
 Source = str | Path | IO[bytes]
 
@@ -29,6 +42,44 @@ _DAMAGE = (EOFError, OSError, ValueError, RuntimeError, zlib.error, lzma.LZMAErr
 MOST_FILES = 8
 
 
+def check(name: str, amount: float, limit: float, unit: str) -> None:
+    """Refuse an amount past its limit."""
+    if amount > limit:
+        raise InputError(f"{name} is too large: the limit is {limit:,.0f} {unit}.")
+
+
+def check_size(name: str, size: int) -> None:
+    check(name, size / 1e6, MAX_BYTES / 1e6, "MB after decompression")
+
+
+def check_shape(name: str, *, genes: int, samples: int) -> None:
+    check(name, genes, MAX_GENES, "genes")
+    check(name, samples, MAX_SAMPLES, "samples")
+    check(name, genes * samples, MAX_VALUES, "values")
+
+
+def check_line_length(name: str, data: bytes) -> None:
+    """Refuse a giant line before it is decoded."""
+    for end in range(MAX_LINE_LENGTH, len(data) + 1, MAX_LINE_LENGTH):
+        if all(data.find(ending, end - MAX_LINE_LENGTH, end) < 0 for ending in (b"\n", b"\r")):
+            raise InputError(f"{name} is too large: the limit is {MAX_LINE_LENGTH:,} characters on a line.")
+
+
+def impossible_cell(values: Array) -> tuple[int, ...] | None:
+    """Where the first value is that no measurement could have."""
+    if max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0)) <= MAX_MAGNITUDE:
+        return None
+    return tuple(np.argwhere(np.abs(values) > MAX_MAGNITUDE)[0])
+
+
+def impossible_value(place: str, value: float) -> InputError:
+    if abs(value) == float("inf"):
+        return InputError(f"{place}: the value is infinite, as after the log of zero. Replace it, or leave it empty.")
+    return InputError(
+        f"{place}: {value:g} is too large to be a measurement. If it stands for a missing value, leave the cell empty."
+    )
+
+
 def source_name(source: Source) -> str:
     """The file's name without its folder."""
     return Path(source if isinstance(source, str | Path) else str(getattr(source, "name", "the file"))).name
@@ -39,7 +90,7 @@ def read_bytes(source: Source) -> bytes:
     name = source_name(source)
     try:
         with Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source) as stream:
-            limits.check_size(name, stream.seek(0, io.SEEK_END))
+            check_size(name, stream.seek(0, io.SEEK_END))
             stream.seek(0)
             return _decompressed(name, stream.read())
     except OSError as error:
@@ -52,7 +103,7 @@ def unpack(source: Source) -> list[tuple[str, bytes]]:
     if not data.startswith(b"PK\x03\x04"):
         return [(name, data)]
     with refusing_damage(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        limits.check_size(name, sum(member.file_size for member in archive.infolist()))
+        check_size(name, sum(member.file_size for member in archive.infolist()))
         if _WORKBOOK_PARTS.intersection(archive.namelist()):
             return [(name, data)]
         paths, members = [path for path in archive.namelist() if not _CLUTTER.search(path)], []
@@ -60,7 +111,7 @@ def unpack(source: Source) -> list[tuple[str, bytes]]:
             raise InputError(f"{name} is an archive of {len(paths):,} files. Give just the matrix and its labels.")
         for path in paths:
             members.append((Path(path).name, _decompressed(name, _read_within_limits(name, archive.open(path)))))
-            limits.check_size(name, sum(len(content) for _, content in members))
+            check_size(name, sum(len(content) for _, content in members))
         return members
 
 
@@ -88,13 +139,13 @@ def _decompressed(name: str, data: bytes) -> bytes:
 
 def _read_within_limits(name: str, stream: IO[bytes]) -> bytes:
     """Stop as soon as a small compressed file turns out to hold too much."""
-    content, lines, block = io.BytesIO(), 0, stream.read(limits.MAX_LINE_LENGTH)
+    content, lines, block = io.BytesIO(), 0, stream.read(MAX_LINE_LENGTH)
     is_text = not _BINARY.match(block)
     while block:
-        limits.check_size(name, content.tell() + len(block))
+        check_size(name, content.tell() + len(block))
         if is_text:
-            limits.check_line_length(name, block)
-            limits.check(name, lines := lines + block.count(b"\n"), limits.MAX_LINES, "lines")
+            check_line_length(name, block)
+            check(name, lines := lines + block.count(b"\n"), MAX_LINES, "lines")
         content.write(block)
-        block = stream.read(limits.MAX_LINE_LENGTH)
+        block = stream.read(MAX_LINE_LENGTH)
     return content.getvalue()

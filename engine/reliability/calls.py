@@ -1,23 +1,88 @@
 """Which spots to trust. `fit_spots` does the work once; a cut-off is then only a comparison."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import depth_first_order
+from sklearn.base import clone
 
 from ..cache import cached_property
-from ..data.scan import Scan
+from ..core.scan import Scan
 from ..errors import InputError
 from ..types import Array
-from .cmeans import FuzzyCMeans
+from .clustering import FuzzyCMeans, NormalMixture
 from .method import RELIABILITY
-from .mixture import NormalMixture
-from .rule import Rule, fit_rule
+
+Estimator = FuzzyCMeans | NormalMixture
 
 MIN_SPOTS = 10
 MAX_OVERRULED = 0.05  # past this share of the spots, the mixture is not describing dim against bright
 FLOOR_QUANTILE = 0.01
+
+GRID = 140
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One estimator for both channels together, or one for each.
+
+    Attributes:
+        channels: "together"; or, with an estimator for each channel, whether "either" or "both" must be bright.
+        seconds: the processor time of the fit.
+    """
+
+    estimators: tuple[Estimator, ...]
+    channels: str
+    seconds: float
+
+    @property
+    def centres(self) -> Array:
+        """The dim and the bright centre, each as (ln Cy3, ln Cy5)."""
+        return np.hstack([e.cluster_centers_ if isinstance(e, FuzzyCMeans) else e.means_ for e in self.estimators])
+
+    @property
+    def covariances(self) -> Array:
+        """The 2 × 2 covariance of a mixture's dim and bright group; diagonal if the channels were fitted alone."""
+        parts = [e.covariances_ for e in self.estimators if isinstance(e, NormalMixture)]
+        return np.array([block_diag(*(part[group] for part in parts)) for group in range(2)])
+
+    @property
+    def iterations(self) -> int:
+        return sum(estimator.n_iter_ for estimator in self.estimators)
+
+    def probability(self, points: Array) -> Array:
+        """The membership of, or posterior for, the bright group."""
+        pairs = zip(self.estimators, _parts(points, self.channels), strict=True)
+        each = np.array([estimator.predict_proba(part)[:, 1] for estimator, part in pairs])
+        return each.max(axis=0) if self.channels == "either" else each.min(axis=0)
+
+    def guarded(self, points: Array, probability: Array) -> Array:
+        """0 at or below the dim centre in both channels, 1 at or above the bright one in either, else as it was.
+
+        The mixture's boundary is a conic, so without this its wider component claims both ends of the array. One
+        bright channel is enough (unless "both" must be), because a gene that is off in one sample is a finding.
+        """
+        green, red = points.T
+        dim, bright = self.centres
+        combine = np.logical_and if self.channels == "both" else np.logical_or
+        below, above = (green <= dim[0]) & (red <= dim[1]), combine(green >= bright[0], red >= bright[1])
+        return np.select([below, above], [0.0, 1.0], probability)
+
+
+def fit_rule(estimator: Estimator, points: Array, channels: str) -> Rule:
+    """Fit copies of `estimator` to `points`, spots × (ln Cy3, ln Cy5)."""
+    start = time.thread_time()
+    estimators = tuple(clone(estimator).fit(part) for part in _parts(points, channels))
+    return Rule(estimators, channels, time.thread_time() - start)
+
+
+def _parts(points: Array, channels: str) -> list[Array]:
+    return [points] if channels == "together" else np.hsplit(points, 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,3 +271,57 @@ def _intensities(green: ArrayLike, red: ArrayLike) -> Array:
     if (infinite := np.isinf(intensities).any(axis=1)).any():
         raise InputError(f"Spot {infinite.argmax() + 1} has an infinite intensity. Correct it, or make it missing.")
     return intensities
+
+
+def boundary(fit: SpotFit, method: str, cutoff: float) -> Array:
+    """Where a method's call changes, as curves that each end in a row of NaN."""
+    scored, rule = fit.points[fit.scored], fit.rules[method]
+    axes = np.linspace(scored.min(axis=0), scored.max(axis=0), GRID).T
+    grid = np.stack(np.meshgrid(*axes), axis=-1)
+
+    def is_kept(points: Array) -> Array:
+        probability = rule.probability(points)
+        return (rule.guarded(points, probability) if fit.guard else probability) > cutoff
+
+    # Marching squares: go round each cell, and join the two sides on which the call changes.
+    kept = _corners(is_kept(grid.reshape(-1, 2)).reshape(GRID, GRID))
+    crossed = kept != np.roll(kept, -1, axis=1)
+    cells, sides = np.nonzero(crossed)
+    if not cells.size:
+        return np.empty((0, 2))
+    places = _corners(np.arange(GRID**2).reshape(GRID, GRID))
+    ends = np.column_stack([places[cells, side] for side in (sides, (sides + 1) % 4)])
+    start, end = grid.reshape(-1, 2)[ends.T]
+    for _ in range(7):  # bisect, since the guard makes the probability jump
+        middle = (start + end) / 2
+        beyond = (is_kept(middle) == kept[cells, sides])[:, None]
+        start, end = np.where(beyond, middle, start), np.where(beyond, end, middle)
+    _, firsts, crossings = np.unique(np.sort(ends, axis=1), axis=0, return_index=True, return_inverse=True)
+    return _joined(((start + end) / 2)[firsts], crossings.reshape(-1, 2))
+
+
+def _joined(points: Array, segments: Array) -> Array:
+    """Segments, each a pair of rows of `points`, as whole curves, which are far quicker to draw."""
+    graph = coo_array((np.ones(len(segments)), segments.T), shape=(len(points),) * 2).tocsr()
+    neighbours, is_drawn = np.bincount(segments.ravel()), np.zeros(len(points), bool)
+    rows: list[int] = []
+    for first in np.argsort(neighbours):  # an open curve must be followed from one of its ends
+        if not is_drawn[first]:
+            curve = depth_first_order(graph, first, directed=False, return_predecessors=False)
+            is_drawn[curve] = True
+            rows += [*curve, *[first] * int(neighbours[first] > 1), -1]
+    return np.vstack([points, [np.nan, np.nan]])[rows]
+
+
+def ellipses(fit: SpotFit, *, share: float = 0.95) -> tuple[Array, Array]:
+    """The closed curves that hold `share` of the mixture's dim and of its bright component."""
+    angles = np.linspace(0, 2 * np.pi, 100)
+    circle = np.sqrt(-2 * np.log(1 - share)) * np.column_stack([np.cos(angles), np.sin(angles)])
+    rule = fit.rules["nmm"]
+    dim, bright = rule.centres[:, None] + circle @ np.linalg.cholesky(rule.covariances).mT
+    return dim, bright
+
+
+def _corners(grid: Array) -> Array:
+    """The values at each cell's corners, in order round the cell: cells × 4."""
+    return np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], axis=-1).reshape(-1, 4)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .. import data
-from ..data.scan import Scan
-from ..reading.scans.formats import FULL_SCALE
+from ..core.scan import Scan
+from ..reading.scans import FULL_SCALE
 from ..types import Array
 
 

@@ -3,18 +3,20 @@
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from ..estimator import Classifier, SharedWork, check_count, check_positive
 from ..types import Array
-from .distortions import DISTORTIONS
 from .lbg import Quantiser
-from .lpc import autocorrelation, cut_frames, pulsed_frames
+from .lpc import DISTORTIONS, autocorrelation, cut_frames, envelope, inverse_filter, levinson, pulsed_frames
 
 _BLOCK = 2**19  # values analysed at a time, which bounds the memory that their frames take
 _SHORT_FRAME = 32
 """Frames behind a pulse run on into zeros, so one this short also serves a panel of fewer genes."""
+
+FREQUENCIES = np.linspace(0, 0.5, 129)
 
 
 class SpectralVQ(Classifier):
@@ -137,3 +139,23 @@ class SpectralVQ(Classifier):
             raise InputError(f"A frame of {self.frame_length} genes is longer than the {genes} feature(s) in use.")
         if self.poles >= self.frame_length:
             raise InputError(f"{self.poles} poles need frames longer than {self.frame_length} genes.")
+
+
+def codeword_spectra(model: SpectralVQ, code: int) -> Array:
+    """One class's codewords, (sections, codewords, frequencies)."""
+    return DISTORTIONS[model.distortion].spectra(model.codebooks_[code][-1].codewords, len(FREQUENCIES))
+
+
+def class_spectra(model: SpectralVQ) -> pd.DataFrame:
+    """The mean codeword of each class, as a column, at the frame position where the classes differ most."""
+    means = np.array([codeword_spectra(model, code).mean(axis=1) for code in range(len(model.classes_))])
+    return pd.DataFrame(means[:, means.var(axis=0).sum(axis=1).argmax()].T, FREQUENCIES, model.classes_)
+
+
+def frame_analysis(model: SpectralVQ, signal: Array, frame: int) -> tuple[Array, Array, Array]:
+    """A frame's power spectrum, the LPC envelope that follows it, and the envelope's poles."""
+    values = model.frames(signal)[frame]
+    a, gain = levinson(model.autocorrelations(signal)[frame])
+    power = np.abs(np.exp(-2j * np.pi * np.outer(FREQUENCIES, np.arange(len(values)))) @ values) ** 2
+    fit = envelope(a, len(FREQUENCIES)) + 10 * np.log10(gain)
+    return 10 * np.log10(power + 1e-6 * gain), fit, np.roots(inverse_filter(a))

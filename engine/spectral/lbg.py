@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from ..types import Array
-from .distortions import Distortion
+from .lpc import Distortion
 
 _TOLERANCE = 0.005
 _MOST_PASSES = 20

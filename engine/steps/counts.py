@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.quality import total_reads
+from ..design.checks import total_reads
 from ..errors import InputError
 from ..estimator import Transformer
 from ..types import Array

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
-from ..data.quality import total_reads
-from ..data.scale import sorted_subsample, value_kind
+from ..core.scale import sorted_subsample, value_kind
+from ..design.checks import total_reads
 from ..errors import InputError
 from ..estimator import Transformer
 from ..types import Array

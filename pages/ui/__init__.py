@@ -1,1 +1,1 @@
-"""What the pages share: state, jobs, controls and result panels."""
+"""The controls and panels that the pages share."""

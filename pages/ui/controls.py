@@ -5,9 +5,12 @@ from typing import Any
 
 import streamlit as st
 
-from ..engine import DECLARED, PRESETS, Settings, Shape
+from engine import Settings
+from engine.analysis.settings import DECLARED
+from engine.declaration import PRESETS, Shape
+
+from ..serving.state import change, visitor
 from . import text
-from .state import change, visitor
 
 
 def bound(key: str, value: Any, edit: Callable[[Settings, Any], Settings]) -> dict[str, Any]:
@@ -68,8 +71,8 @@ def setting_controls(name: str, wanted: Iterable[str], shape: Shape | None = Non
             st.selectbox(setting.label, options, options.index(value), setting.text, filter_mode=None, **common)
 
 
-def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: Shape | None = None) -> list[str]:
-    """A method's preset switch, its `main` controls, and the `more` that few people need. Returns those in view."""
+def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: Shape | None = None) -> None:
+    """A method's preset switch, its `main` controls, and the `more` that few people need."""
     preset_switch(name, [name])
     setting_controls(name, main, shape)
     settings = visitor().settings
@@ -86,7 +89,6 @@ def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: 
             help="Undo your tuning, and go back to the preset's own values.",
             on_click=lambda: change(lambda now: now.untuned(name)),
         )
-    return [*main, *more] if folded.open else [*main]
 
 
 def pick(label: str, options: Sequence[Any], *, key: str, help: str, **more: Any) -> Any:

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from itertools import zip_longest
 from typing import Any
@@ -13,24 +13,66 @@ import plotly.graph_objects
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ..engine import (
-    Figure,
-    InputError,
-    chart_config,
-    design_words,
-    download_name,
-    inert,
-    settings_words,
-    to_csv,
-    wording,
-)
+from engine import InputError, wording
+from engine.analysis.downloads import design_words, download_name, inert, settings_words, to_csv
+from engine.figures.base import Figure, chart_config
+
+from ..serving.state import current_analysis, repeat_notices, visitor
 from . import text
-from .current import current_analysis
-from .screen import screen, watch
-from .state import visitor
+
+_SCRIPT = """
+export default function ({data, setTriggerValue}) {
+    function measure() {
+        const is_narrow = innerWidth < 1000;
+        const room = Math.min(innerHeight - 720, is_narrow ? 80 : 120 + (innerWidth - 1280) / 2);
+        const spare_height = Math.max(40 * Math.floor(room / 40), 0);
+        if (is_narrow != data.is_narrow || spare_height != data.spare_height)
+            setTriggerValue("size", {is_narrow, spare_height});
+    }
+    // Plotly selects the point that was last hovered over, and a finger does not hover.
+    function hover({target, touches: [{clientX, clientY}]}) {
+        if (target.closest(".js-plotly-plot"))
+            target.dispatchEvent(new MouseEvent("mousemove", {clientX, clientY, bubbles: true}));
+    }
+    let timer;
+    const listening = new AbortController(), options = {signal: listening.signal, capture: true};
+    addEventListener("resize", () => (clearTimeout(timer), (timer = setTimeout(measure, 300))), options);
+    addEventListener("touchstart", hover, options);
+    measure();
+    return () => (clearTimeout(timer), listening.abort());
+}
+"""
+_MOST_SPARE_HEIGHT = 2000
+_gauge = st.components.v2.component("arraylab_screen", js=_SCRIPT)
 
 _TALL = 380  # pixels from which a chart needs less of a large screen's spare height
 _TITLE_ON_A_TABLET = 60  # characters on a line
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Attributes:
+    is_narrow: whether there is no room for the controls beside the charts, as on an upright tablet.
+    spare_height: the pixels by which a chart can grow and still be seen whole.
+    """
+
+    is_narrow: bool = False
+    spare_height: int = 0
+
+
+def screen() -> Screen:
+    return st.session_state.get("screen", Screen())
+
+
+def watch() -> None:
+    """Have the browser ask for another run whenever its window does not suit the layout that it was sent."""
+
+    def resized() -> None:
+        if size := st.session_state["screen gauge"].get("size"):
+            st.session_state["screen"] = Screen(bool(size["is_narrow"]), min(size["spare_height"], _MOST_SPARE_HEIGHT))
+            repeat_notices()
+
+    _gauge(key="screen gauge", data=asdict(screen()), on_size_change=resized)
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,15 @@ from typing import Any, BinaryIO, NamedTuple
 import pandas as pd
 import streamlit as st
 
-from ..engine import (
-    MODEL_EXTENSION,
-    Predictor,
-    Progress,
-    Settings,
-    download_name,
-    model_description,
-    open_model,
-    privacy_note,
-    save_model,
-)
+from engine import Predictor, Settings, open_model, save_model
+from engine.analysis.downloads import download_name
+from engine.analysis.prediction import model_description, privacy_note
+from engine.storage.model_file import MODEL_EXTENSION
+from engine.types import Progress
+
+from ..serving.state import change, visitor
 from . import panels, text, uploads
 from .controls import bound
-from .state import change, visitor
 
 MODEL = "model"
 _THRESHOLDS = tuple(step / 20 for step in range(1, 20))

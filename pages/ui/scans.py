@@ -5,11 +5,13 @@ from typing import Any, BinaryIO
 
 import streamlit as st
 
-from ..engine import ROLE_NAMES, ScanAnalysis, ScanFiles, ScanSet, example_sets, wording
-from . import background, text, uploads
-from .files import File
-from .state import change, visitor
-from .visitors import PRIVATE
+from engine import ScanAnalysis, ScanSet, wording
+from engine.analysis.scans import ROLE_NAMES, ScanFiles, example_sets
+
+from ..serving import intake
+from ..serving.state import change, visitor
+from ..serving.visitors import PRIVATE, File
+from . import text, uploads
 
 _UNCHANGED = "The previous scan stays loaded."
 _COLUMN_MENUS = {
@@ -87,13 +89,13 @@ def uploader(label: str, hint: str, role: str = "") -> None:
 
     def take(files: tuple[File, ...]) -> None:
         present, opened = own_scans().files, [file.open() for file in files]
-        background.start(files, lambda progress: present.adding(opened, role).read(progress), _adopt, _UNCHANGED)
+        intake.start(files, lambda progress: present.adding(opened, role).read(progress), _adopt, _UNCHANGED)
 
-    background.uploader(label, f"scan upload {role}", hint, take, several=not role)
+    intake.uploader(label, f"scan upload {role}", hint, take, several=not role)
 
 
 def read_again(files: ScanFiles) -> None:
-    background.start([File(file.name, b"") for file in files.in_role("scan")], files.read, _adopt, _UNCHANGED)
+    intake.start([File(file.name, b"") for file in files.in_role("scan")], files.read, _adopt, _UNCHANGED)
 
 
 def _adopt(read: ScanSet) -> None:

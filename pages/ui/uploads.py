@@ -1,20 +1,173 @@
 """The controls with which pages bring data in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import streamlit as st
 
-from ..engine import InputError, Progress, geo, geo_platforms
-from . import background, forgetting, intake, sources
-from . import understood as readings
-from .files import File
-from .state import visitor
+from engine import InputError, geo_platforms
+from engine.data import geo
+from engine.data.datasets import DEFAULT_DATASET
+from engine.data.read import Correction
+from engine.types import Progress
+
+from ..serving import intake, sources, storage
+from ..serving.state import visitor
+from ..serving.visitors import PRIVATE, File, Upload
+from . import text
 
 T = TypeVar("T")
 
 PRIVACY = "Only this browser can see them."
+
+
+def your_data(place: str) -> None:
+    """`place` tells apart the copies on one page."""
+    me = visitor()
+    if not me.belongings.items:
+        return
+    with st.popover("Your data", icon=":material/lock:", width="stretch", key=f"your data {place}"):
+        st.caption(
+            f"Only this browser can see these. They stay in the server's memory for {storage.HOURS_KEPT} hours after "
+            "you leave, or until the server restarts.",
+            width=360,
+        )
+        titles = me.upload_titles()
+        for key, item in [*me.belongings.items.items()]:
+            label = text.plain(f"Remove {titles.get(key, item.title)} ({storage.megabytes(item.size)})")
+            hint = "The server forgets it, and all results on it."
+            st.button(label, f"remove {key} {place}", hint, _remove, (key,), type="tertiary", icon=":material/close:")
+        hint = "The server forgets all your uploads, with their labels, settings and results, in every tab."
+        st.button("Forget my data", f"forget {place}", hint, _forget, type="primary", icon=":material/delete:")
+
+
+def _remove(key: str) -> None:
+    me = visitor()
+    if key == me.data_name:
+        me.choose(DEFAULT_DATASET)
+    if key == me.new_key:
+        me.use_new_samples("")
+    me.studies = tuple(name for name in me.studies if name != key)
+    me.belongings.choices.pop(key, None)
+    me.drop(key)
+
+
+def _forget() -> None:
+    me = visitor()
+    for key in [*me.belongings.items]:
+        _remove(key)
+    if me.settings.dataset == PRIVATE:
+        me.choose(DEFAULT_DATASET)
+    storage.forget(me.token)
+    me.news.append("Your data has been forgotten.")
+
+
+def show(key: str) -> None:
+    """Open until the visitor says that the reading is right, and a line that opens it again after that."""
+    me = visitor()
+    upload: Upload | None = me.kept(key)
+    if not upload or not upload.recipe.files:
+        return
+    title = text.plain(f"How “{upload.data.name}” was read")
+    with st.expander(title, expanded=not upload.is_confirmed):
+        corrections = upload.reading.corrections
+        if doubts := [correction for correction in corrections if correction.doubtful and not upload.is_confirmed]:
+            text.warning("The file leaves room for doubt, so please check this before you trust any result.")
+            _controls(key, doubts)
+        lines = upload.reading.summary(upload.data, me.settings.design.label if key == me.data_name else None)
+        st.markdown("  \n".join(f"**{heading}:** {text.plain(line)}" for heading, line in lines.items()))
+        _controls(key, [correction for correction in corrections if correction not in doubts])
+        _buttons(key, upload)
+
+
+def _buttons(key: str, upload: Upload) -> None:
+    with st.container(horizontal=True):
+        if not upload.is_confirmed:
+            hint = "Folds this away. It can be opened and corrected at any time."
+            st.button("This is right", f"right {key}", hint, _confirm, (key,), type="primary", icon=":material/check:")
+        if upload.recipe.labels:
+            label = text.plain(f"Remove the labels of “{upload.recipe.labels[-1][0].name}”")
+            hint = "Go back to the labels that the data had before."
+            st.button(label, f"unlabel {key}", hint, _remove_last_labels, (key,), icon=":material/undo:")
+
+
+def _confirm(key: str) -> None:
+    if upload := visitor().kept(key):
+        upload.is_confirmed = True
+
+
+def _remove_last_labels(key: str) -> None:
+    if upload := visitor().kept(key):
+        intake.read_again(replace(upload.recipe, labels=upload.recipe.labels[:-1]), key)
+
+
+def _controls(key: str, corrections: Sequence[Correction]) -> None:
+    if corrections:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            for correction in corrections:
+                _control(key, correction)
+
+
+def _control(key: str, correction: Correction) -> None:
+    chosen, choices = correction.chosen, correction.choices
+    widget = f"{correction.option} {key} {chosen}"  # so that a value sent late for an earlier reading is not heard
+
+    def correct() -> None:
+        value = st.session_state[widget]
+        if upload := visitor().kept(key):
+            intake.read_again(upload.recipe.corrected(correction.option, tuple(value) if several else value), key)
+
+    several = isinstance(chosen, tuple)
+    default: Any
+    if several:
+        st.session_state[widget] = default = [choice for choice in chosen if choice in choices]
+    else:
+        st.session_state[widget] = chosen if chosen in choices else None
+        default = list(choices).index(chosen) if chosen in choices else None
+    menu: Any = st.multiselect if several else st.selectbox
+    menu(
+        correction.question,
+        list(choices),
+        default,
+        format_func=choices.__getitem__,
+        key=widget,
+        on_change=correct,
+        help="The files are read again with your answer.",
+        placeholder="None",
+        width=280,
+    )
+
+
+def questions(*, is_data_page: bool) -> None:
+    """Ask about files that cannot be read without an answer, and recall any doubt about the data in use."""
+    me = visitor()
+    if (upload := me.upload) and upload.reading.doubts and not upload.is_confirmed and not is_data_page:
+        doubts = " ".join(correction.question for correction in upload.reading.corrections if correction.doubtful)
+        text.warning(f"“{upload.data.name}” may have been misread. Please answer on the Data page: {doubts}")
+    if question := me.kept(intake.QUESTION):
+        choices = question.doubt.choices
+        with st.container(border=True):
+            text.warning(question.doubt.reason)
+            st.session_state["answer"] = None
+            st.radio(
+                question.doubt.question,
+                list(choices),
+                None,
+                lambda choice: text.plain(choices[choice]),
+                key="answer",
+                on_change=_answer,
+                help="The files are read as soon as you answer. Until then, the data in use stays.",
+            )
+            st.button("Discard these files", help="Nothing else changes.", on_click=me.drop, args=(intake.QUESTION,))
+
+
+def _answer() -> None:
+    me, answer = visitor(), st.session_state["answer"]
+    if question := me.kept(intake.QUESTION):
+        intake.read_again(question.recipe.corrected(question.doubt.option, answer), question.target)
+        me.drop(intake.QUESTION)
 
 
 def receive(
@@ -30,9 +183,9 @@ def receive(
 
     def take(files: tuple[File, ...]) -> None:
         opened: list[BinaryIO] = [file.open() for file in files]
-        background.start(files, partial(read, opened), then, "Nothing was changed.")
+        intake.start(files, partial(read, opened), then, "Nothing was changed.")
 
-    background.uploader(label, key, help, take, several=several)
+    intake.uploader(label, key, help, take, several=several)
 
 
 def expression_files() -> None:
@@ -40,25 +193,25 @@ def expression_files() -> None:
         "A matrix in any common format, with its CLS file or sample sheet if the labels are separate. "
         f"Training and test files chosen together make a split. {PRIVACY}"
     )
-    background.uploader("Your own files", "upload", hint, partial(intake.bring, purpose="data"))
-    forgetting.your_data("page")
+    intake.uploader("Your own files", "upload", hint, partial(intake.bring, purpose="data"))
+    your_data("page")
 
 
 def labels() -> None:
     """An uploader for labels of the data in use. A public data set with them becomes one of the visitor's uploads."""
     hint = "A CLS file, or a sheet with a row for each sample. To merge or rename classes, download and edit the table."
-    background.uploader("Add labels", "labels", hint, intake.add_labels)
+    intake.uploader("Add labels", "labels", hint, intake.add_labels)
 
 
 def gene_symbols() -> None:
     """An uploader for the symbols of the data in use, which likewise becomes one of the visitor's uploads."""
     hint = "The platform's annotation table from GEO, Affymetrix or Illumina, or two columns: gene id and symbol."
-    background.uploader("Add gene symbols", "symbols", hint, intake.add_symbols, several=False)
+    intake.uploader("Add gene symbols", "symbols", hint, intake.add_symbols, several=False)
 
 
 def understood() -> None:
     """What was understood of the data in use, if it was uploaded, with the corrections."""
-    readings.show(visitor().upload_key)
+    show(visitor().upload_key)
 
 
 def geo_accession(label: str = "Or a GEO accession", use: Callable[[str], None] = sources.switch_to) -> None:
@@ -87,7 +240,7 @@ def new_samples() -> None:
     """An uploader for samples to predict, which are used until they are replaced or put aside."""
     me = visitor()
     hint = f"Any format that the Data page reads; they need no classes. {PRIVACY}"
-    background.uploader("New samples", "new samples", hint, partial(intake.bring, purpose="new samples"))
+    intake.uploader("New samples", "new samples", hint, partial(intake.bring, purpose="new samples"))
     if me.new_key:
         hint = "Go back to the data's own samples."
         st.button("Put them aside", icon=":material/close:", help=hint, on_click=me.use_new_samples, args=("",))
@@ -97,7 +250,7 @@ def new_samples_understood() -> None:
     """What was understood of the new samples. If they are gone, this ends the page, so that no others stand in."""
     if visitor().has_lost(visitor().new_key):
         raise InputError("Your new samples are gone from the server. Upload them again, or put them aside.")
-    readings.show(visitor().new_key)
+    show(visitor().new_key)
 
 
 def other_studies() -> None:
@@ -116,7 +269,7 @@ def other_studies() -> None:
         on_change=lambda: me.use_studies(st.session_state[key]),
     )
     hint = f"One study at a time: its matrix, with its CLS file or sample sheet. {PRIVACY}"
-    background.uploader("Upload a study", "study", hint, partial(intake.bring, purpose="study"))
+    intake.uploader("Upload a study", "study", hint, partial(intake.bring, purpose="study"))
     geo_accession("Or its GEO accession", lambda name: me.add_studies([name]))
 
 
@@ -125,4 +278,4 @@ def other_studies_understood() -> None:
     if any(map(visitor().has_lost, visitor().studies)):
         raise InputError("An uploaded study is gone from the server. Upload it again, or take it off the list.")
     for name in visitor().studies:
-        readings.show(name)
+        show(name)

@@ -8,16 +8,12 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from engine import METHODS, InputError, KalmanFilter, make_model
 from engine.estimator import class_scores
-from engine.steps.against_rest import OneAgainstRest
-from engine.steps.emphasis import Emphasis
-from engine.steps.forest import Forest
-from engine.steps.markers import MarkerSelector
-from engine.steps.neighbours import NearestNeighbour, ShrunkenCentroid
+from engine.steps.baselines import Forest, NearestNeighbour, OneAgainstRest, ShrunkenCentroid
+from engine.steps.markers import Emphasis, MarkerSelector
+from engine.steps.panels import PanelRidge
 from engine.steps.pca import PCAFilter
 from engine.steps.preprocess import Preprocessor
-from engine.steps.rfe import LeadingGenes, RFERanking
-from engine.steps.ridge import PanelRidge
-from engine.steps.svm import LinearSVM
+from engine.steps.svm import LeadingGenes, LinearSVM, RFERanking
 from engine.wavelet.features import WaveletFeatures
 
 STEPS = [

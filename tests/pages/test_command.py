@@ -5,8 +5,8 @@ import pytest
 from dask.distributed import LocalCluster
 
 from engine import open_analysis, open_model, read_expression, save_analysis
-from pages.command import main, parser
-from pages.ui.terminal_input import chosen_analysis
+from pages.command.options import main, parser
+from pages.command.terminal import chosen_analysis
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from pages.ui.gate import COOKIE, Gate, token_of
+from pages.serving.gate import COOKIE, Gate, token_of
 
 
 def cookie_set(**headers):

@@ -1,12 +1,12 @@
 from streamlit.testing.v1 import AppTest
 
-from pages.ui import jobs
+from pages.serving import jobs
 
 
 def slow_page():
     import streamlit as st
 
-    from pages.ui import jobs
+    from pages.serving import jobs
 
     def work(progress):
         sum(range(2_000_000))

@@ -9,8 +9,8 @@ from dataclasses import replace
 import pytest
 
 from engine.prediction.choices import PredictionChoices
-from pages.ui import background, gate, storage
-from pages.ui.visitors import Visitor
+from pages.serving import gate, intake, storage
+from pages.serving.visitors import Visitor
 
 
 @pytest.fixture
@@ -181,8 +181,8 @@ def test_uploads_expire_hours_after_the_last_visit(browser, matrix):
 
 def test_reading_stops_when_nobody_waits_for_it(monkeypatch):
     visitor, stopped = Visitor("left"), threading.Event()
-    monkeypatch.setattr(background, "visitor", lambda: visitor)
-    monkeypatch.setattr(background, "_PATIENCE", 0.2)
+    monkeypatch.setattr(intake, "visitor", lambda: visitor)
+    monkeypatch.setattr(intake, "_PATIENCE", 0.2)
 
     def endless(progress):
         try:
@@ -191,7 +191,7 @@ def test_reading_stops_when_nobody_waits_for_it(monkeypatch):
         finally:
             stopped.set()
 
-    background.start([], endless, print, "")
+    intake.start([], endless, print, "")
     assert "was stopped" in str(visitor.belongings.tasks[0].result.exception(10))
 
 

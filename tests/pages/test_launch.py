@@ -5,7 +5,7 @@ import sys
 import pytest
 from streamlit.web import cli
 
-from pages import launch
+from pages.command import launch
 
 
 @pytest.fixture

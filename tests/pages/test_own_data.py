@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pages.ui.storage import SHARED_CACHE
+from pages.serving.storage import SHARED_CACHE
 from pages.ui.text import plain
 
 

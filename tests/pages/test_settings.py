@@ -69,7 +69,7 @@ def test_leaving_out_a_class_and_a_sample(app):
 
 
 def test_a_long_sweep_waits_for_its_button_and_then_stays(app, monkeypatch):
-    monkeypatch.setattr("pages.ui.jobs._UNASKED", 0)
+    monkeypatch.setattr("pages.serving.jobs._UNASKED", 0)
     page = app("kalman", data="glioma", folds="2").tab("Sweep")
     assert not page.charts
     page.widget("Run the sweep").click()

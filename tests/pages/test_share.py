@@ -67,7 +67,7 @@ def test_unlabelled_data_can_be_saved(app, matrix, download):
 
 
 def test_a_long_comparison_waits_for_its_button(app, matrix, download, monkeypatch):
-    monkeypatch.setattr("pages.ui.jobs._UNASKED", 0)
+    monkeypatch.setattr("pages.serving.jobs._UNASKED", 0)
     visit = app().upload("Your own files", mine=matrix()).go("share")
     assert [button.label for button in visit.at.download_button] == [
         "Download the model",

@@ -1,14 +1,22 @@
 """What the readers of h5ad files and R objects share."""
 
-from collections.abc import Mapping, Sequence
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import psutil
 from scipy import sparse
 
-from ...data.annotations import as_text
-from ...data.expression import ExpressionData
+from ...core.annotations import as_text
+from ...core.expression import ExpressionData
 from ...errors import InputError
 from ...types import Array
 from ...wording import listing
@@ -17,6 +25,11 @@ MAX_ANNOTATION_CELLS = 4_000_000
 
 Columns = Mapping[str, pd.Series | None]
 """Annotations by name. None stands for one that is no simple column, such as a list for each sample."""
+
+T = TypeVar("T")
+
+MAX_MEMORY = 3_000_000_000
+MAX_SECONDS = 180
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,3 +96,41 @@ def dense(values: Array, places: Array, starts: Array, shape: tuple[int, int]) -
 def categories(codes: Array, levels: pd.Series) -> pd.Series:
     """The level that each code stands for, counting from 0. Any other code is a missing value."""
     return as_text(levels).reset_index(drop=True).reindex(codes)
+
+
+def isolated(read: Callable[[], T], failure: str) -> T:
+    """What `read` returns, or its `InputError`. If the process ends in any other way, the message is `failure`.
+
+    Only our own call and its result are pickled. The file travels inside them as plain bytes.
+    """
+    command = [sys.executable, "-c", f"import sys; sys.path = sys.argv[1:]; from {__name__} import serve; serve()"]
+    try:
+        child = subprocess.run(
+            [*command, *sys.path],
+            input=pickle.dumps((read, MAX_MEMORY)),
+            capture_output=True,
+            check=True,
+            timeout=MAX_SECONDS,
+        )
+    except subprocess.SubprocessError as error:
+        raise InputError(failure) from error
+    if isinstance(result := pickle.loads(child.stdout), InputError):
+        raise result
+    return result
+
+
+def serve() -> None:
+    """The child's side of `isolated`."""
+    read, max_memory = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_watch_memory, args=(max_memory,), daemon=True).start()
+    try:
+        result = read()
+    except InputError as error:
+        result = error
+    pickle.dump(result, sys.stdout.buffer, protocol=pickle.HIGHEST_PROTOCOL)
+
+
+def _watch_memory(limit: int) -> None:
+    while psutil.Process().memory_info().rss < limit:
+        time.sleep(0.05)
+    os._exit(1)

@@ -7,8 +7,7 @@ from ...errors import InputError
 from ..assemble import Parsed
 from ..options import Reading
 from ..tables.parse import parse_matrix
-from ..tables.table import Table, table_at, trimmed
-from ..tables.text import Text
+from ..tables.table import Table, Text, table_at, trimmed
 
 _TABLE_START = re.compile(r'"?ID_REF\b', re.I)
 _TABLE_END = re.compile(r'"?!\w*_table_end', re.I)

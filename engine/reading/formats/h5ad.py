@@ -10,17 +10,8 @@ import pandas as pd
 
 from ...errors import InputError
 from ...types import Array
-from ..limits import MAX_VALUES, check_shape
-from .containers import (
-    MAX_ANNOTATION_CELLS,
-    Axis,
-    Contents,
-    categories,
-    choose_matrix,
-    contents,
-    dense,
-)
-from .isolation import isolated
+from ..source import MAX_VALUES, check_shape
+from .containers import MAX_ANNOTATION_CELLS, Axis, Contents, categories, choose_matrix, contents, dense, isolated
 
 _MAX_ARRAY_BYTES = 8 * MAX_VALUES
 

@@ -1,23 +1,107 @@
 """Plain tables in either orientation: CSV, tab-separated text, R's write.table, PCL and CDT."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 
-from ...data import names
+import numpy as np
+import pandas as pd
+
+from ...core import names
+from ...core.names import stem
+from ...types import Array
 from ...wording import listing
 from ..assemble import Parsed
-from ..options import ReadOptions
-from ..tables import other_kinds
-from ..tables.annotations import fact_columns, set_aside_fact_rows
-from ..tables.dialect import is_number, whole
+from ..options import ORIENTATIONS, AmbiguousFileError, Orientation, ReadOptions
+from ..source import MAX_SAMPLES
+from ..tables.annotations import fact_columns, set_aside_fact_rows, set_aside_odd_ones
 from ..tables.headings import is_merged, unmerged
-from ..tables.layout import Layout, choose_decimal, headed_layout
-from ..tables.odd_ones import set_aside_odd_ones
-from ..tables.orientation import choose_orientation
+from ..tables.layout import (
+    Layout,
+    are_human_genes,
+    choose_decimal,
+    headed_layout,
+    no_values_error,
+    refuse_other_shapes,
+    refuse_results,
+    refuse_sample_sheet,
+)
 from ..tables.parse import fitted, parse_matrix
-from ..tables.table import EDGE, find_table, skipped_lines
-from ..tables.text import Text, spread
+from ..tables.table import EDGE, Text, find_table, is_number, skipped_lines, spread, whole
+
+IN_COLUMNS, IN_ROWS = ORIENTATIONS
+_MANY = 2000  # few studies have more samples than this, and few panels more genes
 
 _CLUSTERING = {"GID", "AID", "GWEIGHT", "EWEIGHT", "GORDER", "EORDER"}
+
+
+def choose_orientation(layout: Layout, wanted: Orientation | None) -> None:
+    """Record the orientation, and whether it is only a guess."""
+    table = layout.table
+    headings = [table.header[place] for place in layout.probe]
+    texts = {place: cells for place in layout.text[:50] if (cells := table.column(place))}
+    signs = (IN_ROWS if rows else IN_COLUMNS for rows, columns in _signs(layout, headings, texts) if rows != columns)
+    shown = wanted or next(signs, None)
+    orientation, is_guess = (shown, False) if shown else _by_custom(layout, headings, next(iter(texts.values()), []))
+    layout.record(orientation=orientation, orientations=ORIENTATIONS, doubts=("orientation",) * is_guess)
+    if is_guess:
+        layout.notes.insert(0, f"Are the samples in the rows or the columns? The guess is {orientation}.")
+
+
+def _signs(layout: Layout, headings: list[str], texts: dict[int, list[str]]) -> Iterator[tuple[bool, bool]]:
+    """Whether each sign speaks for samples in rows, and for samples in columns. The most reliable come first."""
+    header, rows, columns = layout.table.header, len(layout.table.rows), len(layout.values)
+    titles, lines = [header[place] for place in texts], list(texts.values())
+    yield columns > MAX_SAMPLES, rows > MAX_SAMPLES or bool(layout.ignored) or "GWEIGHT" in header or columns == 1
+    yield (
+        _mostly(names.GENE_NAME, headings) or any(_mostly(names.SAMPLE_NAME, cells) for cells in lines),
+        _mostly(names.SAMPLE_NAME, headings) or any(_mostly(names.GENE_NAME, cells) for cells in lines),
+    )
+    yield _keep_their_levels(layout.table.numbers(layout.probe))
+    yield are_human_genes(headings), any(map(are_human_genes, lines[:3]))
+    names_genes = any(map(names.is_gene_id, titles))
+    could_be_samples = rows < max(columns, _MANY) or any(_are_symbols_by_series(headings, cells) for cells in lines)
+    has_class_column = any(names.is_class(title) and (not names_genes or "class" in title.lower()) for title in titles)
+    has_class_row = bool(layout.annotation_rows) or (all(headings) and len(set(headings)) <= len(headings) / 2)
+    yield has_class_column and could_be_samples, has_class_row
+    yield any(map(names.is_sample_id, titles)) and could_be_samples, names_genes and columns < max(rows, 2.5 * _MANY)
+    groups = [header[place] for place, cells in texts.items() if 2 <= len(set(cells)) <= len(cells) / 2]
+    has_groups = any(names.is_covariate(title) or not names.is_annotation(title) for title in groups)
+    yield rows == 1 or (could_be_samples and has_groups), False
+
+
+def _by_custom(layout: Layout, headings: list[str], ids: list[str]) -> tuple[Orientation, bool]:
+    """The usual orientation for this shape, and whether that is a guess. Where there is none, the user is asked."""
+    rows, columns = len(layout.table.rows), len(layout.values)
+    if rows >= max(columns, _MANY) or (columns <= max(rows, 100) and not _are_symbols_by_series(headings, ids)):
+        return IN_COLUMNS, rows < max(4 * columns, _MANY)
+    if _are_symbols_by_series(ids, headings) != (columns >= _MANY):
+        return (IN_ROWS, columns < 4 * rows) if columns >= _MANY else (IN_COLUMNS, True)
+    raise AmbiguousFileError(
+        f"{layout.table.name} has {rows:,} rows and {columns:,} columns of values, and either could be the genes.",
+        "orientation",
+        {IN_COLUMNS: f"In the columns: {columns:,} samples", IN_ROWS: f"In the rows: {rows:,} samples"},
+    )
+
+
+def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
+    return 2 * sum(bool(pattern.search(cell)) for cell in set(cells)) > len(cells)
+
+
+def _keep_their_levels(values: Array) -> tuple[bool, bool]:
+    """Whether the columns, or the rows, each keep to a level of their own, as genes do unless they were centred."""
+    present = values[np.isfinite(values)]
+    if min(values.shape) < 4 or max(values.shape) < 20 or not present.size or 0.3 < np.mean(present < 0) < 0.7:
+        return False, False
+    ranks = pd.Series(values.ravel()).rank(pct=True).fillna(0.5).to_numpy().reshape(values.shape)
+    by_column, by_row = (ranks.mean(axis).var() / (ranks.var() or 1) - 1 / values.shape[axis] for axis in (0, 1))
+    return bool(by_column > 2 * by_row + 0.25), bool(by_row > 2 * by_column + 0.25)
+
+
+def _are_symbols_by_series(genes: list[str], samples: list[str]) -> bool:
+    """Whether one side has varied names like TP53, while the other is numbered like P1, P2, P3."""
+    symbols = {stem(gene) for gene in genes if re.fullmatch(r"[A-Z][A-Z\d-]{2,9}", gene)}
+    return len(symbols) > min(4, len(genes) / 3) and len(set(map(stem, samples))) == 1 < len(samples)
 
 
 def read_plain(text: Text, options: ReadOptions) -> Parsed:
@@ -26,7 +110,7 @@ def read_plain(text: Text, options: ReadOptions) -> Parsed:
     table, reading, notes = layout.table, layout.reading, layout.notes
     clustering = {place for place in layout.text if table.header[place].upper() in _CLUSTERING}
     block = parse_matrix(table, text=set(layout.text) - clustering, ignored=layout.ignored | clustering)
-    other_kinds.refuse_other_shapes(table, block)
+    refuse_other_shapes(table, block)
     if table.top is None:
         notes.append("The first row holds values, not names, so the columns were numbered.")
     lacks_last_value = text.rows[-1].line[-1] == table.dialect.delimiter and layout.values[-1] == len(table.header) - 1
@@ -43,12 +127,12 @@ def _propose(text: Text, options: ReadOptions) -> Layout:
     layout, chosen = headed_layout(find_table(text), options), options.annotations
     table, numeric = layout.table, layout.values
     titles, guessed = names.distinct(table.header, "column"), fact_columns(table, numeric)
-    other_kinds.refuse_results(table, [place for place in numeric if place not in guessed])
+    refuse_results(table, [place for place in numeric if place not in guessed])
     layout.set_aside(guessed if chosen is None else {place for place in numeric if titles[place] in chosen}, [])
     if not layout.values:
-        raise other_kinds.no_values_error(table)
+        raise no_values_error(table)
     if options.orientation is None and chosen is None:
-        other_kinds.refuse_sample_sheet(table, layout.values)
+        refuse_sample_sheet(table, layout.values)
     outer_rows = set_aside_fact_rows(layout, chosen)
     choose_decimal(layout, options.decimal)
     choose_orientation(layout, options.orientation)

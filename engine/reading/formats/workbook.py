@@ -9,9 +9,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from ...errors import InputError
 from ...wording import listing
-from .. import limits
+from .. import source
 from ..source import refusing_damage
-from ..tables.text import Row, Text
+from ..tables.table import Row, Text
 
 _FILLED_CELL = re.compile(rb"""[<:]c\s[^>]{0,99}?\br\s*=\s*["']([A-Za-z]{1,3})(\d{1,9})["'][^>]{0,200}(?<!/)>""")
 _SMALL_SHEET = 3_000_000  # cells
@@ -68,7 +68,7 @@ def _check_extents(name: str, data: bytes) -> None:
                         rows, count = max(rows, *map(int, numbers)), count + len(cells)
                     tail = block[-400:]
             width = sum((ord(letter) - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
-            limits.check(name, rows * width, 1.1 * limits.MAX_VALUES, "cells on a sheet")
+            source.check(name, rows * width, 1.1 * source.MAX_VALUES, "cells on a sheet")
             if rows * width > max(_SMALL_SHEET, 10 * count):
                 raise InputError(
                     f"{name} is too large: a sheet reaches to cell {letters.lstrip('@')}{rows}, though it is nearly "

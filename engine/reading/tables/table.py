@@ -1,25 +1,190 @@
 """Where the table is in a file: beneath any titles and comments, and above any totals and remarks."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple, TypeVar
+
+import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...cache import cached_property
-from ...data import names
+from ...core import names
+from ...core.names import MISSING
 from ...errors import InputError
-from ...types import Array, Progress
+from ...types import Array, Progress, no_progress
 from ...wording import listing
-from .. import limits
-from .dialect import Dialect, is_number, sniff, to_numbers
-from .text import Row, Text, spread
+from .. import source
+
+T = TypeVar("T")
+
+_CONTENT = re.compile(r'[^\s,;"\x1a\ufeff]')
+_OPEN_QUOTE = re.compile(r'(?:^|[\t,;])"(?:[^"\t]|"")*+$')
+_CLOSING_QUOTE = re.compile(r'(?:[^"\t]|"")*+(?<![,;])"(?:[\t,;]|$)')
+
+_NUMBER = re.compile(r"[-+−]?(?:(?:\d+(?:[.,'’\xa0\u202f ]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?|[Ii]nf)")
+_EITHER_WAY = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = r"^[-+]?[1-9]\d{0,2}([,'’\x{a0}\x{202f} ]\d{3})+(\.\d*)?$"
+_PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 
 EDGE = 12
 """How many rows or columns at each end of a table may be something other than values."""
 _PREAMBLE = 5000  # lines above the header; a GAL file has one for each block
 _BEGIN = re.compile(r'[\s"]*(begin (raw )?data|\[data\])[\s,;"]*', re.I)
 _END = re.compile(r'[\s"]*(end (\w+ )?(data|measurements|table)|\[\w+ [\w ]+\])[\s,;"]*', re.I)
+
+
+class Row(NamedTuple):
+    """A line and its place in the file."""
+
+    number: int
+    line: str
+
+
+@dataclass(frozen=True)
+class Text:
+    """The lines of a file that hold anything. One that was cut short seldom `ends_its_line`."""
+
+    name: str
+    rows: list[Row]
+    ends_its_line: bool = True
+    progress: Progress = no_progress
+
+    def __post_init__(self) -> None:
+        if not self.rows:
+            raise InputError(f"{self.name} is empty.")
+
+    @property
+    def head(self) -> list[str]:
+        """The starts of the lines by which a format is known."""
+        return [row.line[:5000] for row in self.rows[:60]]
+
+
+def decode(name: str, data: bytes) -> str:
+    """A table is no prose, so no chunk is judged by its looks: the first encoding that all the bytes fit is taken."""
+    source.check_line_length(name, data)
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{name} is not a text file. Export the table as tab-separated text or CSV.")
+    return str(match)
+
+
+def split_lines(name: str, content: str) -> Text:
+    """LF, CRLF and CR all end a line, except for the stray CRs that submitters leave in GEO's fields."""
+    lines = content.split("\r\n" if "\r" in content else "\n", source.MAX_LINES)
+    if any("\r" in line or "\n" in line for line in lines):  # only then is the text copied
+        content = content.replace("\r\n", "\n").replace("\r", "" if "\n!S" in content[:100_000] else "\n")
+        lines = content.split("\n", source.MAX_LINES)
+    source.check(name, len(lines), source.MAX_LINES, "lines")
+    for place in [place for place, line in enumerate(lines) if _is_open(line)] if '"' in content else ():
+        end = place + 1  # a line break inside quotes becomes a space
+        while _is_open(lines[place]) and (rest := _rest_of_cell(lines[end : min(end + 20, place + 200)])):
+            lines[place] = " ".join((lines[place], *rest))
+            lines[end : end + len(rest)], end = [""] * len(rest), end + len(rest)
+    rows = [Row(number, line.lstrip("\ufeff")) for number, line in enumerate(lines, 1) if _CONTENT.search(line)]
+    return Text(name, rows, not lines[-1])
+
+
+def _is_open(line: str) -> bool:
+    last = line.rfind('"')
+    return 0 <= last < len(line) - 1 and bool(line.count('"', 0, last + 1) % 2 and _OPEN_QUOTE.search(line[-2000:]))
+
+
+def _rest_of_cell(lines: list[str]) -> list[str]:
+    end = next((place for place, line in enumerate(lines) if '"' in line or "\t" in line), None)
+    return lines[: end + 1] if end is not None and _CLOSING_QUOTE.match(lines[end]) else []
+
+
+def spread(items: Sequence[T], count: int, ends: int) -> list[T]:
+    """The first and last few items, and about `count` more at even steps between them."""
+    if len(items) <= count + 2 * ends:
+        return list(items)
+    return [*items[:ends], *items[ends : -ends : (len(items) - 2 * ends) // count], *items[-ends:]]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A space as the delimiter stands for any run of spaces."""
+
+    delimiter: str = "\t"
+    decimal: str = "."
+
+    def split(self, line: str) -> list[str]:
+        """The cells of a line, unquoted and trimmed. A quote that never closes is ordinary text."""
+        if '"' not in line:
+            return line.split() if self.delimiter == " " else list(map(str.strip, line.split(self.delimiter)))
+        rows = csv.reader([line.strip(" ")], delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        try:
+            return [cell.strip() for cell in next(rows)]
+        except csv.Error:
+            return [cell.strip().strip('"') for cell in line.split(self.delimiter)]
+
+
+def sniff(rows: Sequence[Row]) -> Dialect:
+    """The delimiter that cuts the most numbers out of a table's later lines, with their decimal mark."""
+    later = spread(rows[-max(60, len(rows) // 2) :], 20, 4)
+    lines = [row.line[:1500] for row in later if not row.line.startswith("#")]
+    found: dict[str, list[str]] = {}
+    for delimiter in "\t;,| ":
+        table = [cells for cells in map(Dialect(delimiter).split, lines) if len(cells) > 1]
+        numbers = [cell for cells in table for cell in cells if is_number(cell)]
+        is_prose = delimiter == " " and (2 * len(numbers) <= sum(map(len, table)) or "\t" in "".join(lines))
+        if 2 * len(table) >= len(lines) and not (found and is_prose):
+            found[delimiter] = numbers
+    best = max(found, key=lambda delimiter: len(found[delimiter]), default="\t")
+    return Dialect(best, decimal_mark(found.get(best, []), best) or ".")
+
+
+def decimal_mark(numbers: Sequence[str], delimiter: str) -> str | None:
+    """The mark that 0,5 or 1,234.5 gives away, or None where 1.234 could well be either.
+
+    If every mark has three digits after it, it groups thousands only beside a variety of plain hundreds.
+    """
+    telling = [re.findall("[.,]", number) for number in numbers if not _EITHER_WAY.fullmatch(number)]
+    if commas := [(marks[-1] == ",") == (marks.count(marks[-1]) == 1) for marks in telling if marks]:
+        return "," if 2 * sum(commas) > len(commas) else "."
+    lengths = [len(number.lstrip("+-−")) for number in set(numbers) if number.lstrip("+-−").isdecimal()]
+    is_grouped = lengths.count(3) > min(2, len(numbers) // 20) and max(lengths) == 3
+    if any("," in number for number in numbers):
+        return "." if is_grouped and delimiter != ";" else ","
+    if is_grouped and any("." in number for number in numbers):
+        return "," if delimiter == ";" else None
+    return "."
+
+
+def is_number(cell: str) -> bool:
+    """Whether a trimmed cell is a number with either decimal mark."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def whole(cell: str) -> str:
+    """1.000 as 1, so that a spreadsheet's formatting cannot divide a class in two."""
+    number, point, decimals = cell.partition(".")
+    return number if point and number.lstrip("-").isdigit() and not decimals.strip("0") else cell
+
+
+def is_integer(cell: str) -> bool:
+    return whole(cell).lstrip("+-").isdecimal()
+
+
+def to_numbers(cells: Sequence[str], decimal: str) -> tuple[Array, Array]:
+    """Cells as numbers, however their thousands are grouped, and which are neither numbers nor missing."""
+    text = pc.utf8_trim(pa.array(cells, pa.string()), ' \xa0"')
+    missing = pc.is_in(text, pa.array(MISSING))
+    for old, new in (("−", "-"), *((".", "'"), (",", ".")) * (decimal == ",")):
+        text = pc.replace_substring(text, old, new)
+    if (grouped := pc.match_substring_regex(text, _GROUPED)).true_count:
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, r"[^-+.\d]", ""), text)
+    valid = pc.match_substring_regex(text, _PLAIN)
+    return np.asarray(pc.if_else(valid, text, "nan").cast(pa.float64())), ~np.asarray(pc.or_(valid, missing))
 
 
 @dataclass(frozen=True)
@@ -37,7 +202,7 @@ class Table:
 
     def cells(self, row: Row) -> list[str]:
         if row not in self.split_rows:
-            limits.check(self.name, row.line.count(self.dialect.delimiter), 4 * limits.MAX_GENES, "cells on a line")
+            source.check(self.name, row.line.count(self.dialect.delimiter), 4 * source.MAX_GENES, "cells on a line")
             self.split_rows[row] = self.dialect.split(row.line)
         return self.split_rows[row]
 

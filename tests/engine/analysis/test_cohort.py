@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from engine import Design, InputError, load_dataset, make_cohort
+from engine.analysis.downloads import to_csv
 from engine.analysis.overview import overview
-from engine.analysis.spreadsheet import to_csv
 
 
 @pytest.fixture(scope="module")

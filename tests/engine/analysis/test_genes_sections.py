@@ -10,9 +10,9 @@ import plotly.graph_objects as go
 import pytest
 
 from engine import Analysis, ExpressionData, InputError, Settings, load_dataset, read_expression
-from engine.genes.choices import GeneChoices
+from engine.genes.contrasts import GeneChoices
 from engine.genes.differential import differential_expression
-from engine.prediction.model_file import open_model
+from engine.storage.model_file import open_model
 
 
 def made_up(values, labels, **annotations):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from engine import METHODS, Analysis, Settings, load_dataset
-from engine.analysis.download_names import design_words, download_name, settings_words
-from engine.evaluation.fitting import fit_fold
+from engine.analysis.downloads import design_words, download_name, settings_words
+from engine.evaluation.evaluate import fit_fold
 
 
 def glioma(settings):

@@ -9,8 +9,7 @@ import pytest
 from plotly.graph_objects import Figure
 
 from engine import METHODS, Analysis, Design, ExpressionData, InputError, PredictionChoices, Settings, load_dataset
-from engine.report.blocks import Report, Table
-from engine.report.rendering import render_report
+from engine.report.document import Report, Table, render_report
 from engine.wording import percent
 
 MARKUP = "</script><img/src=x>"

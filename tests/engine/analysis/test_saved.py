@@ -17,7 +17,6 @@ from engine import (
     Design,
     InputError,
     Settings,
-    archive,
     evaluate_all,
     load_dataset,
     make_cohort,
@@ -25,9 +24,10 @@ from engine import (
     predict_samples,
     save_analysis,
 )
-from engine.analysis.file_names import file_name
+from engine.analysis.downloads import file_name
+from engine.analysis.script import VERSION
 from engine.analysis.settings import DECLARED
-from engine.analysis.versions import VERSION
+from engine.storage import archive
 
 VERSION_1 = Path(__file__).parent / "saved/version-1.arraylab"
 """Written once and never again: every later ArrayLab must open it."""

@@ -19,7 +19,7 @@ from engine import (
     open_analysis,
     save_analysis,
 )
-from engine.analysis.file_names import file_name
+from engine.analysis.downloads import file_name
 from engine.analysis.script import write_script
 
 AWKWARD = 'it\'s """ {names}\\\nraise SystemExit(1) # é'
@@ -69,5 +69,7 @@ def test_private_data_with_awkward_names_in_groups(check, tmp_path):
 
 
 def test_default_settings_do_not_make_the_script_load_the_default_data():
-    assert "load_dataset" not in Analysis(open_analysis(Path(__file__).parent / "saved/version-1.arraylab").data).script()
+    assert (
+        "load_dataset" not in Analysis(open_analysis(Path(__file__).parent / "saved/version-1.arraylab").data).script()
+    )
     assert "load_dataset('glioma')" in Analysis(load_dataset("glioma")).script()

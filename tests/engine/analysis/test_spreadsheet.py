@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.analysis.spreadsheet import to_csv
+from engine.analysis.downloads import to_csv
 
 
 def cells(table, delimiter=","):

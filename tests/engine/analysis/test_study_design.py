@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks.traps import depth_trap, study
 from engine import Analysis, Design, InputError, Settings, load_dataset, make_cohort
-from engine.analysis.resolving import design_without_faults, resolve_design, validations_on_offer
 from engine.cache import Cache
-from engine.steps.neighbours import NearestNeighbour
+from engine.design.resolving import design_without_faults, resolve_design, validations_on_offer
+from engine.steps.baselines import NearestNeighbour
 
 PLACE = np.arange(30)
 LABELS, SPLIT = np.array(["a", "b"])[PLACE % 2], np.where(PLACE < 20, "train", "test")

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.data.checks import check_data
+from engine.core.expression import ExpressionData
 from engine.data.datasets import load_dataset
-from engine.data.expression import ExpressionData
+from engine.design.checks import check_data
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -9,7 +9,7 @@ import rdata
 import xarray
 
 from engine import Analysis, Settings
-from engine.data import papers
+from engine.data import datasets
 from engine.data.datasets import BUNDLE, DATASETS, DEFAULT_DATASET, load_dataset, load_studies
 from engine.errors import InputError
 
@@ -63,11 +63,11 @@ def test_downloads_equal_the_reference_and_then_load_offline(name, mirror, share
 
 def test_a_small_file_loads_only_with_the_right_checksum(mirror, monkeypatch):
     content = b"a_at,b_at,class\n" + b"1,2,ALL\n" * 24
-    mirror.files[f"/data/{papers.MLL.path}"] = content
+    mirror.files[f"/data/{datasets.MLL.path}"] = content
     with pytest.raises(InputError, match="checksum"):
         load_dataset("mll")
     assert not DATASETS["mll"].is_ready
-    remote = replace(papers.MLL, sha256=hashlib.sha256(content).hexdigest())
+    remote = replace(datasets.MLL, sha256=hashlib.sha256(content).hexdigest())
     monkeypatch.setitem(DATASETS, "mll", replace(DATASETS["mll"], remote=remote))
     data = load_dataset("mll")
     assert data.values.loc["S001"].to_dict() == {"a_at": 1, "b_at": 2}
@@ -83,7 +83,7 @@ def test_offline_gives_a_clear_message(mirror):
 def test_golub_is_put_in_patient_order(monkeypatch):
     x = xarray.DataArray([[62], [2], [28]], coords=[["62", "2", "28"], ["a_at"]])
     monkeypatch.setattr(rdata, "read_rda", lambda *_, **__: {"golub": {"x": x, "y": ["AML", "ALL", "AML"]}})
-    data = papers.GOLUB.parse(Path())
+    data = datasets.GOLUB.parse(Path())
     values, samples = data.values, data.samples
     assert list(values["a_at"]) == [2, 28, 62]
     assert list(samples.loc["S02"]) == ["ALL", "train", "T-ALL", "DFCI"]
@@ -93,7 +93,7 @@ def test_golub_is_put_in_patient_order(monkeypatch):
 def test_hedenfalk_classes_come_from_the_start_of_the_name(tmp_path):
     table = pd.DataFrame({"BRCA2.1": [0.5, 1], "Sporadic_Meth.BRCA1": [2.5, 3]})
     rdata.write_rda(tmp_path / "hedenf.rda", {"hedenf": table})
-    data = papers.HEDENFALK.parse(tmp_path / "hedenf.rda")
+    data = datasets.HEDENFALK.parse(tmp_path / "hedenf.rda")
     values, samples = data.values, data.samples
     assert list(values["row0001"]) == [0.5, 2.5]
     assert list(samples["class"]) == ["BRCA2", "sporadic"]
@@ -131,10 +131,10 @@ def test_downloads_of_two_studies(mirror, shared, name, genes, kind, sizes):
 
 def test_two_studies_load_apart_or_together_on_their_shared_probes(mirror, monkeypatch):
     def serve(part, names, probes, values):
-        study = papers.as_data(pd.DataFrame(values, columns=probes), pd.DataFrame({"class": ["a", "b"]}, index=names))
+        study = datasets.as_data(pd.DataFrame(values, columns=probes), pd.DataFrame({"class": ["a", "b"]}, index=names))
         mirror.files[f"/data/{part.remote.path}"] = content = part.name.encode()
         return replace(
-            part, remote=papers.RemoteFile(part.remote.path, hashlib.sha256(content).hexdigest(), lambda _: study)
+            part, remote=datasets.RemoteFile(part.remote.path, hashlib.sha256(content).hexdigest(), lambda _: study)
         )
 
     first, second = DATASETS["breast-er"].parts

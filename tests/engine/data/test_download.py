@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from engine.data import download, transfer
+from engine.data import download
+from engine.data import download as transfer
 from engine.errors import InputError
 
 CONTENT = bytes(range(256)) * 2000

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.data.datasets import DATASETS, load_dataset
-from engine.data.duplicates import correlations, duplicate_groups
+from engine.design.duplicates import correlations, duplicate_groups
 
 pytestmark = pytest.mark.filterwarnings("error")
 

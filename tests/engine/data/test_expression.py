@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from engine.data.expression import ExpressionData
+from engine.core.expression import ExpressionData
 
 VALUES = pd.DataFrame(1.0, index=list("wxyz"), columns=list("abcd"))
 BARE = ExpressionData(VALUES, pd.DataFrame(index=VALUES.index), pd.DataFrame(index=VALUES.columns))

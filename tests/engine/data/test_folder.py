@@ -1,6 +1,6 @@
 import pytest
 
-from engine.data.folder import folder_datasets
+from engine.data.catalogue import folder_datasets
 from engine.errors import InputError
 
 MATRIX, SHEET = "x" * 1000, "x" * 50

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.data import transfer
+from engine.data import download
 from engine.data.geo import fetch_geo, geo_accession, geo_platforms
 from engine.errors import InputError
 
@@ -103,7 +103,7 @@ def test_a_sequencing_series_has_no_table(mirror):
 
 @pytest.mark.parametrize(("fault", "message"), [("cut", "cut off"), ("unsized cut", "cut short"), ("stall", "stalled")])
 def test_a_broken_download_is_not_kept(mirror, monkeypatch, fault, message):
-    monkeypatch.setattr(transfer, "TIMEOUT", 1)
+    monkeypatch.setattr(download, "TIMEOUT", 1)
     mirror.faults[mirror.add_series("GSE7")] = fault
     with pytest.raises(InputError, match=message):
         fetch_geo("GSE7")

@@ -4,9 +4,8 @@ import sys
 import pandas as pd
 import pytest
 
+from engine.core.identifiers import current_symbols, gene_symbols, gene_titles, human_genes
 from engine.data.datasets import BUNDLE, load_dataset
-from engine.data.human import current_symbols, human_genes
-from engine.data.identifiers import gene_symbols, gene_titles
 
 
 def symbols(ids, heading=None, **columns):

@@ -4,7 +4,7 @@ import io
 import pandas as pd
 import pytest
 
-from engine.data.expression import ExpressionData
+from engine.core.expression import ExpressionData
 from engine.data.platforms import add_symbols
 from engine.data.read import read_expression
 from engine.errors import InputError

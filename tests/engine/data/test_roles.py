@@ -6,10 +6,9 @@ import pytest
 
 from benchmarks.traps import study
 from engine import Analysis, Settings, load_dataset, read_expression, read_files
-from engine.analysis.role_choices import RoleChoices
-from engine.data.annotations import is_numeric, with_types
-from engine.data.name_parts import annotation
-from engine.data.roles import Roles, propose_roles, split_sides
+from engine.core.annotations import is_numeric, with_types
+from engine.design.role_choices import RoleChoices
+from engine.design.roles import Roles, annotation, propose_roles, split_sides
 
 pytestmark = pytest.mark.filterwarnings("error")
 

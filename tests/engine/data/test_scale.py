@@ -6,7 +6,7 @@ import pytest
 from benchmarks.suite import SUITE, load
 from benchmarks.traps import study
 from engine import Analysis, InputError
-from engine.data.scale import looks_linear, value_kind
+from engine.core.scale import looks_linear, value_kind
 
 RANDOM = np.random.default_rng(0)
 NORMAL = RANDOM.normal(size=(30, 500))

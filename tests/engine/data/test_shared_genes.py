@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.data.expression import ExpressionData
-from engine.data.shared_genes import match_genes, values_for_genes
+from engine.core.expression import ExpressionData
+from engine.core.shared_genes import match_genes, values_for_genes
 from engine.errors import InputError
 
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from engine import METHODS, Cache, KFolds, evaluate_all, make_model, make_study
-from engine.evaluation.fitting import fit_fold, plan
+from engine.evaluation.evaluate import fit_fold, plan
 
 
 @pytest.fixture

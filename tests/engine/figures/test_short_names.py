@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.figures.base import BLUE, figure, labels, line, named_axis
-from engine.figures.short_names import short_names
+from engine.figures.base import BLUE, figure, labels, line, named_axis, short_names
 
 BREAST = [f"Breast carcinoma of no special type, {kind}" for kind in ("luminal A", "luminal B", "basal-like")]
 

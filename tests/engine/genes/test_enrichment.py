@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from engine import InputError
-from engine.data.human import human_genes
+from engine.core.identifiers import human_genes
 from engine.genes.enrichment import enrichment, go_processes, read_gene_sets
 
 GENES = human_genes().query("type == 'protein-coding'").head(2000)

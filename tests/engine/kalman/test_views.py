@@ -3,7 +3,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 from engine import load_dataset, make_model, make_study
-from engine.evaluation.filtering import filtered_matrix, panel_separation
+from engine.evaluation.markers import filtered_matrix, panel_separation
 from engine.figures.samples import cluster_order
 from engine.kalman.views import fisher_ratio, locally_linear, radviz
 from engine.steps.pca import principal_coordinates

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils import estimator_html_repr
 
 from engine import METHODS, InputError, make_model
-from engine.methods.held_out import Training
+from engine.methods.model import Training
 
 
 @pytest.mark.parametrize("name", METHODS)

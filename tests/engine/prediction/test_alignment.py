@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.cohorts import cohort, score
 from engine import METHODS, InputError, load_dataset, make_model
-from engine.prediction.mixture import fit_mixture
+from engine.prediction.alignment import fit_mixture
 from engine.prediction.predictor import fit_predictor, predict_samples
 
 from .studies import NEW, TRUTH, X, Y, as_counts, draw, elsewhere

@@ -9,8 +9,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from engine import METHODS, InputError, load_dataset, make_model
-from engine.prediction.model_file import _checksum, open_model, save_model
 from engine.prediction.predictor import fit_predictor
+from engine.storage.model_file import _checksum, open_model, save_model
 
 from .studies import NEW, X, Y, as_counts, draw, elsewhere
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from engine import Analysis, Design, ExpressionData, Settings, load_dataset, open_model
-from engine.analysis.calls import call_samples
+from engine.analysis.prediction import call_samples
 from engine.analysis.studies import ALL_OTHERS
+from engine.prediction.alignment import pooled_logs
 from engine.prediction.choices import PredictionChoices
 from engine.prediction.guards import OtherStudyError
-from engine.prediction.pooling import pooled_logs
 
 from .studies import NEW, TRUTH, X, Y, as_counts, draw, elsewhere
 

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from engine.data.read import read_expression
 from engine.errors import InputError
-from engine.reading.formats import isolation
+from engine.reading.formats import containers
 from engine.reading.formats.h5ad import parse_h5ad
 from engine.reading.formats.r_objects import parse_r_object
 from engine.reading.source import read_bytes
@@ -173,10 +173,10 @@ def test_a_file_that_is_cut_short_is_refused():
 
 def test_a_crash_or_a_want_of_memory_ends_only_the_child(monkeypatch):
     with pytest.raises(InputError, match="crashed"):
-        isolation.isolated(partial(os._exit, 139), "crashed")
-    monkeypatch.setattr(isolation, "MAX_MEMORY", 1)
+        containers.isolated(partial(os._exit, 139), "crashed")
+    monkeypatch.setattr(containers, "MAX_MEMORY", 1)
     with pytest.raises(InputError, match="too much"):
-        isolation.isolated(partial(parse_r_object, "x", read_bytes(FILES / "eset.rds")), "too much")
+        containers.isolated(partial(parse_r_object, "x", read_bytes(FILES / "eset.rds")), "too much")
 
 
 def test_a_real_expression_set(shared):

@@ -12,7 +12,7 @@ import pytest
 
 from engine.data.read import AmbiguousFileError, NotAMatrixError, ReadOptions, read_files, read_study
 from engine.errors import InputError
-from engine.reading.scans.read import file_role, read_scan
+from engine.reading.scans import file_role, read_scan
 
 RNG = np.random.default_rng(0)
 SAMPLES = ["wt_1", "wt_2", "wt_10", "ko_1", "ko_2", "ko_10"]

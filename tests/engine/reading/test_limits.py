@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 from engine.data.read import read_files
 from engine.errors import InputError
-from engine.reading import limits
-from engine.reading.scans.read import file_role, read_scan
-from engine.reading.scans.targets import read_targets
+from engine.reading import source
+from engine.reading.scan_tables import read_targets
+from engine.reading.scans import file_role, read_scan
 
 
 @pytest.mark.parametrize("declared", [b"A1:KN250000", b"A1:A1"])
@@ -40,7 +40,7 @@ def test_a_giant_packed_file_is_refused_before_it_is_unpacked(filler, unit):
         read_files([content])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 6 * limits.MAX_LINE_LENGTH
+    assert peak < 6 * source.MAX_LINE_LENGTH
 
 
 SEEDS = [path.read_bytes()[:3000] for path in sorted((Path(__file__).parent / "cases").glob("*_*"))]

@@ -15,7 +15,7 @@ from hypothesis.extra.numpy import arrays
 
 from engine.data.read import ReadOptions, read_expression, understand
 from engine.errors import InputError
-from engine.reading import limits
+from engine.reading import source
 
 FRAME = pd.DataFrame(
     np.random.default_rng(0).normal(900, 700, (12, 6)).round(2),
@@ -309,7 +309,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_size_is_counted_after_decompression(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(source, "MAX_BYTES", 100_000)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
         writer.writestr("xl/worksheets/sheet1.xml", "0" * 200_000)
@@ -320,6 +320,6 @@ def test_size_is_counted_after_decompression(monkeypatch):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_GENES", 11), ("MAX_SAMPLES", 5), ("MAX_VALUES", 71)])
 def test_a_matrix_past_a_limit_is_refused(monkeypatch, limit, value):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(source, limit, value)
     with pytest.raises(InputError, match="too large"):
         read(CLEAN)

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from engine.errors import InputError
-from engine.reading import limits
-from engine.reading.scans.read import UnknownColumnsError, file_role, read_scan, scan_header
-from engine.reading.scans.targets import read_targets
+from engine.reading import source
+from engine.reading.scan_tables import read_targets
+from engine.reading.scans import UnknownColumnsError, file_role, read_scan, scan_header
 
 GENEPIX = """ATF|1.0
 2|12
@@ -215,7 +215,7 @@ def test_a_first_target_without_numbers_is_not_a_row_of_units():
 
 
 def test_too_many_spots_are_refused(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_SPOTS", 2)
+    monkeypatch.setattr(source, "MAX_SPOTS", 2)
     with pytest.raises(InputError, match="the limit is 2 spots"):
         read_scan(file(GENEPIX))
 

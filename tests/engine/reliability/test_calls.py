@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from benchmarks.reliability import BLANKS, array_figures
 from engine.errors import InputError
-from engine.reading.scans.read import read_scan
+from engine.reading.scans import read_scan
 from engine.reliability.calls import assess_scan, assess_spots, fit_spots
 from engine.reliability.examples import example_scans, simulate_scan
 

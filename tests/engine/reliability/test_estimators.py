@@ -5,8 +5,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from engine.errors import InputError
-from engine.reliability.cmeans import FuzzyCMeans
-from engine.reliability.mixture import NormalMixture
+from engine.reliability.clustering import FuzzyCMeans, NormalMixture
 
 
 def two_groups(dimensions=2):

@@ -7,12 +7,11 @@ import pytest
 
 from engine import make_cohort
 from engine.errors import InputError
-from engine.reading.scans.read import read_scan
-from engine.reading.scans.targets import read_targets
+from engine.reading.scan_tables import read_targets
+from engine.reading.scans import read_scan
 from engine.reliability.calls import assess_scan
 from engine.reliability.examples import simulate_scan
-from engine.reliability.matrix import ratio_matrix
-from engine.reliability.ratios import loess
+from engine.reliability.matrix import loess, ratio_matrix
 
 SCAN = replace(simulate_scan(1000), name="a.gpr")
 PAIR = [SCAN, replace(SCAN.swapped(), name="GSM1_b.gpr.gz")]

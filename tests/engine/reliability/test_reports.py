@@ -6,10 +6,9 @@ import pytest
 
 from engine.errors import InputError
 from engine.reliability import tables
-from engine.reliability.calls import assess_scan
+from engine.reliability.calls import GRID, assess_scan, boundary, ellipses
 from engine.reliability.examples import simulate_scan
-from engine.reliability.outlines import GRID, boundary, ellipses
-from engine.reliability.reference import Reference, control_groups, find_spots
+from engine.reliability.tables import Reference, control_groups, find_spots
 
 SCAN = simulate_scan()
 CALLS = assess_scan(SCAN)

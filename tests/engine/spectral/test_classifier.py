@@ -7,9 +7,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from benchmarks.suite import published_split
 from engine import InputError, evaluate, evaluate_all, load_dataset, make_model
 from engine.estimator import SharedWork
-from engine.spectral.classifier import SpectralVQ
-from engine.spectral.distortions import DISTORTIONS
-from engine.spectral.views import FREQUENCIES, class_spectra, frame_analysis
+from engine.spectral.classifier import FREQUENCIES, SpectralVQ, class_spectra, frame_analysis
+from engine.spectral.lpc import DISTORTIONS
 
 SMALL = {"frame_length": 32, "poles": 4, "codebook_size": 4}
 Y = np.arange(40) % 2

@@ -3,9 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from engine.spectral.distortions import DISTORTIONS
 from engine.spectral.lbg import Quantiser
-from engine.spectral.lpc import autocorrelation
+from engine.spectral.lpc import DISTORTIONS, autocorrelation
 
 
 def euclidean(points):

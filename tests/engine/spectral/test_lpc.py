@@ -6,9 +6,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import solve_toeplitz, toeplitz
 from scipy.signal import freqz
 
-from engine.spectral.distortions import DISTORTIONS
 from engine.spectral.lbg import Quantiser
-from engine.spectral.lpc import autocorrelation, cepstrum, cut_frames, envelope, frame_count, levinson, pulsed_frames
+from engine.spectral.lpc import (
+    DISTORTIONS,
+    autocorrelation,
+    cepstrum,
+    cut_frames,
+    envelope,
+    frame_count,
+    levinson,
+    pulsed_frames,
+)
 
 POLES = 6
 FRAMES = np.random.default_rng(0).normal(1, 1, (12, 40)) * np.linspace(0.5, 3, 12)[:, None]

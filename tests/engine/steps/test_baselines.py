@@ -4,9 +4,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 
-from engine.steps.against_rest import OneAgainstRest
-from engine.steps.forest import Forest
-from engine.steps.neighbours import NearestNeighbour, ShrunkenCentroid
+from engine.steps.baselines import Forest, NearestNeighbour, OneAgainstRest, ShrunkenCentroid
 
 
 @pytest.fixture

@@ -17,14 +17,13 @@ from sklearn.preprocessing import FunctionTransformer
 from engine import METHODS, Cache, InputError, evaluate, evaluate_all, make_model, make_study
 from engine.declaration import PRESETS, Setting
 from engine.estimator import Estimator, Transformer
-from engine.evaluation.fitting import fit_fold
+from engine.evaluation.evaluate import fit_fold
 from engine.evaluation.study import Study
 from engine.methods.common import SCALE, ClassifierMethod, opening_steps
-from engine.steps.against_rest import OneAgainstRest
+from engine.steps.baselines import Forest, OneAgainstRest
 from engine.steps.contract import step_key
-from engine.steps.forest import Forest
 from engine.steps.markers import MarkerSelector
-from engine.steps.ridge import PanelRidge
+from engine.steps.panels import PanelRidge
 from engine.steps.svm import LinearSVM
 
 COST = Setting("cost", "Cost", "Higher fits the training samples more closely.", (0.1, 1.0), 1.0)

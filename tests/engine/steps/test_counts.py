@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import LeaveOneOut
 
 from engine import InputError, make_model, make_study
-from engine.data.scale import value_kind
+from engine.core.scale import value_kind
 from engine.steps.counts import LogCPM, expressed_genes
 from engine.steps.preprocess import Preprocessor
 

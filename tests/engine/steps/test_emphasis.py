@@ -6,7 +6,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from engine.steps.emphasis import Emphasis
+from engine.steps.markers import Emphasis
 
 
 @pytest.mark.parametrize(("samples", "genes"), [(12, 30), (60, 8)])

@@ -4,7 +4,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score
 
 from engine.estimator import balancing_weights
-from engine.steps.ridge import PENALTIES, PanelRidge, balanced_ridge
+from engine.steps.panels import PENALTIES, PanelRidge, balanced_ridge
 
 
 @pytest.mark.parametrize("genes", [10, 120])

@@ -9,8 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from engine import InputError, evaluate, load_dataset, make_model, make_study
-from engine.evaluation.fitting import fit_fold
-from engine.steps.signature import ShrunkenDiscriminant, forward_path
+from engine.evaluation.evaluate import fit_fold
+from engine.steps.panels import ShrunkenDiscriminant, forward_path
 
 
 def counts(seed, *, depth=1.0, effect=1.0):

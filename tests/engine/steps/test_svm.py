@@ -6,8 +6,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from benchmarks.engine_speed import textbook_rfe
 from engine import InputError
-from engine.steps.rfe import LeadingGenes, RFERanking, rfe_schedule
-from engine.steps.svm import LinearSVM
+from engine.steps.svm import LeadingGenes, LinearSVM, RFERanking, rfe_schedule
 
 
 @pytest.mark.parametrize("cost", [0.3, 100.0])

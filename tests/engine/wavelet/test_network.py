@@ -7,8 +7,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import check_estimator
 
 from engine import InputError, evaluate, load_dataset, make_model
-from engine.wavelet.network import Layers, RpropNetwork, backward
-from engine.wavelet.rprop import LEAST_STEP, MOST_STEP, Rprop
+from engine.wavelet.network import LEAST_STEP, MOST_STEP, Layers, Rprop, RpropNetwork, backward
 
 Y = np.repeat([0, 1, 2], [20, 6, 4])
 X = np.random.default_rng(0).normal(size=(30, 5)) + 2 * np.eye(5)[Y]

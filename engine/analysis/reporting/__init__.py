@@ -1,1 +1,0 @@
-"""The chapters of the report, gathered from the sections of an analysis."""

@@ -1,0 +1,1 @@
+"""What all the engine works on: expression data, scans, annotations and the identities of genes."""

@@ -1,0 +1,190 @@
+"""Fill in what a design leaves to the data: the classes, the roles, and the validation that follows from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from ..core.annotations import as_text, levels
+from ..core.expression import ExpressionData
+from .design import SCHEMES, Design
+from .roles import annotation, can_group, default_split, has_annotation, memo, propose_roles, split_columns, split_sides
+
+
+def is_left_out(data: ExpressionData, design: Design) -> pd.Series:
+    """Whether each sample is left out by name or with its class, or is of no class."""
+    labels = as_text(data.samples[design.label]) if design.label else pd.Series(None, data.samples.index)
+    return labels.isin((*data.outsiders, *design.without_classes)) | labels.index.isin(design.without_samples)
+
+
+def selected_labels(data: ExpressionData, design: Design) -> pd.Series:
+    """Each sample's class, or nothing if it is not analysed. A class needs two samples, to learn and to test."""
+    labels = as_text(data.samples[design.label])
+    unwanted = is_left_out(data, design)
+    if design.scheme == "training" and design.split:
+        unwanted |= ~held_out_sides(data, design)[0]
+    labels = labels.mask(unwanted)
+    return labels.where(labels.map(labels.value_counts()) >= 2)
+
+
+def held_out_sides(data: ExpressionData, design: Design) -> tuple[pd.Series, pd.Series]:
+    """Whether each sample is for training, and whether for testing. No subject in the test set is trained on."""
+    if design.scheme == "cohort":
+        cohorts = as_text(data.samples[design.column])
+        test = cohorts == design.test
+        train = cohorts == design.train if design.train else cohorts.notna() & ~test
+    else:
+        sides = split_sides(data.samples[design.split])
+        train, test = sides == "train", sides == "test"
+    if design.subject:
+        subjects = annotation(data, design.subject)
+        train &= ~subjects.isin(subjects[test].dropna())
+    return train, test
+
+
+def scorable_sides(data: ExpressionData, design: Design) -> tuple[bool, bool]:
+    """Whether the training set, and whether the test set, holds two classes."""
+    labels = selected_labels(data, design)
+    train, test = (labels[side].nunique() > 1 for side in held_out_sides(data, design))
+    return train, test
+
+
+def grouping_columns(data: ExpressionData, design: Design) -> list[str]:
+    """The annotations whose groups can be held out in turn."""
+    labels = selected_labels(data, design)
+    others = (name for name in data.label_columns if name != design.label)
+    return [name for name in others if can_group(data.samples[name].fillna(data.samples.index.to_series()), labels)]
+
+
+def cohort_columns(data: ExpressionData, design: Design) -> dict[str, list[str]]:
+    """The annotations that can set one cohort against another, each with those of its cohorts that hold two classes."""
+    labels, found = selected_labels(data, design), {}
+    for name in data.label_columns:
+        cohorts = as_text(data.samples[name])
+        mixed = levels(cohorts[labels.groupby(cohorts).transform("nunique") > 1])
+        if name not in (design.label, design.subject) and any(_rest_is_mixed(cohorts, one, labels) for one in mixed):
+            found[name] = mixed
+    return found
+
+
+def _rest_is_mixed(cohorts: pd.Series, tested: str, labels: pd.Series) -> bool:
+    return labels[cohorts.notna() & (cohorts != tested)].nunique() > 1
+
+
+def resolve_design(design: Design, data: ExpressionData) -> tuple[Design, list[str]]:
+    """The design with its blanks filled in from the data, and a notice for each choice that the data cannot meet."""
+    resolved, notices = memo(data).compute(design, lambda: _Resolver(data).resolve(design))
+    return resolved, list(notices)
+
+
+def design_without_faults(design: Design, data: ExpressionData) -> Design:
+    """The design with each choice that the data cannot meet left to the data again."""
+    resolved, _ = resolve_design(design, data)
+    kept: dict[str, Any] = {
+        name: getattr(resolved, name) if isinstance(chosen, tuple) else getattr(Design, name)
+        for name, chosen in vars(design).items()
+        if chosen and chosen != getattr(resolved, name)
+    }
+    return replace(design, **kept)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The validations that can give a figure: the schemes, the columns to group by, and the cohorts of each column."""
+
+    schemes: list[str]
+    groups: list[str]
+    cohorts: dict[str, list[str]]
+
+
+def validations_on_offer(data: ExpressionData, design: Design) -> Offer:
+    """For a design whose classes and roles are filled in."""
+    design = replace(design.without_folds(), scheme="", column="", train="", test="")
+
+    def find() -> Offer:
+        groups, cohorts = grouping_columns(data, design), cohort_columns(data, design)
+        split = design.split or default_split(data)
+        train, test = scorable_sides(data, replace(design, split=split)) if split else (False, False)
+        possible = {"split": train and test, "training": train, "grouped": groups, "cohort": cohorts}
+        return Offer([scheme for scheme in SCHEMES if possible.get(scheme, True)], groups, cohorts)
+
+    return memo(data).compute(("offer", design), find)
+
+
+@dataclass
+class _Resolver:
+    data: ExpressionData
+    notices: list[str] = field(default_factory=list)
+
+    def resolve(self, design: Design) -> tuple[Design, list[str]]:
+        data = self.data
+        columns = sorted(data.label_columns, key=lambda name: name != data.label)
+        is_unlabelled = bool(data.roles) and data.label not in columns  # none of its annotations is meant as a class
+        label = self._among(design.label, [""] * is_unlabelled + columns, "label column")
+        classes = self._known(design.without_classes, levels(data.samples[label]) if label else [], "class")
+        samples = self._known(design.without_samples, data.samples.index, "sample")
+        design = self._with_roles(replace(design, label=label, without_classes=classes, without_samples=samples))
+        return self._with_cohorts(self._with_scheme(design)), self.notices
+
+    def _with_roles(self, design: Design) -> Design:
+        """What the user chose stands, and takes that annotation from any role that it was only proposed for."""
+        data, roles = self.data, dict[str, Any]()
+        for role in ("subject", "batch", "split"):
+            if (name := getattr(design, role)) is not None:
+                exists = name in split_columns(data) if role == "split" else has_annotation(data, name)
+                if exists or not name:
+                    roles[role] = "" if name == design.label else name
+                else:
+                    self._notice("annotation", name)
+        if design.covariates is not None:
+            roles["covariates"] = self._known(design.covariates, data.samples.columns, "annotation")
+        if len(roles) < 4:
+            taken, proposed = {*roles.values()}, vars(propose_roles(data, design.label or None))
+            roles = {role: "" if name and name in taken else name for role, name in proposed.items()} | roles
+        taken = {design.label, roles["subject"], roles["batch"], roles["split"]}
+        roles["covariates"] = tuple(name for name in roles["covariates"] if name not in taken)
+        return replace(design, **roles)
+
+    def _with_scheme(self, design: Design) -> Design:
+        split = design.split or default_split(self.data)
+        others = len(self.data.label_columns) > 1
+        possible = {"split": split, "training": split, "grouped": others, "cohort": others}
+        if design.scheme and possible.get(design.scheme, True):
+            return replace(design, split=split) if design.scheme in ("split", "training") else design
+        if design.scheme:
+            self._notice("validation scheme", design.scheme)
+        design = replace(design, scheme="kfold")
+        if not (design.split and design.label):
+            return design
+        train, test = scorable_sides(self.data, design)
+        # Where the training set cannot be learned from, the split stands all the same, and the reason is given.
+        return replace(design, scheme="training" if train and not test else "split")
+
+    def _with_cohorts(self, design: Design) -> Design:
+        """A blank gets a choice that can work. One that was made stands, even if all it gives is a reason."""
+        if design.scheme not in ("grouped", "cohort"):
+            return replace(design, column="", train="", test="")
+        offer = validations_on_offer(self.data, design)
+        workable = offer.groups if design.scheme == "grouped" else list(offer.cohorts)
+        others = [name for name in (*self.data.label_columns, *self.data.samples) if name != design.label]
+        column = self._among(design.column, [*workable, *others], "annotation")
+        if design.scheme == "grouped":
+            return replace(design, column=column, train="", test="")
+        cohorts = levels(self.data.samples[column])
+        test = self._among(design.test, [*cohorts, *offer.cohorts.get(column, [])][::-1], "cohort")
+        train = self._among(design.train, ["", *(name for name in cohorts if name != test)], "cohort")
+        return replace(design, column=column, train=train, test=test)
+
+    def _among(self, wanted: str, options: Sequence[str], what: str) -> str:
+        if wanted and wanted in options:
+            return wanted
+        if wanted:
+            self._notice(what, wanted)
+        return next(iter(options), "")
+
+    def _known(self, wanted: tuple[str, ...], options: Sequence[str], what: str) -> tuple[str, ...]:
+        return tuple(name for name in wanted if self._among(name, options, what) == name)
+
+    def _notice(self, what: str, name: str) -> None:
+        self.notices.append(f"This data has no {what} “{name[:40]}”, so the default is used.")

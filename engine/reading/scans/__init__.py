@@ -1,1 +1,0 @@
-"""The output of two-colour scanners, with its layout and targets files."""

@@ -1,0 +1,1 @@
+"""The files that ArrayLab stores: the saved analysis, the model file and their migrations."""

@@ -1,0 +1,1 @@
+"""Visitors, their uploads and their jobs: all that leans on Streamlit's runtime."""
