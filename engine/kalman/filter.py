@@ -16,15 +16,21 @@ from ..steps.pca import Decomposition
 from ..types import Array
 
 
-def steady_state_gain(Q: Array, R: Array) -> Array:
-    """K = P(P + R)⁻¹, where P = P − P(P + R)⁻¹P + Q.
+def direction_gains(Q: Array, R: Array) -> tuple[Array, Array]:
+    """The share of each direction that the filter keeps, lowest first, and those directions as the columns of T.
 
     In the basis T with QT = RTΛ and TᵀRT = I, the Riccati equation is one quadratic for each eigenvalue.
     """
     eigenvalues, T = eigh(Q, R, check_finite=False)
     eigenvalues = np.maximum(eigenvalues, 0)
     p = (eigenvalues + np.sqrt(eigenvalues**2 + 4 * eigenvalues)) / 2
-    return R @ (T * (p / (p + 1))) @ T.T
+    return p / (p + 1), T
+
+
+def steady_state_gain(Q: Array, R: Array) -> Array:
+    """K = P(P + R)⁻¹, where P = P − P(P + R)⁻¹P + Q."""
+    gains, T = direction_gains(Q, R)
+    return R @ (T * gains) @ T.T
 
 
 class _Training(NamedTuple):

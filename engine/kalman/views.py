@@ -4,6 +4,7 @@ Each embedding is learned from training samples and then applied to held-out one
 """
 
 import numpy as np
+from scipy.linalg import orthogonal_procrustes
 
 from ..estimator import class_means
 from ..steps.pca import principal_coordinates
@@ -27,6 +28,11 @@ def locally_linear(train: Array, test: Array) -> tuple[Array, Array]:
 
     embedding = LocallyLinearEmbedding(n_neighbors=min(len(train) - 1, 100), eigen_solver="dense").fit(train)
     return embedding.embedding_, embedding.transform(test)
+
+
+def turned_to_match(points: Array, target: Array) -> Array:
+    """`points`, rotated or mirrored to lie most like `target`. An embedding's own orientation is arbitrary."""
+    return points @ orthogonal_procrustes(points - points.mean(axis=0), target - target.mean(axis=0))[0]
 
 
 def radviz_anchors(genes: int) -> Array:

@@ -214,7 +214,7 @@ def _wavelet_steps(values: Values) -> Steps:
 WAVELET_ANN = ClassifierMethod(
     name="wavelet-ann",
     title="Wavelet-ANN",
-    summary="Smooths each sample's genes into a few wavelet coefficients, and trains a small neural network on them.",
+    summary="Smooths each sample's genes with a wavelet, halving them at each level, and trains a network on the rest.",
     citation="Patil, Naik and Pai, IJETAE 5(5):410 (2015)",
     settings=(
         *PREPARATION,

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import pywt
 from numpy.typing import ArrayLike
 from scipy.fft import dct, idct
@@ -17,6 +18,14 @@ MOST_LEVELS = 16
 def useful_levels(genes: int, wavelet: str) -> int:
     """The deepest level at which some coefficient is still untouched by the ends of the signal."""
     return pywt.dwt_max_level(genes, "haar" if wavelet == "dct" else wavelet)
+
+
+def filters(wavelet: str, genes: int) -> pd.DataFrame:
+    """The weights of a wavelet's two filters, or for "dct" of the three slowest cosines, with a row for each gene."""
+    if wavelet == "dct":
+        return pd.DataFrame({f"k = {k}": idct(1.0 * (np.arange(genes) == k), norm="ortho") for k in (1, 2, 3)})
+    bank = pywt.Wavelet(wavelet)
+    return pd.DataFrame({"Low-pass h": bank.dec_lo, "High-pass g": bank.dec_hi})
 
 
 class WaveletFeatures(Transformer):

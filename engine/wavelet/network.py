@@ -1,5 +1,6 @@
 """A neural network of one hidden layer, trained by Rprop."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -103,6 +104,12 @@ class RpropNetwork(Classifier):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        for _ in self.train(X, y):
+            pass
+        return self
+
+    def train(self, X: ArrayLike, y: ArrayLike) -> Iterator[float]:
+        """Fit the network, and pause at each epoch with its loss, so that the weights can be watched."""
         check_count("hidden_nodes", self.hidden_nodes)
         check_count("epochs", self.epochs)
         if self.weight_decay != 0:
@@ -127,6 +134,7 @@ class RpropNetwork(Classifier):
         optimiser = Rprop(weights.flat, self.first_step or min(3 / values.shape[1], 0.1))
         decay = Layers(*sizes)
         decay.hidden[:, :-1] = decay.output[:, :-1] = self.weight_decay
+        self.hidden_weights_, self.output_weights_ = weights.hidden, weights.output
         self.loss_curve_: list[float] = []
         for _ in range(self.epochs):
             loss = backward(weights, inputs, targets, self.activation == "sigmoid", gradient)
@@ -135,11 +143,16 @@ class RpropNetwork(Classifier):
                 gradient.flat += pull
                 loss += float(pull @ weights.flat) / 2
             self.loss_curve_.append(loss)
-            if self.loss_curve_[-1] <= self.goal:
+            yield loss
+            if loss <= self.goal:
                 break
             optimiser.update(gradient.flat)
-        self.hidden_weights_, self.output_weights_ = weights.hidden, weights.output
-        return self
+
+    def activity(self, sample: Array) -> tuple[Array, Array, Array]:
+        """What one sample sets the inputs, the hidden nodes and the classes' outputs to."""
+        inputs = self._inputs(sample[None]).astype(float)
+        hidden, outputs = forward(self.hidden_weights_, self.output_weights_, inputs, self.activation == "sigmoid")
+        return inputs[0, :-1], hidden[:, 0], np.exp(outputs[:, 0])
 
     def _scores(self, X: Array) -> Array:
         inputs = self._inputs(X).astype(float)
