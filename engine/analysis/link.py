@@ -15,7 +15,7 @@ Query = dict[str, list[str]]
 T = TypeVar("T")
 
 _DEFAULTS = Settings()
-_OWN_FIELDS = ("scale", "correct_batches", "stages", "scan")
+_OWN_FIELDS = ("scale", "normalise", "correct_batches", "stages", "scan")
 _PREFIXES = {"design": ""} | {part: f"{part}." for part in ("genes", "prediction", "survival", "subtypes", "reading")}
 _PLACES = {"data": ("", "dataset"), **{name: ("", name) for name in _OWN_FIELDS}} | {
     prefix + own.name: (part, own.name)

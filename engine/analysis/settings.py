@@ -4,13 +4,14 @@ The types of its fields say what a link or a saved file may hold.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
 
 from ..core.scale import Scale
 from ..data.datasets import DEFAULT_DATASET
-from ..declaration import Method, Shape, Value
+from ..declaration import PRESETS, Method, Shape, Value
 from ..design.design import Design
+from ..errors import Choices, InputError, check_choice
 from ..genes.contrasts import GeneChoices
 from ..methods.common import PREPARATION
 from ..methods.model import Model, make_model
@@ -24,16 +25,19 @@ from .survival import SurvivalChoices
 DECLARED: dict[str, Method] = {RELIABILITY.name: RELIABILITY, **METHODS, PREDICT.name: PREDICT}
 SHARED = tuple(setting.name for setting in PREPARATION)
 """The settings that every classifier takes from the field of the same name in `Settings`."""
+PARTS = ("design", "genes", "prediction", "survival", "subtypes", "reading")
+"""The fields of `Settings` that are sets of choices themselves."""
 
 Changes = Mapping[str, Mapping[str, Value]]
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Choices):
     """A user's choices.
 
     Attributes:
         scale: the kind of the values; "auto" lets each training fold decide.
+        normalise: how samples are brought to a common depth or brightness.
         stages: the annotations of a staged classification, in order; None for the two coarsest.
         scan: the scan whose spots are assessed; empty for the first example.
         presets: by method, where it is not "recommended".
@@ -59,14 +63,16 @@ class Settings:
     prediction: PredictionChoices = field(default_factory=PredictionChoices)
     survival: SurvivalChoices = field(default_factory=SurvivalChoices)
     subtypes: SubtypeChoices = field(default_factory=SubtypeChoices)
+    normalise: Literal["auto", "median", "quantile", "none"] = "auto"
 
     def preset(self, name: str) -> str:
+        check_choice("The method", name, DECLARED)
         return self.presets.get(name, "recommended")
 
     def values(self, name: str, shape: Shape | None = None) -> dict[str, Any]:
         """Every setting of a method, moved where it must be to work on data of this shape."""
-        method = DECLARED[name]
-        values = method.values(self.preset(name), self.changes.get(name))
+        preset, method = self.preset(name), DECLARED[name]
+        values = method.values(preset, self.changes.get(name))
         values |= {key: getattr(self, key) for key in SHARED if key in values}
         return method.workable(values, shape) if shape else values
 
@@ -82,7 +88,15 @@ class Settings:
         return name in self.changes
 
     def tuned(self, name: str, /, **changes: Value) -> "Settings":
-        departures = self._departures(name, {**self.changes.get(name, {}), **changes})
+        """With some of a method's own settings changed."""
+        preset = self.preset(name)
+        if shared := [key for key in changes if key in SHARED]:
+            own = ", ".join(setting.name for setting in DECLARED[name].settings if setting.name not in SHARED)
+            raise InputError(
+                f"All methods share {shared[0]}, so give it as Settings({shared[0]}=…). "
+                f"The settings of {name} alone are: {own or 'none'}."
+            )
+        departures = self._departures(name, DECLARED[name].values(preset, {**self.changes.get(name, {}), **changes}))
         return replace(self, changes=_with_entry(self.changes, name, departures))
 
     def untuned(self, name: str) -> "Settings":
@@ -91,6 +105,7 @@ class Settings:
 
     def with_preset(self, name: str, preset: str) -> "Settings":
         """With one method at a preset, as it was last tuned under that preset."""
+        check_choice("The preset", preset, PRESETS)
         if preset == self.preset(name):
             return self
         return replace(
@@ -101,7 +116,14 @@ class Settings:
         )
 
     def with_design(self, **changes: Any) -> "Settings":
-        return replace(self, design=replace(self.design, **changes))
+        return self.with_choices("design", **changes)
+
+    def with_choices(self, part: str, /, **changes: Any) -> "Settings":
+        """With some fields of one part changed, such as `with_choices("genes", fdr=0.01)`."""
+        check_choice("The part of the settings", part, PARTS)
+        for name in changes:
+            check_choice(f"A choice of {part}", name, [own.name for own in fields(getattr(self, part))])
+        return replace(self, **{part: replace(getattr(self, part), **changes)})
 
     def for_data(self, dataset: str) -> "Settings":
         """For other data: without the choices that name something in the present data."""
