@@ -10,19 +10,17 @@ import sys
 from importlib import import_module
 
 import streamlit as st
-from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 
 # The installed command has loaded the pages as `arraylab.pages`, and a second name would make a second copy.
 PAGES = "arraylab.pages" if "arraylab.pages" in sys.modules else "pages"
 gate, startup = (import_module(f"{PAGES}.serving.{name}") for name in ("gate", "startup"))
-
-MultiPartParser.spool_max_size = 0  # no limit: an upload above it would pass through a temporary file
+site = startup.Site(f"{PAGES}.ui.shell")
 
 
 def main() -> None:
-    startup.draw_page()
+    site.draw_page()
 
 
 # A callable, since a script beside a folder named pages/ is bypassed when the first visit is a link to a page.
-app = st.App(main, lifespan=startup.lifespan, middleware=[Middleware(gate.Gate)])
+app = st.App(main, lifespan=site.lifespan, middleware=[Middleware(gate.Gate)])

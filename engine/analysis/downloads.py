@@ -1,24 +1,41 @@
-"""Names for downloaded tables and charts, which say what data and settings they came from."""
+"""What is downloaded: file names that tell the data and the settings, and tables that a spreadsheet opens safely."""
 
 import hashlib
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
 
 from ..core.expression import ExpressionData
+from ..data.catalogue import is_public
 from ..declaration import Method, Values
 from ..methods.common import PREPARATION
+from ..methods.table import METHODS
+from ..prediction.choices import PREDICT
 from .settings import DECLARED, SHARED, Settings
 
 if TYPE_CHECKING:
     from .analysis import Analysis
 
-import pandas as pd
-
 _LONGEST = 150  # characters, well within what file systems take
 _DEFAULTS = Settings()
 _VALIDATIONS = {"loo": "leave-one-out", "split": "test set", "cohort": "test cohort"}
+_FOLDS = ("scheme", "folds", "repeats", "seed", "column", "train", "test")
+"""The fields of the design that say how samples are held out."""
+_PARTS = ("genes", "prediction", "survival", "subtypes")
+_IMPLIED = {
+    "all": ("model", "methods", "studies", "new samples", *_PARTS),
+    "model": ("prediction", "predict"),
+    "methods": ("validation",),
+    "studies": ("validation",),
+    "validation": ("design",),
+    **dict.fromkeys((*METHODS, "prediction", "survival"), ("validation",)),
+    **dict.fromkeys(("genes", "subtypes"), ("design",)),
+}
 
 _FORMULA = re.compile(
     r"""
@@ -28,57 +45,7 @@ _FORMULA = re.compile(
     """,
     re.VERBOSE,
 )
-
-
-def download_name(*parts: str) -> str:
-    """The parts as a file name with no extension. One that is cut short ends in a hash of the whole."""
-    words = (re.findall(r"\d+\.\d+|[^\W_]+", part.lower()) for part in parts)
-    name = "_".join("-".join(own) for own in words if own)
-    if len(name.encode()) <= _LONGEST:
-        return name
-    return f"{name.encode()[: _LONGEST - 7].decode(errors='ignore')}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
-
-
-def method_words(method: Method, preset: str, values: Values) -> str:
-    """A method, its preset, and each value in use that is not the preset's."""
-    departures = (
-        f"{setting.label} {setting.text(values[setting.name])}"
-        for setting in method.settings
-        if setting.name not in SHARED
-        and setting.applies(values)
-        and values[setting.name] != setting.preset_value(preset)
-    )
-    return " ".join([method.title, preset, *departures])
-
-
-def design_words(analysis: "Analysis") -> str:
-    """The classes and the validation, with every other choice of the design that the user has made."""
-    design = analysis.cohort.design
-    named = ("label", "scheme", "folds")
-    validation = _VALIDATIONS.get(design.scheme, f"{design.folds} fold" + " grouped" * (design.scheme == "grouped"))
-    preparation = (
-        f"{setting.label} {setting.text(value)}"
-        for setting in PREPARATION
-        if (value := getattr(analysis.settings, setting.name)) != getattr(_DEFAULTS, setting.name)
-    )
-    return " ".join([f"by {design.label} {validation}", *_choices(analysis.settings, "design", named), *preparation])
-
-
-def settings_words(analysis: "Analysis", method: str = "") -> str:
-    """The settings of one method; or else those of every method and subject that the user has changed."""
-    settings = analysis.settings
-    names = [method] if method else [name for name in DECLARED if name in settings.presets or settings.is_tuned(name)]
-    shape = analysis.study.shape if method else None
-    methods = [method_words(DECLARED[name], settings.preset(name), settings.values(name, shape)) for name in names]
-    others = [] if method else [*_choices(settings, "genes"), *_choices(settings, "prediction")]
-    return " ".join([*methods, *others])
-
-
-def _choices(settings: Settings, part: str, omitted: tuple[str, ...] = ()) -> Iterator[str]:
-    chosen, usual = getattr(settings, part), getattr(_DEFAULTS, part)
-    for name in (own.name for own in fields(chosen) if own.name not in omitted):
-        if (value := getattr(chosen, name)) != getattr(usual, name):
-            yield f"{name} {value or 'none'}" if isinstance(value, str | tuple) else f"{name} {value}"
+_SHEET_ROWS, _SHEET_COLUMNS = 2**20 - 1, 2**14
 
 
 def file_stem(data: ExpressionData) -> str:
@@ -91,8 +58,90 @@ def file_name(data: ExpressionData) -> str:
     return f"{file_stem(data)}.arraylab"
 
 
-def _inert(cell: object) -> object:
-    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+def download_name(*parts: str) -> str:
+    """The parts as a file name with no extension. One that is cut short, or loses a + or a *, ends in a hash."""
+    words = (re.findall(r"\d+\.\d+|[^\W_]+", part.lower()) for part in parts)
+    name = "_".join("-".join(own) for own in words if own)
+    if len(name.encode()) <= _LONGEST and not re.search(r"[+*<>]", "".join(parts)):
+        return name
+    whole = hashlib.sha256(repr(parts).encode()).hexdigest()
+    return f"{name.encode()[: _LONGEST - 7].decode(errors='ignore')}_{whole[:6]}"
+
+
+def download_stem(analysis: "Analysis", subject: str, *depends: str) -> str:
+    """A file name, without its extension, that tells the data and those choices that the file `depends` on.
+
+    Args:
+        depends: any of "design" (the classes, samples, roles and kind of values), "validation", a method's name,
+            "methods", "model" (the final one), "genes", "prediction", "survival", "subtypes", "studies" and
+            "new samples", or "all". Each brings with it those that it rests on.
+    """
+    settings, data = analysis.settings, analysis.data
+    wanted = [*depends]
+    for name in wanted:
+        wanted += [*_IMPLIED.get(name, ()), *[settings.prediction_method] * (name == "model")]
+    words = [
+        *_classifier_words(settings, wanted),
+        *(word for part in _PARTS if part in wanted for word in _choices(settings, part)),
+        *_inputs(analysis, wanted),
+    ]
+    source = data.name[:40] if is_public(settings.dataset) else file_stem(data)
+    return download_name(source, subject[:50], " ".join(words), " ".join(_design_words(analysis, wanted)))
+
+
+def method_words(method: Method, preset: str, values: Values) -> str:
+    """A method, its preset, and each value in use that is not the preset's."""
+    return " ".join([method.title, preset, *_departures(method, preset, values, *SHARED)])
+
+
+def _classifier_words(settings: Settings, wanted: Collection[str]) -> Iterator[str]:
+    for name, method in METHODS.items():
+        if name in wanted or ("methods" in wanted and (name in settings.presets or settings.is_tuned(name))):
+            yield method_words(method, settings.preset(name), settings.values(name))
+    if PREDICT.name in wanted:
+        yield from _departures(PREDICT, settings.preset(PREDICT.name), settings.values(PREDICT.name), "method")
+
+
+def _departures(method: Method, preset: str, values: Values, *omitted: str) -> Iterator[str]:
+    for setting in method.settings:
+        value = values[setting.name]
+        if setting.name not in omitted and setting.applies(values) and value != setting.preset_value(preset):
+            yield f"{setting.label} {setting.text(value)}"
+
+
+def _design_words(analysis: "Analysis", wanted: Collection[str]) -> Iterator[str]:
+    if "design" not in wanted:
+        return
+    settings, design = analysis.settings, analysis.cohort.design
+    if design.label:
+        yield f"by {design.label}"
+    if "validation" in wanted:
+        folds = f"{design.folds} fold" + f" {design.scheme}" * (design.scheme in ("grouped", "training"))
+        yield _VALIDATIONS.get(design.scheme, folds)
+    yield from _choices(settings, "design", "label", *(_FOLDS[:2] if "validation" in wanted else _FOLDS))
+    for setting in PREPARATION:
+        if (value := getattr(settings, setting.name)) != getattr(_DEFAULTS, setting.name):
+            yield f"{setting.label} {setting.text(value)}"
+    if "methods" in wanted and settings.stages is not None:
+        yield " ".join(["stages", *settings.stages])
+
+
+def _choices(settings: Settings, part: str, *omitted: str) -> Iterator[str]:
+    chosen, usual = getattr(settings, part), getattr(_DEFAULTS, part)
+    for name in (own.name for own in fields(chosen) if own.name not in omitted):
+        if (value := getattr(chosen, name)) != getattr(usual, name):
+            yield f"{name} {value or 'none'}" if isinstance(value, str | tuple) else f"{name} {value}"
+
+
+def _inputs(analysis: "Analysis", wanted: Collection[str]) -> Iterator[str]:
+    if "genes" in wanted and analysis.gene_sets:
+        yield analysis.gene_sets.name[:30]
+    if "studies" in wanted:
+        yield from map(file_stem, analysis.other_studies)
+    if "new samples" in wanted and analysis.new_samples:
+        yield file_stem(analysis.new_samples)
+    if "new samples" in wanted and analysis.opened_model:
+        yield f"model file {analysis.opened_model.digest[:6]}"
 
 
 def inert(table: pd.DataFrame) -> pd.DataFrame:
@@ -104,6 +153,80 @@ def inert(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
+def _inert(cell: object) -> object:
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell
+
+
 def to_csv(table: pd.DataFrame) -> bytes:
-    """UTF-8, with the index if it has a name."""
-    return inert(table).to_csv(index=any(name is not None for name in table.index.names)).encode("utf-8-sig")
+    """UTF-8, the same on every system, with the index if it has a name."""
+    return inert(table).to_csv(index=_has_named_index(table), lineterminator="\n").encode("utf-8-sig")
+
+
+def _has_named_index(table: pd.DataFrame) -> bool:
+    return any(name is not None for name in table.index.names)
+
+
+def to_workbook(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    """An Excel workbook with a list of contents, and a sheet for each table.
+
+    Text is stored and formatted as text, so SEPT2 does not become a date, nor "=A1" a formula.
+    """
+    import xlsxwriter  # slow to import
+
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:  # else private tables pass through the disk
+        bold, text = book.add_format({"bold": True}), book.add_format({"num_format": "@"})
+        contents = book.add_worksheet("Contents")
+        contents.set_column(0, 1, 45)
+        contents.write_row(0, 0, ("Table", "Sheet", "Rows"), bold)
+        for number, (name, table) in enumerate(tables.items(), 1):
+            table = table.reset_index(allow_duplicates=True) if _has_named_index(table) else table
+            contents.write_string(number, 0, name)
+            contents.write_number(number, 2, len(table))
+            if len(table) > _SHEET_ROWS or table.shape[1] > _SHEET_COLUMNS:
+                contents.write_string(number, 1, "Too large for Excel: download it as CSV")
+                continue
+            title = " ".join(re.findall(r"[^\W_]+", name))[:31].strip().capitalize()
+            if not title or title.lower() in ("history", *(sheet.name.lower() for sheet in book.worksheets())):
+                title = f"{title[:26]} ({number})"
+            contents.write_url(number, 1, f"internal:'{title}'!A1", string=title)
+            _fill(book.add_worksheet(title), table, bold, text)
+    return content.getvalue()
+
+
+def _fill(sheet: Any, table: pd.DataFrame, bold: Any, text: Any) -> None:
+    sheet.freeze_panes(1, 1)
+    for place, (heading, column) in enumerate(table.items()):
+        sheet.write_string(0, place, str(heading), bold)
+        width = max(len(str(heading)), 10 if column.dtype.kind in "biuf" else column.head(50).map(str).str.len().max())
+        sheet.set_column(place, place, min(width + 2, 50))
+        for row, cell in enumerate(column.tolist(), 1):
+            if isinstance(cell, bool):
+                sheet.write_boolean(row, place, cell)
+            elif isinstance(cell, int | float) and -np.inf < cell < np.inf:
+                sheet.write_number(row, place, cell)
+            elif pd.isna(cell) is not True and cell != "":
+                sheet.write_string(row, place, str(cell), text)
+
+
+def design_words(analysis: "Analysis") -> str:
+    """The classes and the validation, with every other choice of the design that the user has made."""
+    design = analysis.cohort.design
+    named = ("label", "scheme", "folds")
+    validation = _VALIDATIONS.get(design.scheme, f"{design.folds} fold" + " grouped" * (design.scheme == "grouped"))
+    preparation = (
+        f"{setting.label} {setting.text(value)}"
+        for setting in PREPARATION
+        if (value := getattr(analysis.settings, setting.name)) != getattr(_DEFAULTS, setting.name)
+    )
+    return " ".join([f"by {design.label} {validation}", *_choices(analysis.settings, "design", *named), *preparation])
+
+
+def settings_words(analysis: "Analysis", method: str = "") -> str:
+    """The settings of one method; or else those of every method and subject that the user has changed."""
+    settings = analysis.settings
+    names = [method] if method else [name for name in DECLARED if name in settings.presets or settings.is_tuned(name)]
+    shape = analysis.study.shape if method else None
+    methods = [method_words(DECLARED[name], settings.preset(name), settings.values(name, shape)) for name in names]
+    others = [] if method else [*_choices(settings, "genes"), *_choices(settings, "prediction")]
+    return " ".join([*methods, *others])

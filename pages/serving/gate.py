@@ -4,15 +4,18 @@ import re
 import secrets
 from collections import OrderedDict
 
+import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from . import internals
+
 COOKIE = "arraylab"
 
 _TOKEN = re.compile(r"[0-9a-f]{64}")
-_DOWNLOAD = re.compile(rb"/media/([0-9a-f]{16,})")
+_DOWNLOAD = re.compile(internals.DOWNLOAD_PATH)
 _MOST_DOWNLOADS = 10_000  # addresses remembered; a browser fetches one as soon as it is sent
 
 
@@ -23,6 +26,11 @@ def new_token() -> str:
 def token_of(cookie: str | None) -> str:
     """The token in a browser's cookie; empty if it has none."""
     return cookie if isinstance(cookie, str) and _TOKEN.fullmatch(cookie) else ""
+
+
+def query() -> dict[str, list[str]]:
+    """That of the address that this run of a page was asked for."""
+    return {key: st.query_params.get_all(key) for key in st.query_params}
 
 
 class Gate:

@@ -11,16 +11,13 @@ from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine import AmbiguousFileError, InputError, NotAMatrixError, wording
 from engine.types import Progress
 
-from ..ui import text
-from . import jobs
+from . import internals, jobs
 from .state import visitor
-from .visitors import PRIVATE, File, Purpose, Recipe, Upload, Visitor, is_upload
+from .visitors import File, Labels, Purpose, Recipe, Symbols, Upload, Visitor
 
 T = TypeVar("T")
 
@@ -28,7 +25,7 @@ _PATIENCE = 15.0  # seconds for which work goes on with nobody waiting for it, w
 _LARGE = 100e6  # bytes above which files take turns, since reading takes several times their size in memory
 _large_reads = threading.Semaphore(1)
 
-QUESTION = "question"
+WAITING = "waiting files"
 _UNCHANGED = {
     "data": "The previous data stays loaded.",
     "new samples": "The calls are still for the previous samples.",
@@ -103,7 +100,7 @@ def finish() -> None:
     tasks = me.belongings.tasks
     while task := next((task for task in tasks if task.owner is me or not task.owner.is_connected), None):
         task.owner = me
-        jobs.watched(f"Reading {text.plain(task.title)}", task.wait)
+        jobs.watched("Reading your files", task.wait)
         with task.finishing:  # a run that was just superseded may have come this far too
             if task in tasks:
                 _conclude(task, tasks)
@@ -134,22 +131,15 @@ def uploader(
         if uploaded and me.times_used.get(key, 0) == turn:
             take(tuple(File(file.name, file.getvalue()) for file in uploaded))
             me.times_used[key] = turn + 1
-            _release(uploaded)
+            internals.release_uploads(uploaded)
 
     if st.file_uploader(label, accept_multiple_files=several, key=f"{key}.{turn}", help=help, on_change=hand_over):
         hand_over()  # a click ended the run in which they arrived before it had taken them
         st.rerun()
 
 
-def _release(uploaded: Sequence[Any]) -> None:
-    """Make Streamlit let go of uploads, which it would keep for the whole session, however many followed them."""
-    if (context := get_script_run_ctx()) and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
-        for file in uploaded:
-            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
-
-
 @dataclass(frozen=True)
-class Question:
+class WaitingFiles:
     """Files that cannot be read until the visitor has answered. `target` is the data that they would change."""
 
     recipe: Recipe
@@ -166,20 +156,20 @@ class _Outcome:
 
 def _attempt(
     recipe: Recipe, progress: Progress, target: str = "", earlier: Upload | None = None
-) -> _Outcome | Question:
+) -> _Outcome | WaitingFiles:
     try:
         return _Outcome(recipe.read(earlier, progress), target)
     except AmbiguousFileError as doubt:
-        return Question(recipe, doubt.with_traceback(None), target)
+        return WaitingFiles(recipe, doubt.with_traceback(None), target)
 
 
-def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Progress) -> _Outcome | Question:
+def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Progress) -> _Outcome | WaitingFiles:
     """Join labels. Those that do not fit unlabelled data may show that its table lies the other way."""
     recipe = upload.recipe
     try:
-        return _attempt(recipe.with_labels(files), progress, target, upload)
+        return _attempt(recipe.adding(*map(Labels, files)), progress, target, upload)
     except InputError:
-        if isinstance(recipe.start, tuple) and not upload.data.label_columns and not recipe.labels:
+        if isinstance(recipe.start, tuple) and not upload.data.label_columns and not recipe.last_labels:
             with suppress(InputError):
                 together = replace(recipe, start=(*recipe.start, *files)).read(progress=progress)
                 if together.data.values.shape == upload.data.values.shape[::-1]:
@@ -187,21 +177,13 @@ def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Pr
         raise
 
 
-def _as_upload(name: str) -> Upload | None:
-    me = visitor()
-    if is_upload(name):
-        return me.kept(name)
-    data = me.data_named(name)
-    return Recipe(data).read() if data else None
-
-
 def bring(files: tuple[File, ...], purpose: Purpose) -> None:
     """Read new files. If they turn out to be labels, they go to the upload that is in use for this purpose."""
     me = visitor()
     target = {"data": me.data_name, "new samples": me.new_key, "study": "".join(me.studies[-1:])}[purpose]
-    present, waiting = me.kept(target), me.kept(QUESTION)
+    present, waiting = me.upload_named(target), me.kept(WAITING)
 
-    def work(progress: Progress) -> _Outcome | Question:
+    def work(progress: Progress) -> _Outcome | WaitingFiles:
         try:
             return _attempt(Recipe(files, purpose=purpose), progress)
         except NotAMatrixError as other:
@@ -225,20 +207,20 @@ def bring(files: tuple[File, ...], purpose: Purpose) -> None:
 
 def add_labels(files: tuple[File, ...]) -> None:
     target = visitor().data_name
-    if present := _as_upload(target):
+    if present := visitor().as_upload(target):
         apply = partial(_apply, news=f"The labels were added to “{present.data.name}”.")
         start(files, partial(_labelled, present, files, target), apply, "The labels stay as they were.")
 
 
-def add_symbols(files: tuple[File, ...]) -> None:
+def add_symbols(target: str, files: tuple[File, ...]) -> None:
+    """`target` names the data in use, the new samples or another study."""
+
     def work(progress: Progress) -> _Outcome:
         assert present
-        upload = replace(present.recipe, symbols=files[0]).read(present)
-        upload.is_confirmed = present.is_confirmed or not present.recipe.files
+        upload = present.adding(Symbols(files[0]))
         return _Outcome(upload, target, upload.data.notes[-1])
 
-    target = visitor().data_name
-    if present := _as_upload(target):
+    if present := visitor().as_upload(target):
         start(files, work, _apply, "The gene symbols stay as they were.")
 
 
@@ -246,34 +228,34 @@ def read_again(recipe: Recipe, target: str) -> None:
     start(recipe.files, partial(_attempt, recipe, target=target), _apply, _UNCHANGED[recipe.purpose])
 
 
-def _apply(outcome: _Outcome | Question, news: str = "") -> None:
+def _apply(outcome: _Outcome | WaitingFiles, news: str = "") -> None:
     me = visitor()
-    if isinstance(outcome, Question):
+    if isinstance(outcome, WaitingFiles):
         files = outcome.recipe.files
         title = wording.listing([file.name for file in files])
-        me.belongings.keep(QUESTION, outcome, title, sum(len(file.content) for file in files))
+        me.belongings.keep(WAITING, outcome, title, sum(len(file.content) for file in files))
         return
-    upload, target = outcome.upload, outcome.target
-    key = me.hold(upload, target if is_upload(target) else "")
-    if (waiting := me.kept(QUESTION)) and set(waiting.recipe.files) <= set(upload.recipe.files):
-        me.drop(QUESTION)
-    if target and target != key:  # public data with the visitor's labels, which takes its place and its choices
-        me.studies = tuple(key if name == target else name for name in me.studies)
-        if target == me.data_name:
-            me.belongings.choices[key] = replace(me.choices, settings=replace(me.settings, dataset=PRIVATE))
-            me.choose(key)
-    elif not target:
-        _put_to_use(key, upload.recipe.purpose)
+    upload = outcome.upload
+    if outcome.target:
+        me.hold_in_place_of(outcome.target, upload)
+    else:
+        _put_to_use(upload)
+    if (waiting := me.kept(WAITING)) and set(waiting.recipe.files) <= set(upload.recipe.files):
+        me.drop(WAITING)
     samples, genes = upload.data.values.shape
     shape = f"{wording.counted(samples, 'sample')} and {wording.counted(genes, 'gene')}"
     me.news.append(outcome.news or news or f"“{upload.data.name}” was read: {shape}.")
 
 
-def _put_to_use(key: str, purpose: Purpose) -> None:
+def _put_to_use(upload: Upload) -> None:
     me = visitor()
-    if purpose == "data":
-        me.choose(key)
-    elif purpose == "study":
+    lost = me.data_name if me.has_lost(me.data_name) else ""
+    key = me.hold(upload)
+    if upload.recipe.purpose == "study":
         me.add_studies([key])
-    else:
+    elif upload.recipe.purpose == "new samples":
         me.use_new_samples(key)
+    elif key == lost and me.settings.reading != upload.recipe.options:
+        read_again(replace(upload.recipe, options=me.settings.reading), key)  # as it was corrected before it was lost
+    else:
+        me.choose(key)

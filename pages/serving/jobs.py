@@ -11,11 +11,12 @@ from typing import TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
-from streamlit.runtime.scriptrunner import StopException, add_script_run_ctx
 
 from engine import wording
 from engine.analysis.section import Job
 from engine.types import Progress, no_progress
+
+from . import internals
 
 T = TypeVar("T")
 
@@ -25,12 +26,14 @@ _MOST_WAIT = 0.25  # seconds that a long run gives way at each step, so that it 
 _UNASKED = 4.0  # expected seconds up to which a job starts without its button
 _TRIAL = 3.0  # processor seconds after which the time left can be estimated
 _ASK_ABOVE = 90.0  # estimated seconds above which work that nobody asked for stops to ask
+_LONGEST_QUEUE = 10.0  # seconds for which work in spare time waits for its turn
 _CAN_STOP = "Moving any control stops it, and what was finished is kept."
 
 _bar_place: ContextVar[DeltaGenerator] = ContextVar("where this run draws its bars")
 _was_asked_for = ContextVar("whether the visitor pressed a button for this work", default=False)
 _run_starts: dict[int, float] = {}
 _run_ended = threading.Condition()
+_spare_turn = threading.Lock()
 
 _LEAST_PAUSE = 1.0  # seconds
 _MOST_SHARE = 0.03  # of the server's time
@@ -75,6 +78,11 @@ def _nothing_is_quick() -> bool:
     return max(_run_starts.copy().values(), default=0) < time.monotonic() - _LONG_AFTER
 
 
+def _give_way() -> None:
+    with _run_ended:
+        _run_ended.wait_for(_nothing_is_quick, _MOST_WAIT)
+
+
 class _Bar:
     """A `Progress` that draws itself once the work has taken a moment, so that quick work sends nothing."""
 
@@ -88,7 +96,7 @@ class _Bar:
         return self.drawn > self.started
 
     def __call__(self, share: float) -> None:
-        _ = "visitor" in st.session_state  # Streamlit ends a superseded run when it touches the session state
+        internals.end_run_if_superseded()
         now, used = time.monotonic(), time.thread_time() - self.processor_at_start
         if not _was_asked_for.get() and (left := _seconds_left(used, share)) > _ASK_ABOVE:
             raise _TakesMinutes(left)
@@ -96,8 +104,7 @@ class _Bar:
             self.drawn = now
             self.place.progress(min(share, 1.0), self._text(share, now - self.started))
         if now > self.started + _LONG_AFTER:
-            with _run_ended:
-                _run_ended.wait_for(_nothing_is_quick, _MOST_WAIT)
+            _give_way()
 
     def _text(self, share: float, seconds: float) -> str:
         left = _seconds_left(seconds, share)
@@ -115,7 +122,7 @@ def watched(label: str, work: Callable[[Progress], T], place: DeltaGenerator | N
     bar = _Bar(label, place)
     try:
         return work(bar)
-    except StopException:
+    except internals.RunStopped:
         if bar.is_drawn:
             _say_stopped(place)
         raise
@@ -124,12 +131,37 @@ def watched(label: str, work: Callable[[Progress], T], place: DeltaGenerator | N
             place.empty()
 
 
+def in_spare_time(job: Job[T], place: DeltaGenerator | None = None) -> T:
+    """The result of a job that can wait for every viewer's headline. Such jobs take turns, and give way often."""
+
+    def work(progress: Progress) -> T:
+        def step(share: float) -> None:
+            progress(share)
+            _give_way()
+
+        deadline = time.monotonic() + _LONGEST_QUEUE
+        while not (has_turn := _spare_turn.acquire(timeout=0.1)) and time.monotonic() < deadline and not job.is_done:
+            progress(0)
+        try:
+            step(0)
+            return job.run(step)
+        finally:
+            if has_turn:
+                _spare_turn.release()
+
+    if job.is_done:
+        return job.run()
+    with _run_ended:
+        if threading.get_ident() in _run_starts:
+            _run_starts[threading.get_ident()] = 0  # no longer a quick run
+        _run_ended.notify_all()
+    return watched("Working", work, place)
+
+
 def _say_stopped(place: DeltaGenerator) -> None:
-    """After the header's Stop, Streamlit lets only another thread draw. The bar would otherwise stay, frozen."""
+    """In place of the bar, which would otherwise stay, frozen."""
     message = "The work was stopped. What was finished is kept: press any button or move any control to carry on."
-    speaker = add_script_run_ctx(threading.Thread(target=place.info, args=(message,)))
-    speaker.start()
-    speaker.join()
+    internals.draw_after_stop(lambda: place.info(message))
 
 
 def on_request(label: str, job: Job[T]) -> T | None:
@@ -148,7 +180,7 @@ def on_request(label: str, job: Job[T]) -> T | None:
     _was_asked_for.set(True)
     try:
         result = watched("Working", job.run, running.empty())
-    except StopException:
+    except internals.RunStopped:
         _say_stopped(place)
         raise
     place.empty()
@@ -156,6 +188,11 @@ def on_request(label: str, job: Job[T]) -> T | None:
 
 
 def collect_soon() -> None:
+    """Collect garbage between runs, or the arrays that they leave in cycles would pile up.
+
+    Streamlit's own collection after every run is switched off: it takes longer than most runs, and longer with every
+    viewer.
+    """
     _has_run.set()
     _collector()
 

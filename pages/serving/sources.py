@@ -5,22 +5,37 @@ key of an upload.
 """
 
 import os
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from engine import Analysis, ExpressionData, InputError, read_files
+import streamlit as st
+
+from engine import Analysis, ExpressionData, InputError, Settings, read_files
+from engine.analysis.cohort import Cohort
 from engine.cache import shared
 from engine.data.catalogue import ACCESSION, STUDIES, folder_datasets, is_public, load_public
 from engine.data.datasets import DATASETS, DEFAULT_DATASET
+from engine.design.resolving import design_without_faults, resolve_design
 from engine.types import Progress, no_progress
 
 from . import jobs
-from .state import visitor
+from .state import current_analysis, visitor
 from .storage import SHARED_CACHE
 from .visitors import PRIVATE, is_upload
 
 _FOLDER = "lab/"
 _NO_FOLDER = "The server's data folder cannot be read at present, so its files are not on offer."
+
+
+@dataclass(frozen=True)
+class Example:
+    """Public data to start from, with any other studies and new samples, and an `edit` of its default settings."""
+
+    data: str
+    studies: tuple[str, ...] = ()
+    new: str = ""
+    edit: Callable[[Settings], Settings] | None = None
 
 
 def _folder_files() -> dict[str, tuple[Path, ...]]:
@@ -47,7 +62,7 @@ def choices() -> dict[str, str]:
 
 
 def _is_shared(name: str) -> bool:
-    return name != PRIVATE and not is_upload(name)
+    return name not in ("", PRIVATE) and not is_upload(name)
 
 
 def _version(name: str) -> Hashable:
@@ -103,6 +118,37 @@ def switch_to(name: str) -> None:
     visitor().choose(name)
 
 
+def want(choice: str | Example) -> None:
+    """Have the next run load a data set or an example, which a control's callback cannot do with a progress bar."""
+    st.session_state["wanted data"] = choice
+
+
+def load_wanted() -> None:
+    try:
+        match st.session_state.pop("wanted data", None):
+            case str(name):
+                switch_to(name)
+            case Example() as example:
+                _start(example)
+    except InputError as error:
+        visitor().notices.append(f"{error} The previous data stays loaded.")
+
+
+def _start(example: Example) -> None:
+    me = visitor()
+    for name in (example.data, example.new, *example.studies):
+        _load(name)
+    if example.data != me.data_name:
+        me.news.append(f"The example uses {example.data}. Your earlier data is still under Data set.")
+    me.choose(example.data)
+    me.studies = example.studies or me.studies
+    if example.new:
+        me.new_key, me.model_key = example.new, ""
+    me.settings = me.settings.for_data(example.data)
+    if example.edit:
+        me.settings = example.edit(me.settings)
+
+
 def load_all_in_use() -> None:
     """Have the visitor's data and other studies at hand, and tell them of any that cannot be had."""
     me = visitor()
@@ -112,25 +158,57 @@ def load_all_in_use() -> None:
         me.notices.append(f"{error} The {DEFAULT_DATASET} example is shown instead.")
         me.settings = me.settings.for_data(DEFAULT_DATASET)
         _load(DEFAULT_DATASET)
-    me.studies = tuple(filter(_can_stay, me.studies))
-    if me.new_key and not me.was_uploaded_here(me.new_key):
-        me.notices.append("The samples uploaded for prediction are not shared, so Predict calls the data's own.")
+    me.studies = tuple(name for name in me.studies if _can_stay(name, "It is left out of the other studies."))
+    if me.new_key and not _can_stay(me.new_key, "Predict calls the data's own samples instead."):
         me.use_new_samples("")
     if lost := [key for key in (me.new_key, *me.studies) if me.has_lost(key)]:
         what = "samples for prediction are" if lost == [me.new_key] else "other study is"
         me.tell_once(f"Your uploaded {what} gone from the server. Your settings are kept.")
-    me.loaded = {name: held for name, held in me.loaded.items() if name == me.data_name or name in me.studies}
+    for key, what in (("gene_sets_key", "file of gene sets"), ("model_key", "model file")):
+        if (name := getattr(me, key)) and not me.kept(name):
+            cause = "is gone from the server" if me.was_uploaded_here(name) else "is not shared"
+            me.notices.append(f"The uploaded {what} {cause}, so these results do not use it. Upload it to carry on.")
+            setattr(me, key, "")
+    me.loaded = {name: held for name, held in me.loaded.items() if name in (me.data_name, me.new_key, *me.studies)}
 
 
-def _can_stay(study: str) -> bool:
-    """An upload that was lost stays in the list, so that the page does not go on as if it had never been there."""
+def _can_stay(name: str, otherwise: str) -> bool:
+    """An upload that was lost stays in use, so that the page does not go on as if it had never been there."""
     me = visitor()
     try:
-        _load(study)
-        if me.data_named(study) or me.was_uploaded_here(study):
+        _load(name)
+        if me.data_named(name) or me.was_uploaded_here(name):
             return True
-        cause = "An uploaded study is not shared."
+        cause = "This address was made with an upload that is not shared."
     except InputError as error:
         cause = str(error)
-    me.notices.append(f"{cause} It is left out of the other studies.")
+    me.notices.append(f"{cause} {otherwise}")
     return False
+
+
+def select_samples() -> Cohort | None:
+    """The samples of the data in use, which are held on to for the next run."""
+    me = visitor()
+    upload, cohort = me.upload, None
+    if upload and me.settings.reading != upload.recipe.options:
+        me.settings = replace(me.settings, reading=upload.recipe.options)
+    if data := me.data:
+        if me.checked_design != (data.digest, me.settings.design):
+            _drop_unmet_choices(data)
+        cohort = current_analysis().cohort
+    if upload:
+        upload.cohort = cohort
+    me.public_cohort = None if upload else cohort
+    return cohort
+
+
+def _drop_unmet_choices(data: ExpressionData) -> None:
+    """With a notice. They come back with the annotations that they name, as when a sheet follows its matrix."""
+    me = visitor()
+    design = me.unmet_designs.pop((me.data_name, me.settings.design), me.settings.design)
+    if notices := resolve_design(design, data)[1]:
+        me.notices += notices
+        wanted, design = design, design_without_faults(design, data)
+        me.unmet_designs[me.data_name, design] = wanted
+    me.settings = replace(me.settings, design=design)
+    me.checked_design = data.digest, design

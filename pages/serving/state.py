@@ -1,26 +1,24 @@
-"""The visitor of this run, and how their choices go to the address and come back from it."""
+"""The visitor of this run, their analysis, and how their choices go to the address and come back from it."""
 
-import asyncio
+import base64
+import hashlib
 import time
+import zlib
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, Literal, get_origin
 
+import msgspec
 import streamlit as st
-from streamlit.runtime import get_instance
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from engine import Analysis, InputError, Settings
 from engine.analysis.link import Query, from_query, to_query
 
-from ..ui import text
-from . import gate, jobs, startup, storage
+from . import gate, internals, jobs
 from .storage import HOURS_KEPT
 from .visitors import PRIVATE, Visitor, is_upload
-
-_GRACE = 90  # seconds for which a dropped connection can be picked up where it was
-_NEWS_SECONDS = 6
-_HEARTBEAT = 600  # seconds between the signs of life of an open tab
 
 NOT_SHARED = (
     "This address was made with private data, which a link does not share. Upload the files on the Data page or open "
@@ -28,16 +26,23 @@ NOT_SHARED = (
 )
 GONE = (
     "Your uploaded data is gone from the server. That happens when the server restarts or runs short of memory, after "
-    f"{HOURS_KEPT} hours away, or when you remove it. Your settings are kept: upload the files again on the Data page "
-    "to carry on, or choose another data set in the sidebar."
+    f"{HOURS_KEPT} hours away, or when you remove it. Your settings are kept in this tab: upload the same files on the "
+    "Data page to carry on, or choose another data set in the sidebar."
 )
+
+_GRACE = 90  # seconds for which a dropped connection can be picked up where it was
+_HEARTBEAT = 600  # seconds between the signs of life of an open tab
+_KEYS = {"upload": "upload_key", "new": "new_key", "sets": "gene_sets_key", "model": "model_key"}
+"""The keys of an address that say what a tab is using, with the visitor's attribute for each."""
+_SEALED = "own"
+"""The key of an address that holds, encrypted for one browser, the settings that the other keys leave out."""
 
 
 def visitor() -> Visitor:
     """This visitor. A new one takes their settings from the address or, if it has none, carries on where they were."""
     if (me := st.session_state.get("visitor")) is None:
-        me = Visitor(gate.token_of(st.context.cookies.get(gate.COOKIE)) or gate.new_token())
-        _follow(me, st.session_state.get("first address") or startup.query() or me.belongings.last_address)
+        me = Visitor(gate.token_of(st.context.cookies.get(gate.COOKIE)) or gate.new_token(), internals.session_id())
+        _follow(me, st.session_state.get("first address") or gate.query() or me.belongings.last_address)
         st.session_state["visitor"] = me
     return me
 
@@ -46,53 +51,13 @@ def change(edit: Callable[[Settings], Settings]) -> None:
     visitor().settings = edit(visitor().settings)
 
 
-def _follow(me: Visitor, query: Query) -> None:
-    """Take on the choices in an address, with those that it leaves out if this browser made them."""
-    settings, notices = from_query(query)
-    me.upload_key, me.new_key = (query.get(key, [""])[-1] for key in ("upload", "new"))
-    if settings.dataset != PRIVATE or not is_upload(me.upload_key):
-        me.upload_key = ""
-    me.studies = tuple(dict.fromkeys(query.get("study", [])))
-    if known := me.belongings.settings_at.get(storage.address_key(query)):
-        settings = known
-    elif last := me.last_settings(me.upload_key):
-        folds = {name: getattr(settings.design, name) for name in ("folds", "repeats", "seed")}
-        settings = replace(last, presets=settings.presets, changes=settings.changes).with_design(**folds)
-    me.settings = settings
-    me.notices += notices
-
-
-def address() -> Query:
-    """The query that reproduces the settings. It names no file, column, class or sample of private data."""
+def current_analysis() -> Analysis:
     me = visitor()
-    settings = me.settings
-    if settings.dataset == PRIVATE:
-        settings = replace(settings.for_data(PRIVATE), scale=settings.scale, correct_batches=settings.correct_batches)
-    else:
-        settings = _without_private_names(settings, me)
-    in_use = {"upload": [me.upload_key], "new": [me.new_key], "study": list(me.studies)}
-    return to_query(settings) | {key: names for key, names in in_use.items() if any(names)}
-
-
-def _without_private_names(settings: Settings, me: Visitor) -> Settings:
-    """The choices for prediction can name uploaded samples and studies, also ones that have been put aside since."""
-    choices, public = settings.prediction, tuple(f"{data.name}=" for _, data in me.loaded.values())
-    shown = replace(
-        choices,
-        anchors=() if me.new_key else choices.anchors,
-        study_classes=tuple(entry for entry in choices.study_classes if entry.startswith(public)),
-        study_columns=tuple(entry for entry in choices.study_columns if entry.startswith(public)),
-    )
-    return replace(settings, prediction=shown)
-
-
-def address_to_share() -> Query:
-    """The address without the keys of uploads, which mean nothing in another browser."""
-    return {
-        key: [PRIVATE if key in ("new", "study") and is_upload(name) else name for name in names]
-        for key, names in address().items()
-        if key != "upload"
-    }
+    cache, data = me.cache, me.data  # in this order, in case another tab forgets the data in between
+    if data is None:
+        raise InputError(GONE if me.was_uploaded_here(me.upload_key) else NOT_SHARED)
+    own: dict[str, Any] = {"gene_sets": me.gene_sets, "opened_model": me.opened_model}
+    return Analysis(data, me.settings, me.new_samples, me.other_studies, **own, cache=cache, watcher=jobs.watched)
 
 
 def read_address() -> None:
@@ -100,12 +65,11 @@ def read_address() -> None:
 
     A click on a page empties the address. Filled in again at once, it takes one step in the history and not two.
     """
-    me, context = visitor(), get_script_run_ctx()
-    if context:
-        _connection(context.session_id)
-    if not (query := startup.query()):
+    me = visitor()
+    _connection(me.session)
+    if not (query := gate.query()):
         st.query_params.from_dict(address())
-    elif context and context.is_history_navigation:
+    elif internals.is_back_or_forward():
         upload = me.upload
         _follow(me, query)
         if upload and upload is not me.upload:
@@ -114,27 +78,103 @@ def read_address() -> None:
 
 def write_address() -> None:
     me = visitor()
-    if (query := address()) != startup.query():
+    if (query := address()) != gate.query():
         st.query_params.from_dict(query)
-    me.belongings.note_visit(query, me.settings)
-    me.belongings.choices[me.data_name] = me.choices
+    own = me.belongings
+    own.last_address, own.last_seen, own.choices[me.data_name] = query, time.time(), me.choices
+    own.sessions.add(me.session)
 
 
-def show_notices() -> None:
+def address() -> Query:
+    """The query that restores this tab, on a restarted server too. It shows no name from private data."""
     me = visitor()
-    me.last_notices = [*dict.fromkeys((*me.belongings.notices, *me.notices))]
-    for notice in me.last_notices:
-        text.warning(notice)
-    me.belongings.notices.clear()
-    me.notices.clear()
-    while me.news:
-        st.toast(text.plain(me.news[0]), icon=":material/check:", duration=_NEWS_SECONDS)
-        del me.news[:1]  # only now, since a click may have ended the run at the line above
+    query = to_query(_without_private_names(me))
+    hidden = _differences(msgspec.to_builtins(me.settings), msgspec.to_builtins(from_query(query)[0]))
+    in_use = {key: [getattr(me, name)] for key, name in _KEYS.items()} | {"study": list(me.studies)}
+    query |= {key: names for key, names in in_use.items() if any(names)}
+    return query | ({_SEALED: [_sealed(me, hidden)]} if hidden else {})
 
 
-def repeat_notices() -> None:
-    """Show the last run's notices again, in a run that the visitor did not ask for."""
-    visitor().notices += visitor().last_notices
+def address_to_share() -> Query:
+    """The address without what means nothing in another browser."""
+    return {
+        key: [PRIVATE if is_upload(name) and key in (*_KEYS, "study") else name for name in names]
+        for key, names in address().items()
+        if key not in ("upload", _SEALED)
+    }
+
+
+def _follow(me: Visitor, query: Query) -> None:
+    me.settings, notices = from_query(query)
+    me.notices += notices
+    for key, name in _KEYS.items():
+        setattr(me, name, query.get(key, [""])[-1])
+    if me.settings.dataset != PRIVATE or not is_upload(me.upload_key):
+        me.upload_key = ""
+    me.studies = tuple(dict.fromkeys(query.get("study", [])))
+    if _SEALED in query:
+        me.settings = _unsealed(me, query[_SEALED][-1])
+
+
+def _without_private_names(me: Visitor) -> Settings:
+    """The choices for prediction can name uploaded samples and studies, also ones that have been put aside since."""
+    settings = me.settings
+    if settings.dataset == PRIVATE:
+        return replace(_without_free_text(settings), dataset=PRIVATE, scan=settings.scan)
+    choices, public = settings.prediction, tuple(f"{data.name}=" for _, data in me.loaded.values())
+    shown = replace(
+        choices,
+        anchors=() if is_upload(me.new_key) else choices.anchors,
+        study_classes=tuple(entry for entry in choices.study_classes if entry.startswith(public)),
+        study_columns=tuple(entry for entry in choices.study_columns if entry.startswith(public)),
+    )
+    return replace(settings, prediction=shown)
+
+
+def _without_free_text(choices: Any) -> Any:
+    """A dataclass with only its numbers and fixed words. Any other field could hold a name, and takes its default."""
+    kept = {}
+    for field in fields(choices):
+        if is_dataclass(value := getattr(choices, field.name)):
+            kept[field.name] = _without_free_text(value)
+        elif not isinstance(value, str | tuple) or get_origin(field.type) is Literal:
+            kept[field.name] = value
+    return type(choices)(**kept)
+
+
+def _differences(whole: dict[str, Any], shown: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _differences(value, shown.get(key, {})) if isinstance(value, dict) else value
+        for key, value in whole.items()
+        if key not in shown or value != shown[key]
+    }
+
+
+def _merged(shown: dict[str, Any], differences: dict[str, Any]) -> dict[str, Any]:
+    return shown | {
+        key: _merged(shown.get(key, {}), value) if isinstance(value, dict) else value
+        for key, value in differences.items()
+    }
+
+
+def _cipher(me: Visitor) -> AESSIV:
+    """It gives the same settings the same text, so an address changes only when they do."""
+    return AESSIV(hashlib.sha256(f"address {me.token}".encode()).digest())
+
+
+def _sealed(me: Visitor, differences: dict[str, Any]) -> str:
+    secret = _cipher(me).encrypt(zlib.compress(msgspec.json.encode(differences)), [me.data_name.encode()])
+    return base64.urlsafe_b64encode(secret).decode().rstrip("=")
+
+
+def _unsealed(me: Visitor, text: str) -> Settings:
+    """The visitor's settings with the sealed ones, if those were sealed for this browser and this data."""
+    try:
+        packed = _cipher(me).decrypt(base64.urlsafe_b64decode(f"{text}=="), [me.data_name.encode()])
+        differences = msgspec.json.decode(zlib.decompressobj().decompress(packed, 10**7))
+        return msgspec.convert(_merged(msgspec.to_builtins(me.settings), differences), Settings)
+    except (InvalidTag, ValueError):
+        return me.settings
 
 
 @st.fragment(run_every=_HEARTBEAT)
@@ -149,30 +189,18 @@ def heartbeat() -> None:
         st.rerun()
 
 
-def _leave(connection: tuple[str, Visitor]) -> None:
-    """End the session of a visitor who has left. Streamlit alone would keep its downloads for good."""
-    session_id, me = connection
+def repeat_notices() -> None:
+    """Show the last run's notices again, in a run that the visitor did not ask for."""
+    visitor().notices += visitor().last_notices
 
-    def close() -> None:
-        if not (runtime := get_instance()).is_active_session(session_id):
-            runtime.close_session(session_id)
-            runtime.media_file_mgr.remove_orphaned_files()  # a download goes only at the second pass
 
+def _leave(me: Visitor) -> None:
     me.is_connected = False
-    with suppress(RuntimeError):  # there is no event loop outside a server
-        asyncio.get_running_loop().call_later(_GRACE, close)
+    internals.close_unless_resumed(me.session, _GRACE)
 
 
 @st.cache_resource(scope="session", on_release=_leave, show_spinner=False)
-def _connection(session_id: str) -> tuple[str, Visitor]:
+def _connection(session: str) -> Visitor:
     """Released when the visitor's connection closes."""
     visitor().is_connected = True
-    return session_id, visitor()
-
-
-def current_analysis() -> Analysis:
-    me = visitor()
-    cache, data = me.cache, me.data  # in this order, in case another tab forgets the data in between
-    if data is None:
-        raise InputError(GONE if me.was_uploaded_here(me.upload_key) else NOT_SHARED)
-    return Analysis(data, me.settings, me.new_samples, me.other_studies, cache=cache, watcher=jobs.watched)
+    return visitor()

@@ -4,7 +4,6 @@ import gc
 import os
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,8 +21,6 @@ BUDGET = int(float(os.environ.get("ARRAYLAB_MEMORY_GB") or 0) * 1e9) or psutil.v
 CACHE_BYTES = min(256 * 2**20, BUDGET // 4)
 SHARED_CACHE = Cache(CACHE_BYTES)
 """Results on data that every visitor can load."""
-
-_MOST_ADDRESSES = 200
 
 
 class _PrivateCache(Cache):
@@ -71,7 +68,7 @@ class Belongings:
         items: uploads, and whatever pages keep.
         has_kept: whether there has ever been an item.
         choices: the latest for each data set.
-        settings_at: the whole settings behind recent addresses, which leave out whatever names private data.
+        sessions: those of its tabs.
         tasks: the files that are being read.
         notices: for the next page that this browser shows.
     """
@@ -80,7 +77,7 @@ class Belongings:
     has_kept: bool = False
     cache: Cache = field(default_factory=_PrivateCache)
     choices: dict[str, Choices] = field(default_factory=dict)
-    settings_at: OrderedDict[str, Settings] = field(default_factory=OrderedDict)
+    sessions: set[str] = field(default_factory=set)
     last_address: Query = field(default_factory=dict)
     tasks: list[Any] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -109,14 +106,6 @@ class Belongings:
         if self.items.pop(key, None):
             self.cache = _PrivateCache()
 
-    def note_visit(self, address: Query, settings: Settings) -> None:
-        self.last_address, self.last_seen = address, time.time()
-        with _lock:
-            self.settings_at[key := address_key(address)] = settings
-            self.settings_at.move_to_end(key)
-            if len(self.settings_at) > _MOST_ADDRESSES:
-                self.settings_at.popitem(last=False)
-
 
 _browsers: dict[str, Belongings] = {}
 _lock = threading.RLock()
@@ -124,10 +113,6 @@ _lock = threading.RLock()
 
 def megabytes(size: int) -> str:
     return f"{max(size / 1e6, 0.1):,.{int(size < 1e7)}f} MB"
-
-
-def address_key(address: Query) -> str:
-    return repr(sorted(address.items()))
 
 
 def belongings(token: str) -> Belongings:

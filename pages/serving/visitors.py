@@ -7,17 +7,28 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from engine import Analysis, Cache, ExpressionData, ReadOptions, Settings, add_symbols, read_files
+import joblib
+import numpy as np
+import pandas as pd
+
+from engine import Analysis, Cache, Design, ExpressionData, GeneSets, ReadOptions, Settings, add_symbols, read_files
 from engine.analysis.cohort import Cohort
+from engine.data.datasets import DEFAULT_DATASET
 from engine.data.read import Reading, read_study, understand_labels
+from engine.prediction.calling import Predictor
 from engine.types import Progress, no_progress
 
-from . import storage
+from . import internals, storage
 
 Purpose = Literal["data", "new samples", "study"]
 
 PRIVATE = "private"
 """The data set's name in the settings and the address while the visitor's own data is in use."""
+
+
+def is_upload(name: str) -> bool:
+    """Whether this is the key of something uploaded, rather than the name of data that anyone can load."""
+    return name.startswith("~")
 
 
 @dataclass(frozen=True)
@@ -31,37 +42,75 @@ class File:
         return stream
 
 
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A sample sheet or a CLS file, with the column that it is joined on if that was chosen."""
+
+    file: File
+    join_column: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Symbols:
+    """A platform's table, or a map of gene symbols."""
+
+    file: File
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """Columns that were made on a page, by sample name. They were `found` if they came from the values themselves."""
+
+    columns: pd.DataFrame
+    found: bool
+
+    def added_to(self, data: ExpressionData) -> ExpressionData:
+        columns = self.columns.reindex(data.samples.index).infer_objects()
+        columns = columns.astype({name: float if own.kind in "fiu" else "str" for name, own in columns.dtypes.items()})
+        found = (*(name for name in data.found_groups if name not in columns), *(columns if self.found else ()))
+        return replace(data, samples=data.samples.assign(**dict(columns.items())), found_groups=found)
+
+
+Addition = Labels | Symbols | Annotations
+
+
 @dataclass(frozen=True)
 class Recipe:
     """How to make data from files, kept so that they can be read again with corrections.
 
     Attributes:
         start: the files that were given together, or data that came from no upload, such as a bundled set.
-        labels: files of labels that were added later, each with the column that it is joined on, if that was chosen.
-        symbols: a platform table or a map of gene symbols that was added later.
+        additions: what was added later, in its order.
     """
 
     start: tuple[File, ...] | ExpressionData
     options: ReadOptions = ReadOptions()  # noqa: RUF009 (it is frozen)
-    labels: tuple[tuple[File, str | None], ...] = ()
-    symbols: File | None = None
+    additions: tuple[Addition, ...] = ()
     purpose: Purpose = "data"
 
     @property
     def files(self) -> tuple[File, ...]:
-        later = (*(file for file, _ in self.labels), self.symbols)
-        return (*(self.start if isinstance(self.start, tuple) else ()), *filter(None, later))
+        later = (addition.file for addition in self.additions if not isinstance(addition, Annotations))
+        return *(self.start if isinstance(self.start, tuple) else ()), *later
+
+    @property
+    def last_labels(self) -> Labels | None:
+        return next((addition for addition in reversed(self.additions) if isinstance(addition, Labels)), None)
+
+    def adding(self, *additions: Addition) -> "Recipe":
+        return replace(self, additions=(*self.additions, *additions))
+
+    def without(self, *unwanted: object) -> "Recipe":
+        return replace(self, additions=tuple(addition for addition in self.additions if addition not in unwanted))
 
     def corrected(self, option: str, value: Any) -> "Recipe":
-        if option == "join_column" and self.labels:
-            return replace(self, labels=(*self.labels[:-1], (self.labels[-1][0], value)))
+        if option == "join_column" and (last := self.last_labels):
+            joined = (Labels(last.file, value) if addition is last else addition for addition in self.additions)
+            return replace(self, additions=tuple(joined))
         return replace(self, options=self.options.corrected(option, value))
 
-    def with_labels(self, files: tuple[File, ...]) -> "Recipe":
-        return replace(self, labels=(*self.labels, *((file, None) for file in files)))
-
     def read(self, earlier: "Upload | None" = None, progress: Progress = no_progress) -> "Upload":
-        """`earlier` is what this recipe gave before its last files were added, which spares reading it again."""
+        """`earlier` is what this recipe gave before its last additions, which spares reading the files again."""
         if earlier:
             data, reading = earlier.data, earlier.reading
         elif isinstance(self.start, tuple):
@@ -69,11 +118,15 @@ class Recipe:
             data, reading = reader([file.open() for file in self.start], options=self.options, progress=progress)
         else:
             data, reading = self.start, Reading(format="")
-        for file, column in self.labels[len(earlier.recipe.labels) if earlier else 0 :]:
-            options = replace(self.options, join_column=column)
-            data, reading = understand_labels(data, file.open(), options=options, reading=reading)
-        if self.symbols and not (earlier and earlier.recipe.symbols is self.symbols):
-            data = add_symbols(data, self.symbols.open())
+        for addition in self.without(*(earlier.recipe.additions if earlier else ())).additions:
+            match addition:
+                case Labels(file, join_column):
+                    options = replace(self.options, join_column=join_column)
+                    data, reading = understand_labels(data, file.open(), options=options, reading=reading)
+                case Symbols(file):
+                    data = add_symbols(data, file.open())
+                case Annotations():
+                    data = addition.added_to(data)
         _ = data.digest  # which takes a while for a large file, and every page needs
         return Upload(self, data, reading)
 
@@ -100,42 +153,49 @@ class Upload:
         annotations = sum(int(table.memory_usage(deep=True).sum()) for table in tables)
         return sum(len(file.content) for file in self.recipe.files) + 12 * self.data.values.size + annotations
 
-
-def is_upload(name: str) -> bool:
-    """Whether this is the key of an upload, rather than the name of data that anyone can load."""
-    return name.startswith("~")
+    def adding(self, addition: Symbols | Annotations, *superseded: Addition) -> "Upload":
+        """With an addition that leaves the reading as it is, and so raises no new doubt about it."""
+        upload = self.recipe.without(*superseded).adding(addition).read(self)
+        upload.is_confirmed = self.is_confirmed or not self.recipe.files
+        return upload
 
 
 @dataclass(eq=False)
 class Visitor:
-    """It holds nothing private but keys, so that whatever the storage lets go of is freed.
+    """It holds no private values, only keys, so that whatever the storage lets go of is freed.
 
     Attributes:
-        token: the browser's secret.
+        token, session: the browser's secret, and Streamlit's name for this tab.
         upload_key: the upload in use while the settings' data set is `PRIVATE`.
-        new_key: the upload of samples to predict.
-        studies: the other studies, each an upload's key or a public name.
+        new_key, studies: the samples to predict and the other studies, each an upload's key or a public name.
         loaded: the public data in use, by name, each after the version of its files.
         public_cohort: held so that it is selected once for all who use it.
         checked_design: the data's digest and the design, when they were last checked against each other.
+        unmet_designs: by the data's name and the design that it was cut down to, one that the data could not meet.
         notices, news: to be shown once, as a warning at the top of the next page or as a passing message.
         last_notices, told_once: the notices of the last run, and those that are never repeated.
         times_used: of each uploader, which starts afresh after each use.
+        removals: how often this tab has removed something that the browser's other tabs may be showing.
     """
 
     token: str
+    session: str = ""
     settings: Settings = field(default_factory=Settings)
     upload_key: str = ""
     new_key: str = ""
+    gene_sets_key: str = ""
+    model_key: str = ""
     studies: tuple[str, ...] = ()
     loaded: dict[str, tuple[Hashable, ExpressionData]] = field(default_factory=dict)
     public_cohort: Cohort | None = None
     checked_design: Hashable = None
+    unmet_designs: dict[tuple[str, Design], Design] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     news: list[str] = field(default_factory=list)
     last_notices: list[str] = field(default_factory=list)
     told_once: set[str] = field(default_factory=set)
     times_used: dict[str, int] = field(default_factory=dict)
+    removals: int = 0
     image_format: str = "png"
     is_connected: bool = True
 
@@ -177,10 +237,18 @@ class Visitor:
         """The public name or the upload's key of the data in use."""
         return self.upload_key or PRIVATE if self.settings.dataset == PRIVATE else self.settings.dataset
 
+    def upload_named(self, key: str) -> Upload | None:
+        return value if isinstance(value := self.kept(key), Upload) else None
+
     def data_named(self, name: str) -> ExpressionData | None:
-        if is_upload(name):
-            return upload.data if (upload := self.kept(name)) else None
+        if upload := self.upload_named(name):
+            return upload.data
         return self.loaded[name][1] if name in self.loaded else None
+
+    def as_upload(self, name: str) -> Upload | None:
+        """Any data at hand, in the form that labels and symbols can be added to."""
+        data = self.data_named(name)
+        return self.upload_named(name) or (Recipe(data).read() if data else None)
 
     @property
     def data(self) -> ExpressionData | None:
@@ -189,7 +257,7 @@ class Visitor:
 
     @property
     def upload(self) -> Upload | None:
-        return self.kept(self.upload_key) if self.settings.dataset == PRIVATE else None
+        return self.upload_named(self.data_name)
 
     @property
     def new_samples(self) -> ExpressionData | None:
@@ -199,11 +267,19 @@ class Visitor:
     def other_studies(self) -> tuple[ExpressionData, ...]:
         return tuple(filter(None, map(self.data_named, self.studies)))
 
+    @property
+    def gene_sets(self) -> GeneSets | None:
+        return value if isinstance(value := self.kept(self.gene_sets_key), GeneSets) else None
+
+    @property
+    def opened_model(self) -> Predictor | None:
+        return value if isinstance(value := self.kept(self.model_key), Predictor) else None
+
     def upload_titles(self) -> dict[str, str]:
-        """What to call each upload, by key. Namesakes are numbered."""
+        """What to call each uploaded data set, by key. Namesakes are numbered."""
         titles, seen = {}, Counter[str]()
         for key, item in [*self.belongings.items.items()]:
-            if is_upload(key):
+            if isinstance(item.value, Upload):
                 seen[name := item.value.data.name] += 1
                 titles[key] = name if seen[name] == 1 else f"{name} ({seen[name]})"
         return titles
@@ -218,35 +294,65 @@ class Visitor:
     def hold(self, upload: Upload, key: str = "") -> str:
         """Keep an upload, in place of the one under `key` if that is given, and return its key.
 
-        The same data gets the same key in the same browser, so uploading it again brings its settings back.
+        A key goes by the values, whatever their labels, so uploading lost data again brings its settings back.
         """
-        content = upload.data.digest + upload.recipe.purpose
-        while not key:
-            key, content = f"~{self._mark()}{self._mark(content)}", f"{content}+"
-            if (held := self.kept(key)) and held.data.digest != upload.data.digest:
-                key = ""
-            elif held:
-                upload = held
+        if not key:
+            keys = self._keys_for(upload)
+            same = [key for key in keys if (held := self.data_named(key)) and held.digest == upload.data.digest]
+            in_use = (self.upload_key, self.new_key, *self.studies)
+            free = sorted((key for key in keys if not self.kept(key)), key=lambda key: key not in in_use)
+            key = (*same, *free)[0]
+            upload = self.upload_named(key) or upload
         self.belongings.keep(key, upload, f"“{upload.data.name}”", upload.size)
         return key
 
+    def _keys_for(self, upload: Upload) -> list[str]:
+        """More than are taken, since the same values may be held under several sets of labels."""
+        values = upload.data.values
+        totals = [f"{np.nansum(row):.9g}" for row in values.to_numpy()]
+        content = repr((list(values.index), totals, upload.recipe.purpose == "new samples"))
+        return [self._key(f"{content} {number}") for number in range(len(self.belongings.items) + 10)]
+
+    def _key(self, content: str) -> str:
+        return f"~{self._mark()}{self._mark(content)}"
+
     def _mark(self, content: str = "") -> str:
         return hashlib.sha256(f"{self.token}{content}".encode()).hexdigest()[:6]
+
+    def hold_in_place_of(self, name: str, upload: Upload) -> None:
+        """Keep changed data. Where that was public, the visitor's own copy takes its place and its choices."""
+        if (key := self.hold(upload, name if is_upload(name) else "")) == name:
+            return
+        self.studies = tuple(key if study == name else study for study in self.studies)
+        self.new_key = key if self.new_key == name else self.new_key
+        if name == self.data_name:
+            self.belongings.choices[key] = replace(self.choices, settings=replace(self.settings, dataset=PRIVATE))
+            self.choose(key)
+
+    def annotate(self, columns: pd.DataFrame, found: bool = False) -> None:
+        """Add annotations to the data in use, or replace those of the same names. Its settings stay.
+
+        Args:
+            columns: by sample name. Samples that are not in it get no value.
+            found: whether they were found in the values themselves, as subtypes are.
+        """
+        if present := self.as_upload(self.data_name):
+            earlier = (addition for addition in present.recipe.additions if isinstance(addition, Annotations))
+            superseded = (addition for addition in earlier if set(addition.columns) <= set(columns))
+            self.hold_in_place_of(self.data_name, present.adding(Annotations(columns.copy(), found), *superseded))
 
     @property
     def choices(self) -> storage.Choices:
         return storage.Choices(self.settings, self.new_key, self.studies)
 
-    def last_settings(self, name: str) -> Settings | None:
-        """Those with which any tab of this browser last left a data set."""
-        last = self.belongings.choices.get(name)
-        return last.settings_for(self.new_key, self.studies) if last else None
-
     def choose(self, name: str) -> None:
-        """Make a public data set or an upload the one in use, with the choices that it was last left with."""
+        """Make a public data set or an upload the one in use, with the choices that any tab last left it with."""
         if name != self.data_name:
             self.belongings.choices[self.data_name] = self.choices
-            settings = self.last_settings(name) or self.settings.for_data(PRIVATE if is_upload(name) else name)
+            if last := self.belongings.choices.get(name):
+                settings = last.settings_for(self.new_key, self.studies)
+            else:
+                settings = self.settings.for_data(PRIVATE if is_upload(name) else name)
             self.settings = replace(settings, scan=self.settings.scan)
             self.upload_key = name if is_upload(name) else ""
 
@@ -254,13 +360,11 @@ class Visitor:
         """Make private data that came from no file, such as a ratio matrix, the data in use."""
         self.choose(self.hold(Recipe(data).read()))
 
-    def use_new_samples(self, key: str) -> None:
-        self.settings = self.choices.settings_for(key, self.studies)
-        self.new_key = key
+    def use_new_samples(self, name: str) -> None:
+        self.settings = self.choices.settings_for(name, self.studies)
+        self.new_key = name
 
-    def add_studies(self, studies: Iterable[str | ExpressionData]) -> None:
-        """Add other studies, by name or key; those given as data are held as uploads."""
-        names = (study if isinstance(study, str) else self.hold(Recipe(study).read()) for study in studies)
+    def add_studies(self, names: Iterable[str]) -> None:
         self.use_studies((*self.studies, *names))
 
     def use_studies(self, names: Sequence[str]) -> None:
@@ -268,11 +372,54 @@ class Visitor:
         self.settings = self.choices.settings_for(self.new_key, studies)
         self.studies = studies
 
+    def use_gene_sets(self, sets: GeneSets | None, name: str = "") -> None:
+        """Test the visitor's own sets in this tab. None removes them."""
+        if sets is None:
+            self.remove(self.gene_sets_key)
+        self.gene_sets_key = self._kept_by_content(sets, f"the gene sets {name}")
+
+    def use_model(self, model: Predictor | None, name: str = "") -> None:
+        """Call new samples with a model file in this tab. None removes it."""
+        if model is None:
+            self.remove(self.model_key)
+        self.model_key = self._kept_by_content(model, f"the model file {name}")
+
+    def _kept_by_content(self, value: object, title: str) -> str:
+        if value is None:
+            return ""
+        self.keep(key := self._key(joblib.hash(value)), value, title.strip())
+        return key
+
     def adopt(self, analysis: Analysis) -> None:
-        """Carry on from an opened analysis. Its data becomes uploads, beside those that are already held."""
+        """Carry on from an opened analysis. Its parts become uploads, beside those that are already held."""
         key = self.hold(Recipe(analysis.data, analysis.settings.reading).read())
         new = self.hold(Recipe(analysis.new_samples, purpose="new samples").read()) if analysis.new_samples else ""
         studies = tuple(self.hold(Recipe(study).read()) for study in analysis.other_studies)
+        sets = self._kept_by_content(analysis.gene_sets, f"the gene sets of “{analysis.data.name}”")
+        model = self._kept_by_content(analysis.opened_model, f"the model file of “{analysis.data.name}”")
         self.choose(key)
         self.new_key, self.studies = new, tuple(dict.fromkeys(studies))
+        self.gene_sets_key, self.model_key = sets, model
         self.settings = replace(analysis.settings, dataset=PRIVATE)
+
+    def remove(self, key: str) -> None:
+        """Stop using something that was kept, and let go of it in every tab, download buttons included."""
+        if key == self.data_name:
+            self.choose(DEFAULT_DATASET)
+        if key == self.new_key:
+            self.use_new_samples("")
+        self.gene_sets_key, self.model_key = ("" if own == key else own for own in (self.gene_sets_key, self.model_key))
+        self.studies = tuple(name for name in self.studies if name != key)
+        self.belongings.choices.pop(key, None)
+        self.drop(key)
+        internals.withdraw_downloads([*self.belongings.sessions])
+        self.removals += 1
+
+    def forget(self) -> None:
+        """Remove everything that this browser has on the server."""
+        for key in [*self.belongings.items]:
+            self.remove(key)
+        if self.settings.dataset == PRIVATE:
+            self.choose(DEFAULT_DATASET)
+        self.unmet_designs.clear()
+        storage.forget(self.token)

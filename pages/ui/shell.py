@@ -1,81 +1,113 @@
-"""What surrounds every page: the navigation, the sidebar and any notices."""
+"""What surrounds every page: the navigation, the sidebar, and any notices and questions."""
 
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Literal
 
 import streamlit as st
 
-from engine import InputError
-from engine.analysis.cohort import Cohort
-from engine.design.resolving import design_without_faults, resolve_design
+from engine import Analysis, InputError
+from engine.errors import Question
 
-from ..serving import intake, jobs, sources, state, storage
+from ..serving import intake, internals, jobs, sources, state, storage
 from ..serving.state import current_analysis, visitor
-from . import text, uploads
-from .design_controls import design_controls, samples_in_use
+from . import design_controls, panels, text, uploads
 
 FOLDER = Path(__file__).parent
-SECTIONS = {
-    "Study": {"data": ("Data", "table_chart"), "reliability": ("Reliability", "grain")},
-    "Methods": {
-        "kalman": ("Kalman filtering", "filter_alt"),
-        "spectral_vq": ("Spectral VQ", "graphic_eq"),
-        "wavelet_ann": ("Wavelet-ANN", "waves"),
+MENUS = {
+    "": {
+        "data": "Data",
+        "reliability": "Reliability",
+        "kalman": "Kalman filtering",
+        "spectral_vq": "Spectral VQ",
+        "wavelet_ann": "Wavelet-ANN",
+        "comparison": "Comparison",
+        "genes": "Genes",
     },
-    "Results": {
-        "comparison": ("Comparison", "leaderboard"),
-        "genes": ("Genes", "genetics"),
-        "signature": ("Signature", "fingerprint"),
-        "studies": ("Other studies", "compare_arrows"),
-        "predict": ("Predict", "science"),
-        "share": ("Save and share", "ios_share"),
-    },
+    "Prediction": {"signature": "Signature", "predict": "Predict", "studies": "Other studies"},
+    "More": {"survival": "Survival", "subtypes": "Subtypes", "share": "Save and share"},
 }
+"""The title of each page by its module. Those under no heading are one click away."""
+
+_NEWS_SECONDS = 6
 
 
-def draw(*, uses_data: bool) -> None:
+def warm_up() -> Analysis:
+    return sources.warm_up()
+
+
+def expire() -> None:
+    storage.expire()
+
+
+def draw_page() -> None:
+    state.read_address()
+    st.set_page_config(page_icon=FOLDER / "icon.svg", layout="wide", initial_sidebar_state=250)
+    st.logo(FOLDER / "logo.svg", size="large")
+    name = _navigation()
+    with jobs.page_run():
+        try:
+            with uploads.explained():
+                _draw(name)
+        finally:
+            jobs.collect_soon()
+
+
+def _draw(name: str) -> None:
+    me, uses_data = visitor(), name != "reliability"
+    above = st.container()  # always there, so that a notice does not make the page's elements start afresh
+    _sidebar(uses_data=uses_data)
+    questions = st.session_state["questions"] = {own.field: own for own in (_open_questions() if uses_data else ())}
+    with above:
+        _notices()
+        uploads.file_questions(is_data_page=name == "data")
+        for question in questions.values():
+            design_controls.ask(question)
+    state.write_address()
+    settings, asked = me.settings, len(questions)
+    with uploads.explained():
+        # Streamlit would run the file as a script outside its package, where it could not find its neighbours.
+        import_module(f"..{name}", __package__).show()
+    with above:
+        for question in [*questions.values()][asked:]:
+            design_controls.ask(question)
+    if me.settings != settings:  # by a late click, whose own run had been superseded
+        state.repeat_notices()
+        st.rerun()
+
+
+def _navigation() -> str:
+    """The module of the page to show. An upright tablet has no room for a bar, but its sidebar is tall enough."""
+
+    def page(name: str, title: str) -> st.Page:
+        return st.Page(FOLDER.parent / f"{name}.py", title=title, default=name == "data")
+
+    pages = {heading: [page(*entry) for entry in menu.items()] for heading, menu in MENUS.items()}
+    position: Literal["sidebar", "top"] = "sidebar" if panels.screen().is_narrow else "top"
+    return st.navigation(pages, position=position, expanded=True).url_path or "data"
+
+
+def _sidebar(*, uses_data: bool) -> None:
     """Load the chosen data and select its samples; then draw the controls, unless the page has no use for them."""
     me = visitor()
     controls = st.sidebar.container(gap="xsmall")
     intake.finish()
-    if wanted := st.session_state.pop("wanted data", None):
-        try:
-            sources.switch_to(wanted)
-        except InputError as error:
-            me.notices.append(f"{error} The previous data stays loaded.")
+    sources.load_wanted()
     sources.load_all_in_use()
-    cohort = _select_samples()
     with controls:
         if uses_data:
             _data_menu()
-        if uses_data and cohort:
-            design_controls(cohort)
-            samples_in_use(cohort)
+        try:
+            if (cohort := sources.select_samples()) and uses_data:
+                design_controls.design_controls(cohort)
+                design_controls.samples_in_use(cohort)
+        except InputError:
+            pass  # the page gives the reason, and still has its uploaders
         uploads.your_data("sidebar")
         state.heartbeat()
+        internals.run_tab_script(me.removals)
     if me.belongings.has_kept:
         storage.make_room(sparing=me.belongings)
-
-
-def _select_samples() -> Cohort | None:
-    """Drop the choices that the data cannot meet, with a notice, and hold on to the cohort for the next run."""
-    me = visitor()
-    upload = me.upload
-    cohort = None
-    if upload and me.settings.reading != upload.recipe.options:
-        me.settings = replace(me.settings, reading=upload.recipe.options)
-    if data := me.data:
-        if me.checked_design != (data.digest, me.settings.design):
-            if notices := resolve_design(me.settings.design, data)[1]:
-                me.notices += notices
-                me.settings = replace(me.settings, design=design_without_faults(me.settings.design, data))
-            me.checked_design = data.digest, me.settings.design
-        cohort = current_analysis().cohort
-    if upload:
-        upload.cohort = cohort
-    me.public_cohort = None if upload else cohort
-    return cohort
 
 
 def _data_menu() -> None:
@@ -85,7 +117,7 @@ def _data_menu() -> None:
 
     def want() -> None:
         if st.session_state[key] != in_use:
-            st.session_state["wanted data"] = st.session_state[key]
+            sources.want(st.session_state[key])
 
     st.selectbox(
         "Data set",
@@ -93,33 +125,25 @@ def _data_menu() -> None:
         list(choices).index(in_use),
         choices.__getitem__,
         key=key,
-        help="Bundled sets load at once; the papers' full sets download once. Add your own on the Data page.",
+        help="Bundled sets load at once; the others download once. Add your own on the Data page.",
         on_change=want,
     )
 
 
-def main() -> None:
-    state.read_address()
-    st.set_page_config(page_icon=FOLDER / "icon.svg", layout="wide", initial_sidebar_state=250)
-    st.logo(FOLDER / "logo.svg", size="large")
-    menu = {
-        section: [
-            st.Page(FOLDER.parent / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "data")
-            for name, (title, icon) in pages.items()
-        ]
-        for section, pages in SECTIONS.items()
-    }
-    name = st.navigation(menu, expanded=True).url_path or "data"
-    with jobs.page_run():
-        try:
-            draw(uses_data=name != "reliability")
-            with st.container():  # always there, so that a notice does not make the page's elements start afresh
-                state.show_notices()
-                uploads.questions(is_data_page=name == "data")
-            state.write_address()
-            # Streamlit would run the file as a script outside its package, where it could not find the engine.
-            import_module(f"..{name}", __package__).show()
-        except InputError as error:
-            text.warning(str(error))
-        finally:
-            jobs.collect_soon()
+def _notices() -> None:
+    me = visitor()
+    me.last_notices = [*dict.fromkeys((*me.belongings.notices, *me.notices))]
+    for notice in me.last_notices:
+        text.warning(notice)
+    me.belongings.notices.clear()
+    me.notices.clear()
+    while me.news:
+        st.toast(text.plain(me.news[0]), icon=":material/check:", duration=_NEWS_SECONDS)
+        del me.news[:1]  # only now, since a click may have ended the run at the line above
+
+
+def _open_questions() -> tuple[Question, ...]:
+    try:
+        return tuple(getattr(current_analysis(), "questions", ()))
+    except InputError:  # there is no data, which the page says
+        return ()

@@ -1,26 +1,30 @@
 """The controls with which pages bring data in."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, BinaryIO, TypeVar
 
 import streamlit as st
 
-from engine import InputError, geo_platforms
+from engine import InputError, Settings, geo_platforms
 from engine.data import geo
-from engine.data.datasets import DEFAULT_DATASET
 from engine.data.read import Correction
+from engine.errors import AmbiguousDesignError
 from engine.types import Progress
 
 from ..serving import intake, sources, storage
 from ..serving.state import visitor
-from ..serving.visitors import PRIVATE, File, Upload
+from ..serving.visitors import File, Upload
 from . import text
 
 T = TypeVar("T")
 
 PRIVACY = "Only this browser can see them."
+NO_MEMORY = (
+    "The server ran out of memory for this. Your data and settings are kept. Remove uploads that you no longer need, "
+    "leave out some samples, or use a computer with more memory."
+)
 
 
 def your_data(place: str) -> None:
@@ -38,36 +42,21 @@ def your_data(place: str) -> None:
         for key, item in [*me.belongings.items.items()]:
             label = text.plain(f"Remove {titles.get(key, item.title)} ({storage.megabytes(item.size)})")
             hint = "The server forgets it, and all results on it."
-            st.button(label, f"remove {key} {place}", hint, _remove, (key,), type="tertiary", icon=":material/close:")
+            st.button(label, f"remove {key} {place}", hint, me.remove, (key,), type="tertiary", icon=":material/close:")
         hint = "The server forgets all your uploads, with their labels, settings and results, in every tab."
         st.button("Forget my data", f"forget {place}", hint, _forget, type="primary", icon=":material/delete:")
 
 
-def _remove(key: str) -> None:
-    me = visitor()
-    if key == me.data_name:
-        me.choose(DEFAULT_DATASET)
-    if key == me.new_key:
-        me.use_new_samples("")
-    me.studies = tuple(name for name in me.studies if name != key)
-    me.belongings.choices.pop(key, None)
-    me.drop(key)
-
-
 def _forget() -> None:
     me = visitor()
-    for key in [*me.belongings.items]:
-        _remove(key)
-    if me.settings.dataset == PRIVATE:
-        me.choose(DEFAULT_DATASET)
-    storage.forget(me.token)
+    me.forget()
     me.news.append("Your data has been forgotten.")
 
 
-def show(key: str) -> None:
+def _reading(key: str) -> None:
     """Open until the visitor says that the reading is right, and a line that opens it again after that."""
     me = visitor()
-    upload: Upload | None = me.kept(key)
+    upload = me.upload_named(key)
     if not upload or not upload.recipe.files:
         return
     title = text.plain(f"How “{upload.data.name}” was read")
@@ -79,6 +68,8 @@ def show(key: str) -> None:
         lines = upload.reading.summary(upload.data, me.settings.design.label if key == me.data_name else None)
         st.markdown("  \n".join(f"**{heading}:** {text.plain(line)}" for heading, line in lines.items()))
         _controls(key, [correction for correction in corrections if correction not in doubts])
+        if key != me.data_name:
+            gene_symbols(key)
         _buttons(key, upload)
 
 
@@ -87,8 +78,8 @@ def _buttons(key: str, upload: Upload) -> None:
         if not upload.is_confirmed:
             hint = "Folds this away. It can be opened and corrected at any time."
             st.button("This is right", f"right {key}", hint, _confirm, (key,), type="primary", icon=":material/check:")
-        if upload.recipe.labels:
-            label = text.plain(f"Remove the labels of “{upload.recipe.labels[-1][0].name}”")
+        if labels := upload.recipe.last_labels:
+            label = text.plain(f"Remove the labels of “{labels.file.name}”")
             hint = "Go back to the labels that the data had before."
             st.button(label, f"unlabel {key}", hint, _remove_last_labels, (key,), icon=":material/undo:")
 
@@ -100,7 +91,7 @@ def _confirm(key: str) -> None:
 
 def _remove_last_labels(key: str) -> None:
     if upload := visitor().kept(key):
-        intake.read_again(replace(upload.recipe, labels=upload.recipe.labels[:-1]), key)
+        intake.read_again(upload.recipe.without(upload.recipe.last_labels), key)
 
 
 def _controls(key: str, corrections: Sequence[Correction]) -> None:
@@ -140,13 +131,13 @@ def _control(key: str, correction: Correction) -> None:
     )
 
 
-def questions(*, is_data_page: bool) -> None:
+def file_questions(*, is_data_page: bool) -> None:
     """Ask about files that cannot be read without an answer, and recall any doubt about the data in use."""
     me = visitor()
     if (upload := me.upload) and upload.reading.doubts and not upload.is_confirmed and not is_data_page:
         doubts = " ".join(correction.question for correction in upload.reading.corrections if correction.doubtful)
         text.warning(f"“{upload.data.name}” may have been misread. Please answer on the Data page: {doubts}")
-    if question := me.kept(intake.QUESTION):
+    if question := me.kept(intake.WAITING):
         choices = question.doubt.choices
         with st.container(border=True):
             text.warning(question.doubt.reason)
@@ -160,14 +151,41 @@ def questions(*, is_data_page: bool) -> None:
                 on_change=_answer,
                 help="The files are read as soon as you answer. Until then, the data in use stays.",
             )
-            st.button("Discard these files", help="Nothing else changes.", on_click=me.drop, args=(intake.QUESTION,))
+            st.button("Discard these files", help="Nothing else changes.", on_click=me.drop, args=(intake.WAITING,))
 
 
 def _answer() -> None:
     me, answer = visitor(), st.session_state["answer"]
-    if question := me.kept(intake.QUESTION):
+    if question := me.kept(intake.WAITING):
         intake.read_again(question.recipe.corrected(question.doubt.option, answer), question.target)
-        me.drop(intake.QUESTION)
+        me.drop(intake.WAITING)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Show why the enclosed part of a page cannot be drawn, and go on. The shell puts any question above the page."""
+    try:
+        yield
+    except AmbiguousDesignError as error:
+        st.session_state.setdefault("questions", {}).setdefault(error.question.field, error.question)
+        text.info("These results wait for your answer to the question above.")
+    except InputError as error:
+        text.warning(str(error))
+    except MemoryError:
+        text.warning(NO_MEMORY)
+
+
+def example(
+    label: str,
+    help: str,
+    data: str,
+    studies: tuple[str, ...] = (),
+    new: str = "",
+    edit: Callable[[Settings], Settings] | None = None,
+) -> None:
+    """A button that loads an example. If any of it cannot be had, nothing changes."""
+    start = partial(sources.want, sources.Example(data, studies, new, edit))
+    st.button(label, type="primary", icon=":material/play_arrow:", help=help, on_click=start)
 
 
 def receive(
@@ -191,7 +209,7 @@ def receive(
 def expression_files() -> None:
     hint = (
         "A matrix in any common format, with its CLS file or sample sheet if the labels are separate. "
-        f"Training and test files chosen together make a split. {PRIVACY}"
+        f"Or one file of counts for each sample, singly or in a zip. Training and test files make a split. {PRIVACY}"
     )
     intake.uploader("Your own files", "upload", hint, partial(intake.bring, purpose="data"))
     your_data("page")
@@ -203,15 +221,16 @@ def labels() -> None:
     intake.uploader("Add labels", "labels", hint, intake.add_labels)
 
 
-def gene_symbols() -> None:
-    """An uploader for the symbols of the data in use, which likewise becomes one of the visitor's uploads."""
+def gene_symbols(name: str = "") -> None:
+    """An uploader for the symbols of the data of this name or else that in use, which likewise becomes an upload."""
     hint = "The platform's annotation table from GEO, Affymetrix or Illumina, or two columns: gene id and symbol."
-    intake.uploader("Add gene symbols", "symbols", hint, intake.add_symbols, several=False)
+    take = partial(intake.add_symbols, name or visitor().data_name)
+    intake.uploader("Add gene symbols", f"symbols{name}", hint, take, several=False)
 
 
 def understood() -> None:
     """What was understood of the data in use, if it was uploaded, with the corrections."""
-    show(visitor().upload_key)
+    _reading(visitor().upload_key)
 
 
 def geo_accession(label: str = "Or a GEO accession", use: Callable[[str], None] = sources.switch_to) -> None:
@@ -250,7 +269,7 @@ def new_samples_understood() -> None:
     """What was understood of the new samples. If they are gone, this ends the page, so that no others stand in."""
     if visitor().has_lost(visitor().new_key):
         raise InputError("Your new samples are gone from the server. Upload them again, or put them aside.")
-    show(visitor().new_key)
+    _reading(visitor().new_key)
 
 
 def other_studies() -> None:
@@ -278,4 +297,4 @@ def other_studies_understood() -> None:
     if any(map(visitor().has_lost, visitor().studies)):
         raise InputError("An uploaded study is gone from the server. Upload it again, or take it off the list.")
     for name in visitor().studies:
-        show(name)
+        _reading(name)

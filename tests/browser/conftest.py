@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.app.browser import CHROMIUM, chromium, serving, settle
+from pages.ui.shell import MENUS
 
 expect.set_options(timeout=60_000)
 
@@ -31,7 +32,11 @@ class Visit:
         return self.settle()
 
     def go(self, title):
-        self.page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
+        link = self.page.get_by_role("link", name=title, exact=True)
+        heading = next(heading for heading, menu in MENUS.items() if title in menu.values())
+        if heading and not link.is_visible():
+            self.page.get_by_test_id("stHeader").get_by_role("button", name=heading).click()
+        link.click()
         expect(self.page.locator("h1")).to_contain_text(title, ignore_case=True)
         return self.settle()
 

@@ -18,11 +18,11 @@ from benchmarks.app.browser import ROOT, STREAMLIT, serving
 WATCHED = """
 import os, pathlib, tempfile, time, weakref
 from streamlit.web import cli
-from pages.ui import files
+from pages.serving import visitors
 
 folder = pathlib.Path(os.environ["EVENTS"])
 
-def read(*arguments, read=files.read_study, **options):
+def read(*arguments, read=visitors.read_study, **options):
     (folder / "reading").touch()
     while (folder / "hold").exists():
         time.sleep(0.05)
@@ -30,7 +30,7 @@ def read(*arguments, read=files.read_study, **options):
     weakref.finalize(data, (folder / "freed").touch)
     return data, reading
 
-files.read_study = read
+visitors.read_study = read
 tempfile.SpooledTemporaryFile.rollover = lambda self: (folder / "spooled").touch()
 cli.main()
 """
