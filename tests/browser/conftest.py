@@ -32,7 +32,7 @@ class Visit:
         return self.settle()
 
     def go(self, title):
-        link = self.page.get_by_role("link", name=title, exact=True)
+        link = self.page.locator("a:visible").get_by_text(title, exact=True).first
         heading = next(heading for heading, menu in MENUS.items() if title in menu.values())
         if heading and not link.is_visible():
             self.page.get_by_test_id("stHeader").get_by_role("button", name=heading).click()
