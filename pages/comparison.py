@@ -3,35 +3,44 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import streamlit as st
 
-from engine.analysis.comparison import ComparisonSection
-from engine.evaluation.measures import class_measures
+from engine.analysis.comparison import MARKER_RULE, ComparisonSection
 from engine.evaluation.significance import LEVEL
+from engine.figures.base import depends_on
 from engine.methods.table import BASELINES
 
 from .serving import jobs
 from .serving.state import current_analysis
 from .ui import controls, panels, text
 
+
+def _p_value(p: float) -> str:
+    return f"{p:.3f}" if p >= 0.001 else "< 0.001"
+
+
 _FORMATS: dict[str, Any] = {
     "Balanced accuracy": "{:.1%}",
     "Within batches": "{:.1%}",
     "Ignoring batches": "{:.1%}",
     "ROC area": "{:.3f}",
-    "p against the best": lambda p: f"{p:.3f}" if p >= 0.001 else "< 0.001",
+    "p against the best": _p_value,
+    "p against no filter": _p_value,
     "Seconds": "{:.2f}",
 }
 
 
 def show() -> None:
-    panels.heading("Comparison", "Every classifier, at the settings chosen on its page, on the same held-out samples.")
+    panels.heading(
+        "Comparison", "Every classifier, at the settings chosen on its page, on the same held-out samples.", "all"
+    )
     analysis = current_analysis()
     section = analysis.comparison
     panels.headline(*section.headline())
     views = {
         "Leaderboard": leaderboard,
+        "The papers": presets,
         "One method": one_method,
         "Error map": error_map,
         "Paired tests": paired_tests,
@@ -46,23 +55,45 @@ def show() -> None:
     text.caption(" ".join([validation, *section.adjustments()]))
 
 
+def _short_table(table: pd.DataFrame, name: str) -> None:
+    """A static table draws much faster than the grid, and these hold no text from a file."""
+    formats = {column: form for column, form in _FORMATS.items() if column in table}
+    with st.container(width=540):
+        st.table(table[list(formats)].reset_index().style.format(formats, na_rep="–"), hide_index=True)
+        panels.download("Download as CSV", name, lambda: table)
+
+
 def leaderboard(section: ComparisonSection) -> None:
-    table = section.leaderboard_table()
-    formats = {name: form for name, form in _FORMATS.items() if name in table}
     with st.container(horizontal=True):
         if not section.board.is_confounded:
             panels.chart(section.leaderboard_chart())
-        with st.container(width=540):
-            # A static table draws much faster than the grid, and this one holds no text from a file.
-            st.table(table[list(formats)].reset_index().style.format(formats, na_rep="–"), hide_index=True)
-            panels.download("Download as CSV", "leaderboard", lambda: table)
+        _short_table(section.leaderboard_table(), "leaderboard")
+
+
+def presets(section: ComparisonSection) -> None:
+    if (table := jobs.on_request("Compare the papers' settings", section.presets())) is None:
+        return
+    with st.container(horizontal=True):
+        panels.chart(depends_on(section.preset_chart(table), "validation"))
+        _short_table(table, "papers-and-presets")
+    st.markdown(section.preset_sentence(table))
+    text.caption("These rows ignore your tuning. The Kalman paper's classifier here is the linear SVM.")
+
+
+def _chosen_method(section: ComparisonSection, help: str) -> str:
+    """It follows the headline until the visitor picks a method."""
+    best = section.board.best
+    names = {"": f"{best} (highest score)"} if not section.board.is_confounded else {"": best}
+    options = ["", *section.contest.models]
+    return (
+        controls.pick("Method", options, key="method", help=help, format_func=lambda own: names.get(own, own)) or best
+    )
 
 
 def one_method(section: ComparisonSection) -> None:
-    evaluations = section.contest.evaluations
-    title = controls.pick("Method", list(evaluations), key="method", help="The method to look into.")
+    title = _chosen_method(section, "The method to look into.")
     panels.charts(*section.method_charts(title))
-    panels.table(class_measures(evaluations[title]), "measures-by-class")
+    panels.table(section.method_measures(title), f"measures by class of {title}")
 
 
 def error_map(section: ComparisonSection) -> None:
@@ -72,22 +103,20 @@ def error_map(section: ComparisonSection) -> None:
 
 
 def paired_tests(section: ComparisonSection) -> None:
+    p_values = section.p_values()
     st.markdown(
         "The p-value for each two methods having the same balanced accuracy, with Holm's correction for all the pairs. "
         f"Below {LEVEL}, the difference is unlikely to be luck. The leaderboard tests each method against the best "
         "only, which needs a smaller correction."
     )
-    p_values = section.board.p_values
-    p_values = p_values.mask(np.eye(len(p_values), dtype=bool)).rename_axis("Method")
     panels.table(p_values, "paired-tests", row_height=28, column_order=["Method", *p_values.columns[:-1]])
 
 
 def permutations(section: ComparisonSection) -> None:
     st.markdown("Could labels that mean nothing score as well? Each shuffle of the labels refits every step.")
-    models = section.contest.models
     left, right = panels.halves()
     with left:
-        model = models[controls.pick("Method", list(models), key="method", help="The method to test.")]
+        model = section.contest.models[_chosen_method(section, "The method to test.")]
     with right:
         count = controls.pick("Shuffles", (100, 200, 1000), key="shuffles", help="The least p is 1 / (shuffles + 1).")
     test = jobs.on_request("Run the permutation test", section.permutations(model, count))
@@ -97,11 +126,10 @@ def permutations(section: ComparisonSection) -> None:
 
 
 def markers(section: ComparisonSection) -> None:
-    text.caption(
-        "Each class's best marker comes first, then each one's second best. The score is the class's distance from "
-        "the mean of the classes, in within-class SDs. A fold chooses the best 20 of each class."
+    text.caption(f"{MARKER_RULE} A fold chooses the best 20 of each class.")
+    panels.table(
+        section.markers(), "markers", percent=("Folds that chose it",), rows=200, depends=("validation",), height=280
     )
-    panels.table(section.markers(), "markers", percent=("Folds that chose it",), rows=200, height=280)
     panels.chart(section.marker_chart())
 
 

@@ -1,27 +1,37 @@
 """Every classifier on the same folds, and the genes that mark the classes."""
 
-from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..cache import cached_property
+from ..design.design import FOLDED
 from ..errors import InputError
-from ..evaluation.evaluate import Evaluation
+from ..evaluation.evaluate import Evaluation, evaluate_all
 from ..evaluation.markers import marker_table, prepared_training_samples
-from ..evaluation.significance import Leaderboard, PermutationTest, interval, leaderboard, permutation_test
+from ..evaluation.measures import class_measures
+from ..evaluation.significance import (
+    LEVEL,
+    Leaderboard,
+    PermutationTest,
+    interval,
+    leaderboard,
+    paired_test,
+    permutation_test,
+)
 from ..figures import results, samples
-from ..figures.base import Figure
+from ..figures.base import Figure, depends_on
 from ..methods.model import Model
 from ..methods.table import METHODS
-from ..types import Progress
-from ..wording import counted, listing
+from ..report.document import Blocks, Charts, Heading, Table, warning
+from ..wording import counted, listing, percent
+from .classifier import filter_switch
 from .headline import Figures, accuracy_figures, accuracy_sentence, batch_sentence, statistics_text
-from .section import Job, Section
-
-T = TypeVar("T")
+from .section import Job, Section, cached, job, progress
+from .settings import SHARED
 
 _MARKER_HEADINGS = {
     "gene": "Gene",
@@ -31,7 +41,14 @@ _MARKER_HEADINGS = {
     "score": "Score",
     "fold_share": "Folds that chose it",
 }
-_MARKERS_DRAWN = 40
+_MARKERS_DRAWN = _MARKERS_REPORTED = 40
+_PAPERS = ("kalman", "spectral-vq", "wavelet-ann")
+_PRESETS = ("Paper, no filter", "Paper with the filter", "Recommended")
+_SECONDS_A_VALUE = 7e-7  # roughly, for each fold of the papers under their presets
+MARKER_RULE = (
+    "Each class's best marker comes first, then each one's second best. The score is the class's distance from the "
+    "mean of the classes, in standard deviations within classes."
+)
 
 
 @dataclass
@@ -44,6 +61,8 @@ class Contest:
 
 
 class ComparisonSection(Section):
+    depends_on = ("folds",)
+
     def figures(self, result: Evaluation) -> Figures:
         """The headline's numbers for any evaluation of this study."""
         return accuracy_figures(result)
@@ -83,7 +102,11 @@ class ComparisonSection(Section):
 
     @cached_property
     def board(self) -> Leaderboard:
-        return self._kept("leaderboard", lambda: leaderboard(self.contest.evaluations))
+        return self._board()
+
+    @cached("methods")
+    def _board(self) -> Leaderboard:
+        return leaderboard(self.contest.evaluations)
 
     def headline(self) -> tuple[Figures, str]:
         """The best method's figures, and the verdict."""
@@ -107,8 +130,9 @@ class ComparisonSection(Section):
             for sentence in model.declaration.adjustments(settings.values(model.method), shape)
         ]
 
+    @cached("methods")
     def leaderboard_chart(self) -> Figure:
-        return self._kept("leaderboard chart", lambda: results.leaderboard_chart(self.board))
+        return results.leaderboard_chart(self.board)
 
     def leaderboard_table(self) -> pd.DataFrame:
         """`board.table`, with each method's corrected p-value against the best."""
@@ -117,19 +141,82 @@ class ComparisonSection(Section):
             return table[["Ignoring batches", "Accuracy", "Seconds"]]
         return table.rename(columns={"Balanced accuracy": "Within batches"} if "Ignoring batches" in table else {})
 
+    @cached("methods")
     def method_charts(self, title: str) -> tuple[Figure, ...]:
         """One method's confusion matrix and, unless class and batch coincide, its ROC curves."""
-        result, palette = self.contest.evaluations[title], self.analysis.palette
-        return self._kept(("charts", title), lambda: results.call_charts(result, palette))
+        return results.call_charts(self.contest.evaluations[title], self.analysis.palette)
+
+    def method_measures(self, title: str) -> pd.DataFrame:
+        self._require_figure()
+        return class_measures(self.contest.evaluations[title])
+
+    def p_values(self) -> pd.DataFrame:
+        """The paired test of each two methods."""
+        self._require_figure()
+        table = self.board.p_values
+        return table.mask(np.eye(len(table), dtype=bool)).rename_axis("Method")
+
+    def _require_figure(self) -> None:
+        if self.board.is_confounded:
+            raise InputError(self.board.verdict)
+
+    def presets(self) -> Job[pd.DataFrame]:
+        """The three classifier papers untuned: as published, without and with the Kalman filter, and as recommended.
+
+        Each has the p-value of a paired test against its method's first row.
+        """
+        self._require_figure()
+        study = self.analysis.study
+        return job(self._presets, seconds=_SECONDS_A_VALUE * study.X.size * len(study.folds))
+
+    @cached()
+    def _presets(self) -> pd.DataFrame:
+        analysis, models = self.analysis, {}
+        shared = {name: analysis.model("svm").settings[name] for name in SHARED}
+        for method in map(METHODS.__getitem__, _PAPERS):
+            switch, off, on = filter_switch(method)
+            variants = method.values("paper", {switch: off}), method.values("paper", {switch: on}), method.values()
+            with suppress(InputError):  # too few genes for this method, as the page says elsewhere
+                for preset, values in zip(_PRESETS, variants, strict=True):
+                    workable = method.workable(values | shared, analysis.study.shape)
+                    models[method.title, preset] = Model(method.name, **workable)
+        options: dict[str, Any] = {"cache": analysis.cache, "n_jobs": analysis.n_jobs, "progress": progress}
+        found = dict(zip(models, evaluate_all([*models.values()], analysis.study, **options), strict=True))
+        rows = [
+            (
+                own.balanced_accuracy,
+                *interval(own),
+                np.nan if own is (first := found[title, _PRESETS[0]]) else paired_test(own, first),
+            )
+            for (title, _), own in found.items()
+        ]
+        index = pd.MultiIndex.from_tuples(found, names=["Method", "Settings"])
+        return pd.DataFrame(rows, index, ["Balanced accuracy", "95% low", "95% high", "p against no filter"])
+
+    def preset_chart(self, table: pd.DataFrame) -> Figure:
+        return results.preset_chart(table, self.board.chance)
+
+    def preset_sentence(self, table: pd.DataFrame) -> str:
+        """The largest change that the filter makes to a paper's method."""
+        by_preset = table["Balanced accuracy"].unstack()
+        before, after = by_preset[_PRESETS[0]], by_preset[_PRESETS[1]]
+        title = (after - before).abs().idxmax()
+        if before[title] == after[title]:
+            return "At the papers' settings, the Kalman filter changes no method's accuracy on this data."
+        verdict = "is unlikely to" if table["p against no filter"][title, _PRESETS[1]] < LEVEL else "could"
+        return (
+            f"At the papers' settings, the Kalman filter matters most to {title}, which it takes from "
+            f"{percent(before[title])} to {percent(after[title])}. That {verdict} be luck."
+        )
 
     def error_table(self) -> pd.DataFrame:
         """How often each method calls each tested sample wrongly."""
         tested = self._tested(self.board.error_rates.index)
         return self.board.error_rates.set_axis(pd.Index(tested.names, name="Sample")).assign(Class=tested.labels)
 
+    @cached("methods")
     def error_chart(self) -> Figure:
-        rates = self.board.error_rates
-        return self._kept("error map", lambda: results.error_map(rates, self._tested(rates.index)))
+        return results.error_map(self.board.error_rates, self._tested(self.board.error_rates.index))
 
     def error_sentence(self) -> str:
         suspects = self._tested(self.board.always_wrong)
@@ -142,17 +229,19 @@ class ComparisonSection(Section):
         return self.analysis.samples().take(rows.to_numpy())
 
     def permutations(self, model: Model, count: int = 100) -> Job[PermutationTest]:
-        analysis, result = self.analysis, self.analysis.evaluate(model)
+        result = self.analysis.evaluate(model)
         if result.is_confounded:
             raise InputError("No batch holds two classes, so there are no labels to shuffle within batches.")
+        return job(
+            self._permutations, model, count, seconds=count * (result.train_seconds + result.test_seconds + 0.005)
+        )
 
-        def work(progress: Progress) -> PermutationTest:
-            return permutation_test(
-                model, analysis.study, permutations=count, n_jobs=analysis.n_jobs, progress=progress
-            )
-
-        seconds = (count + 1) * (result.train_seconds + result.test_seconds + 0.005)
-        return analysis.job(("permutations", model, count), work, seconds=seconds)
+    @cached()
+    def _permutations(self, model: Model, count: int) -> PermutationTest:
+        analysis = self.analysis
+        return permutation_test(
+            model, analysis.study, permutations=count, cache=analysis.cache, n_jobs=analysis.n_jobs, progress=progress
+        )
 
     def permutation_sentence(self, test: PermutationTest) -> str:
         count = len(test.null)
@@ -164,39 +253,32 @@ class ComparisonSection(Section):
         return results.null_distribution(test)
 
     @property
-    def _preparation(self) -> dict[str, Any]:
-        return {"scale": self.analysis.settings.scale, "correct_batches": self.analysis.settings.correct_batches}
+    def _preparation(self) -> Model:
+        """A model whose steps ahead of the classifier only prepare the values, as every method's do."""
+        return Model("1nn", markers=0, **{name: self.analysis.model("1nn").settings[name] for name in SHARED})
 
+    @cached()
     def markers(self) -> pd.DataFrame:
         """Every gene as a marker, best first. A test set that is held out has no say in it."""
-        analysis, data = self.analysis, self.analysis.data
+        data, options = self.analysis.data, {"cache": self.cache, "progress": progress}
+        table = marker_table(self.analysis.study, data.values.columns, data.titles, model=self._preparation, **options)
+        table.insert(1, "Symbol", table["gene"].map(data.symbols))
+        empty = [name for name in ("Symbol", "description") if (table[name] == "").all()]
+        return table.drop(columns=empty).rename(columns=_MARKER_HEADINGS)
 
-        def rank(progress: Progress) -> pd.DataFrame:
-            options = {"cache": analysis.cache, "progress": progress, **self._preparation}
-            table = marker_table(analysis.study, data.values.columns, data.titles, **options)
-            table.insert(1, "Symbol", table["gene"].map(data.symbols))
-            empty = [name for name in ("Symbol", "description") if (table[name] == "").all()]
-            return table.drop(columns=empty).rename(columns=_MARKER_HEADINGS)
-
-        return analysis.remember(("markers", *self._preparation.values()), rank)
-
+    @cached()
     def marker_chart(self) -> Figure:
         """The best markers, in the samples that chose them."""
         analysis, classes = self.analysis, len(self.analysis.study.classes)
-
-        def draw(_: Progress) -> Figure:
-            best = self.markers().head(max(_MARKERS_DRAWN // classes, 2) * classes).dropna(subset="Marks")
-            columns = analysis.data.genes.index.get_indexer(
-                best.sort_values(["Marks", "Direction"], kind="stable")["Gene"]
-            )
-            values = prepared_training_samples(analysis.study, cache=analysis.cache, **self._preparation)[columns]
-            trained = analysis.samples().take(np.asarray(values.index))
-            title = "The best markers" + " in the training samples" * (len(values) < len(analysis.study.y))
-            return samples.expression_heatmap(
-                title, values.to_numpy(), trained, analysis.gene_names(columns), cluster=False
-            )
-
-        return analysis.remember(("marker chart", *self._preparation.values()), draw)
+        best = self.markers().head(max(_MARKERS_DRAWN // classes, 2) * classes).dropna(subset="Marks")
+        columns = analysis.data.genes.index.get_indexer(best.sort_values(["Marks", "Direction"], kind="stable")["Gene"])
+        values = prepared_training_samples(analysis.study, self._preparation, cache=analysis.cache)[columns]
+        trained = analysis.samples().take(np.asarray(values.index))
+        title = "The best markers" + " in the training samples" * (len(values) < len(analysis.study.y))
+        chart = samples.expression_heatmap(
+            title, values.to_numpy(), trained, analysis.gene_names(columns), cluster=False
+        )
+        return depends_on(chart, "validation")
 
     def settings_table(self) -> pd.DataFrame:
         is_tuned = self.analysis.settings.is_tuned
@@ -210,5 +292,37 @@ class ComparisonSection(Section):
         ]
         return pd.DataFrame(rows, columns=["Method", "Preset", "Settings"])
 
-    def _kept(self, name: Hashable, make: Callable[[], T]) -> T:
-        return self.analysis.remember((name, *self.contest.models.values()), lambda _: make())
+    def chapter(self) -> Blocks:
+        yield self.headline()[1] + " The highest of several scores is a little optimistic." * (
+            not self.board.is_confounded
+        )
+        yield from map(warning, self.failure_notes())
+        if not self.board.is_confounded:
+            yield Charts([self.leaderboard_chart()])
+        table = self.leaderboard_table().drop(columns="Seconds")
+        yield Table("leaderboard", table, [name for name in table if name not in ("ROC area", "p against the best")])
+        yield self.error_sentence()
+        yield Heading("Settings")
+        yield Table("settings", self.settings_table())
+        yield from self.adjustments()
+
+    def marker_chapter(self) -> Blocks:
+        yield MARKER_RULE
+        yield Charts([self.marker_chart()])
+        yield Table("markers", self.markers(), ["Folds that chose it"], most_rows=_MARKERS_REPORTED)
+
+    def methods_text(self) -> str:
+        cohort = self.analysis.cohort
+        design = cohort.design
+        seed = f", with folds drawn from seed {design.seed}" * (design.scheme in FOLDED)
+        has_copies = not design.subject and len(np.unique(cohort.groups)) < len(cohort.rows)
+        cited = (f"{title} [{model.declaration.citation}]" for title, model in self.contest.models.items())
+        sentences = [
+            f"Classifiers were assessed by {cohort.description}{seed}.",
+            *["Near-duplicate samples were held out together."] * (has_copies and design.scheme in ("kfold", "loo")),
+            "Every step that learns from data, the choice of genes included, was fitted on training samples only.",
+            f"These classifiers were compared on the same held-out samples: {'; '.join(cited)}.",
+            "Their settings are tabulated in this report; ArrayLab's recommended ones depart from the cited papers.",
+            self.statistics_text(),
+        ]
+        return " ".join(sentences)

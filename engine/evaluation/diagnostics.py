@@ -8,13 +8,14 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ..cache import Cache
+from ..design.folds import Fold, calibration_folds
 from ..errors import InputError
 from ..steps.calibration import calibrate
 from ..types import Array, Progress, no_progress, part_of
 from .evaluate import Evaluation, evaluate_all
 from .measures import call_weights, class_measures
 from .significance import share_interval
-from .study import Fold, KFolds, Study, most_folds
+from .study import Study
 
 _AREAS = np.linspace(0, 1, 1001)
 _BINS = 5
@@ -37,11 +38,8 @@ def held_out_probabilities(
 
 
 def inner_folds(study: Study, rows: Array) -> list[Fold]:
-    """Up to five folds of some of a study's rows, without those whose training samples are all of one class."""
-    labels, groups = study.y[rows], study.group_codes[rows]
-    count = min(5, most_folds(labels, groups))
-    folds = KFolds(count).split(rows, labels, groups) if count > 1 else []
-    return [(rows[train], rows[test]) for train, test in folds if len(np.unique(labels[train])) > 1]
+    """The folds within some of a study's rows on which probabilities are calibrated."""
+    return [(rows[train], rows[test]) for train, test in calibration_folds(study.y[rows], study.group_codes[rows])]
 
 
 def at_threshold(result: Evaluation, probabilities: Array, positive: int, threshold: float) -> Evaluation:

@@ -1,6 +1,6 @@
-"""Held-out predictions of classifiers on shared folds."""
+"""Held-out predictions of classifiers on shared folds, reusing every step ahead of the one whose settings changed."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from time import thread_time
@@ -214,11 +214,11 @@ class Evaluation:
     def balanced_accuracy(self) -> float:
         """The mean, over the classes tested, of the share of a class's samples that were called correctly.
 
-        With batches it is measured within them. Where class and batch coincide, nothing better than chance is shown.
+        With batches it is measured within them. Where class and batch coincide there is none, so it is NaN.
         """
         if self.batches is None:
             return self.plain_accuracy
-        return self.chance if self.is_confounded else min(round(float(self.weights @ self.correct), 12), 1.0)
+        return np.nan if self.is_confounded else min(round(float(self.weights @ self.correct), 12), 1.0)
 
     @property
     def plain_accuracy(self) -> float:
@@ -294,20 +294,20 @@ def evaluate_all(
     return [results[steps[-1].key] for steps in plans]
 
 
-def run_in_parallel(function: Callable[[Any], Any], tasks: Sequence[Any], n_jobs: int, progress: Progress) -> list[Any]:
-    """`function` of each task, in order, through joblib's current backend."""
-    results = []
-    for result in Parallel(n_jobs, return_as="generator")(delayed(function)(task) for task in tasks):
-        results.append(result)
-        progress(len(results) / len(tasks))
-    return results
+def in_parallel(function: Callable[[Any], Any], tasks: Iterable[Any], n_jobs: int) -> Iterator[Any]:
+    """`function` of each task, in order and as soon as it is ready, through joblib's current backend."""
+    if n_jobs == 1:
+        return map(function, tasks)
+    return Parallel(n_jobs, return_as="generator")(delayed(function)(task) for task in tasks)
 
 
-def _run_folds(plans: list[Plan], study: Study, cache: Cache, n_jobs: int, progress: Progress) -> Iterable[Any]:
-    folds = range(len(study.folds))
-    if n_jobs != 1:
-        return run_in_parallel(partial(_run_fold, plans, study), folds, n_jobs, progress)
-    return (_run_fold(plans, study, fold, cache, progress) for fold in folds)
+def _run_folds(plans: list[Plan], study: Study, cache: Cache, n_jobs: int, progress: Progress) -> Iterator[Any]:
+    here = {"cache": cache, "progress": progress} if n_jobs == 1 else {}  # neither can be sent to a worker
+    for done, outcomes in enumerate(
+        in_parallel(partial(_run_fold, plans, study, **here), range(len(study.folds)), n_jobs), 1
+    ):
+        progress(done / len(study.folds))
+        yield outcomes
 
 
 def _run_fold(

@@ -19,8 +19,7 @@ def marker_table(
     genes: pd.Index,
     descriptions: pd.Series,
     *,
-    scale: str = "auto",
-    correct_batches: bool = False,
+    model: Model | None = None,
     per_class: int = 20,
     cache: Cache | None = None,
     progress: Progress = no_progress,
@@ -31,9 +30,10 @@ def marker_table(
     up), `direction`, `score` (that class's distance from the mean of the classes, in damped within-class SDs) and
     `fold_share` (the share of training folds that put it among a class's best `per_class`). Scores come from the
     samples that some fold trains on. Genes too often missing, or with too few reads, come last.
+    The steps of `model` ahead of its classifier prepare the values.
     """
     check_count("per_class", per_class)
-    model, chosen = _preparing(scale, correct_batches), np.zeros(len(genes))
+    model, chosen = model or Model("1nn", markers=0), np.zeros(len(genes))
     for fold in range(len(study.folds)):
         progress(fold / (len(study.folds) + 1))
         if np.ptp(study.codes[study.folds[fold][0]]):
@@ -44,18 +44,11 @@ def marker_table(
     return table.sort_values(["place", "score"], ascending=[True, False], ignore_index=True).drop(columns="place")
 
 
-def prepared_training_samples(
-    study: Study, *, scale: str = "auto", correct_batches: bool = False, cache: Cache | None = None
-) -> pd.DataFrame:
+def prepared_training_samples(study: Study, model: Model, *, cache: Cache | None = None) -> pd.DataFrame:
     """The values that the markers are scored on, under their rows and columns in the study."""
     whole = _all_training(study)
-    fitted = fit_fold(_preparing(scale, correct_batches), whole, before="classifier", cache=cache)
+    fitted = fit_fold(model, whole, before="classifier", cache=cache)
     return pd.DataFrame(fitted.train, whole.folds[0][0], fitted.genes, copy=False)
-
-
-def _preparing(scale: str, correct_batches: bool) -> Model:
-    """A model whose steps ahead of the classifier only prepare the values."""
-    return Model("1nn", scale=scale, correct_batches=correct_batches, markers=0)
 
 
 def _all_training(study: Study) -> Study:

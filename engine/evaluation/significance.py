@@ -10,19 +10,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..cache import Cache
 from ..errors import InputError
 from ..estimator import check_count
 from ..types import Array, Progress, no_progress
 from ..wording import listing
-from .evaluate import Evaluation, evaluate_all, run_in_parallel
+from .evaluate import Evaluation, evaluate_all, in_parallel, plan
 from .measures import roc_area, sample_means
 from .study import Study
 
+LEVEL = 0.05
 _Z = float(special.ndtri(0.975))
 _TIE = 1e-12
 _FEW_DISAGREEMENTS = 12  # on so few, the t distribution could promise more than the exact test allows
-
-LEVEL = 0.05
 
 
 def interval(evaluation: Evaluation) -> tuple[float, float]:
@@ -33,7 +33,7 @@ def interval(evaluation: Evaluation) -> tuple[float, float]:
     Folds train on each other's test samples, which correlates their errors, so they get Wilson's on half the count.
     """
     if evaluation.is_confounded:
-        return 0.0, 1.0
+        return np.nan, np.nan
     cells = evaluation.groups * len(evaluation.classes) + evaluation.truth
     n = 1 / np.square(np.bincount(cells, evaluation.weights)).sum()
     return share_interval(evaluation.balanced_accuracy, n, folded=bool(evaluation.folds.any()))
@@ -58,6 +58,8 @@ def paired_test(a: Evaluation, b: Evaluation) -> float:
     """
     if not all(np.array_equal(getattr(a, name), getattr(b, name)) for name in ("samples", "folds", "truth")):
         raise InputError("A paired test needs two evaluations on the same samples and folds.")
+    if a.is_confounded:
+        return np.nan
     gains = a.weights * (a.correct.astype(float) - b.correct)
     if abs(gains.sum()) < _TIE:
         return 1.0
@@ -131,22 +133,36 @@ def permutation_test(
     *,
     permutations: int = 200,
     seed: int = 0,
+    cache: Cache | None = None,
     n_jobs: int = 1,
     progress: Progress = no_progress,
 ) -> PermutationTest:
     """Test against chance, by redrawing the folds and refitting every step under shuffled labels.
 
-    With `n_jobs`, joblib spreads the permutations over its workers, and the numbers stay the same.
+    A cache keeps each shuffle's result, so a test that was stopped, or a longer one, carries on from there. With
+    `n_jobs`, joblib spreads the shuffles over its workers, and the numbers stay the same.
     """
     check_count("permutations", permutations)
-    labellings = [study.y, *shuffled_labels(study, permutations, seed)]
-    observed, *others = run_in_parallel(partial(_balanced_accuracy, model, study), labellings, n_jobs, progress)
-    null = np.array(others)
+    cache = cache or Cache()
+    (true,) = evaluate_all([model], study, cache=cache)
+    if true.is_confounded:
+        raise InputError("No batch holds two classes, so there are no labels to shuffle within batches.")
+    key = "shuffles", cache.limit and study.digest, repr(study.splitter), plan(model)[-1].key, seed
+    done = [*(cache.get(key) or ())]
+    todo = shuffled_labels(study, permutations, seed)[len(done) :]
+    try:
+        for accuracy in in_parallel(partial(_balanced_accuracy, model, study), todo, n_jobs):
+            done.append(accuracy)
+            progress(len(done) / permutations)
+    finally:
+        cache.put(key, tuple(done))
+    null, observed = np.array(done[:permutations]), true.balanced_accuracy
     return PermutationTest(observed, null, float((1 + (null > observed - _TIE).sum()) / (1 + permutations)))
 
 
 def _balanced_accuracy(model: Any, study: Study, labels: Array) -> float:
-    return evaluate_all([model], study.with_labels(labels))[0].balanced_accuracy
+    (result,) = evaluate_all([model], study.with_labels(labels))
+    return result.chance if result.is_confounded else result.balanced_accuracy  # a shuffle can leave a test set so
 
 
 def shuffled_labels(study: Study, count: int, seed: int = 0) -> list[Array]:
@@ -235,7 +251,7 @@ def _named(methods: list[str]) -> str:
 
 def leaderboard(evaluations: Mapping[str, Evaluation]) -> Leaderboard:
     """Rank named evaluations of one study by balanced accuracy. Ties keep their order."""
-    ranked = dict(sorted(evaluations.items(), key=lambda item: -item[1].balanced_accuracy))
+    ranked = dict(sorted(evaluations.items(), key=lambda item: -np.nan_to_num(item[1].balanced_accuracy)))
     table = pd.DataFrame(
         [
             (e.balanced_accuracy, *interval(e), e.accuracy, roc_area(e), e.train_seconds + e.test_seconds)

@@ -36,6 +36,8 @@ class Sweep:
     @property
     def best(self) -> int:
         """The row with the highest balanced accuracy, which is an optimistic figure."""
+        if self.evaluations[0].is_confounded:
+            raise InputError("Class and batch cannot be told apart, so no setting can be called the best.")
         return int(self.table["balanced_accuracy"].argmax())
 
     @cached_property
@@ -56,7 +58,7 @@ class Sweep:
         picks = (draws * (shares / np.maximum(draws @ members, 1))[:, strata] @ correct.T).argmax(axis=1)
         left_out = draws == 0
         tested, right = (left_out @ members).sum(axis=0), (left_out * correct[picks] @ members).sum(axis=0)
-        if not shares[tested > 0].any():  # a single group was tested, or class and batch coincide
+        if not shares[tested > 0].any():  # a single group was tested, or class and batch coincide and it is NaN
             return float(self.table["balanced_accuracy"].mean())
         expected = np.average(right[tested > 0] / tested[tested > 0], weights=shares[tested > 0])
         return min(float(expected), self.evaluations[self.best].balanced_accuracy)

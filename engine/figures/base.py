@@ -10,9 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_])[\W_]*|[\W_]+")
-_TELLING = 4  # characters that must show where a name parts from the others
-
 Trace = dict[str, Any]
 Figure = dict[str, Any]
 """A figure in Plotly's JSON schema, which `plotly.graph_objects.Figure` also takes."""
@@ -30,6 +27,8 @@ DIVERGING = [[0, BLUE], [0.5, "#E8E8E8"], [1, RED]]
 HEIGHT = 330
 """What fits under a page's headline at 1280 × 720."""
 _FEW_NAMES = 3
+_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W_])[\W_]*|[\W_]+")
+_TELLING = 4  # characters that must show where a name parts from the others
 
 
 def shortened(name: str, most: int) -> str:
@@ -158,6 +157,11 @@ def figure(
         "modebar": {"orientation": "v"},  # in the right margin, where it covers no title
     }
     return {"data": [_packed(trace) for trace in traces], "layout": defaults | layout}
+
+
+def depends_on(chart: Figure, *choices: str) -> Figure:
+    """A chart whose saved image is named after these choices alone, so that no other change has it drawn again."""
+    return chart | {"layout": chart["layout"] | {"meta": list(choices)}}
 
 
 def _with_short_names(traces: Sequence[Trace]) -> list[Trace]:

@@ -1,6 +1,6 @@
 """Charts of how well classifiers did."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ..evaluation.evaluate import Evaluation
 from ..evaluation.measures import Ranking, class_measures, curves
 from ..evaluation.significance import Leaderboard, PermutationTest
 from ..methods.table import BASELINES
+from ..types import Array
 from .base import (
     BLUE,
     GREY,
@@ -17,6 +18,7 @@ from .base import (
     RED,
     Figure,
     Palette,
+    Trace,
     axis,
     colour_bar,
     figure,
@@ -50,25 +52,39 @@ def confusion(result: Evaluation) -> Figure:
     return figure("Held-out calls", [cells, numbers], x, y)
 
 
+def _with_intervals(rows: pd.DataFrame, places: Array, colour: str, name: str) -> Trace:
+    """A point for the balanced accuracy of each row, on a bar for its interval."""
+    shown = 100 * rows[["Balanced accuracy", "95% low", "95% high"]].to_numpy()
+    score, low, high = shown.T
+    bars = {"array": high - score, "arrayminus": score - low, "thickness": 2, "width": 0, "color": colour}
+    hover = [f"{s:.1f}% ({a:.0f}–{b:.0f}%)" for s, a, b in shown]
+    look: dict[str, Any] = {"mode": "markers", "marker": {"size": 11, "color": colour}, "cliponaxis": False}
+    return line(score, places, colour, name, text=hover, hovertemplate="%{text}", error_x=bars, **look)
+
+
+def _accuracy_chart(title: str, points: list[Trace], names: Sequence[str], least: float, chance: float) -> Figure:
+    guessing = line([100 * chance] * 2, [-0.5, len(names) - 0.5], RED, "Chance", dash="dash", width=1.5)
+    x = axis("Balanced accuracy (%)", range=[max(100 * min(chance, least) - 4, 0), 101], showgrid=True)
+    return figure(title, [*points, guessing], x, named_axis("", names, range=[len(names) - 0.5, -0.5]))
+
+
 def leaderboard_chart(board: Leaderboard) -> Figure:
-    table = board.table[["Balanced accuracy", "95% low", "95% high"]].to_numpy() * 100
-    is_baseline = board.table.index.isin([method.title for method in BASELINES])
-    traces = [line([100 * board.chance] * 2, [-0.5, len(table) - 0.5], RED, "Chance", dash="dash", width=1.5)]
-    for name, colour, rows in (("Method", BLUE, ~is_baseline), ("Baseline", GREY, is_baseline)):
-        score, low, high = table[rows].T
-        bars = {"array": high - score, "arrayminus": score - low, "thickness": 2, "width": 0, "color": colour}
-        hover = [f"{s:.1f}% ({a:.0f}–{b:.0f}%)" for s, a, b in table[rows]]
-        look: dict[str, Any] = {
-            "mode": "markers",
-            "marker": {"size": 11, "color": colour},
-            "error_x": bars,
-            "cliponaxis": False,
-        }
-        traces.append(line(score, np.flatnonzero(rows), colour, name, text=hover, hovertemplate="%{text}", **look))
-    measure = "Balanced accuracy within batches (%)" if "Ignoring batches" in board.table else "Balanced accuracy (%)"
-    x = axis(measure, range=[max(min(100 * board.chance, table.min()) - 4, 0), 101], showgrid=True)
-    y = named_axis("", board.table.index, range=[len(table) - 0.5, -0.5])
-    return figure("Held-out accuracy, with 95% intervals", traces, x, y)
+    table = board.table
+    is_baseline = table.index.isin([method.title for method in BASELINES])
+    kinds = ("Method", BLUE, ~is_baseline), ("Baseline", GREY, is_baseline)
+    points = [_with_intervals(table[rows], np.flatnonzero(rows), colour, name) for name, colour, rows in kinds]
+    title = f"{'Accuracy within batches' if 'Ignoring batches' in table else 'Held-out accuracy'}, with 95% intervals"
+    return _accuracy_chart(title, points, list(table.index), table["95% low"].min(), board.chance)
+
+
+def preset_chart(table: pd.DataFrame, chance: float) -> Figure:
+    """Each method under three presets. `table` is indexed by both."""
+    methods, presets = table.index.unique("Method"), table.index.unique("Settings")
+    points = []
+    for shift, preset, colour in zip((-0.22, 0, 0.22), presets, (GREY, ORANGE, BLUE), strict=False):
+        rows = table.loc[table.index.get_level_values("Settings") == preset]
+        points.append(_with_intervals(rows, methods.get_indexer(rows.index.droplevel(1)) + shift, colour, preset))
+    return _accuracy_chart("The papers, with 95% intervals", points, list(methods), table["95% low"].min(), chance)
 
 
 def class_curves(title: str, table: pd.DataFrame, palette: Palette, x: str, y: str) -> Figure:
@@ -77,7 +93,7 @@ def class_curves(title: str, table: pd.DataFrame, palette: Palette, x: str, y: s
     return figure(title, traces, x, axis(y, rangemode="tozero"))
 
 
-def roc_chart(result: Evaluation, palette: Palette, title: str = "ROC") -> Figure:
+def roc_chart(result: Evaluation, palette: Palette, title: str = "") -> Figure:
     """Each class against the rest, with its area, over the diagonal that guessing gives."""
     table, areas = curves(result, Ranking.roc_curve), class_measures(result)["ROC area"].dropna()
     traces = [quiet(line([0, 1], [0, 1], GREY, dash="dash", width=1))]
@@ -86,9 +102,9 @@ def roc_chart(result: Evaluation, palette: Palette, title: str = "ROC") -> Figur
         traces.append(
             line(table.index, table[label], palette.colour(label), f"{name} ({areas[label]:.2f})", hovertemplate=hover)
         )
-    area = f", area {areas.mean():.2f}{' on average' * (len(areas) > 2)}" if len(areas) else ""
+    area = f", {'mean ' * (len(areas) > 2)}area {areas.mean():.2f}" if len(areas) else ""
     x, y = axis("1 − specificity", range=[-0.01, 1.01]), axis("Sensitivity", range=[-0.01, 1.02])
-    return figure(f"{title}: each class against the rest{area}", traces, x, y)
+    return figure(f"{title}: ROC{area}" if title else f"ROC of each class against the rest{area}", traces, x, y)
 
 
 def call_charts(result: Evaluation, palette: Palette) -> tuple[Figure, ...]:

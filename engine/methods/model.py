@@ -1,6 +1,5 @@
 """The scikit-learn classifier that any method makes."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -8,11 +7,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 
 from ..declaration import PRESETS
 from ..design.duplicates import inseparable
+from ..design.folds import calibration_folds
 from ..errors import InputError
 from ..estimator import Classifier, Estimator
 from ..steps import contract
@@ -20,8 +19,6 @@ from ..steps.calibration import Calibration, calibrate
 from ..types import Array
 from .common import ClassifierMethod, Steps
 from .table import METHODS
-
-_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -37,20 +34,13 @@ class Training:
         """From the scores of held-out samples. A subject's samples, and near-duplicates, are held out together."""
         groups = inseparable(self.X, self.roles.get("subject"))
         scores = np.full((len(self.X), self.codes.max() + 1), -np.inf)
-        for train, test in self._folds(groups):
-            with suppress(InputError):  # a fold may be left with one class, or too few samples for the settings
+        for train, test in calibration_folds(self.codes, groups):
+            with suppress(InputError):  # a fold may be left with too few samples for the settings
                 scores[np.ix_(test, np.unique(self.codes[train]))] = self._scores(train, test)
         tested = np.isfinite(scores).any(axis=1)
         if not tested.any():
             raise InputError("There are too few independent samples to hold any out, so no probabilities can be given.")
         return calibrate(scores[tested], self.codes[tested], groups[tested])
-
-    def _folds(self, groups: Array) -> list[tuple[Array, Array]]:
-        count = min(_FOLDS, np.bincount(self.codes).max(), len(np.unique(groups)))
-        if count < 2:
-            return []
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of classes smaller than the fold count
-            return list(StratifiedGroupKFold(count, shuffle=True, random_state=0).split(self.X, self.codes, groups))
 
     def _scores(self, train: Array, test: Array) -> Array:
         fitted = contract.fit_steps(
@@ -196,7 +186,7 @@ class Model(Classifier):
         for name, values in given.items():
             if name not in ("subject", "batch") and name not in self.uses_roles:
                 raise InputError(f"This model has no use for {name!r}. Samples can have a subject and a batch.")
-            if values.shape[:1] != (samples,):
+            if name != "gene" and values.shape[:1] != (samples,):
                 raise InputError(f"{name} needs one value for each of the {samples} samples.")
         return given
 

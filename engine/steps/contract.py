@@ -24,7 +24,10 @@ from ..estimator import Estimator, SharedWork, class_scores
 from ..types import Array
 
 Roles = Mapping[str, Array]
-"""Each sample's value in a role such as "batch", by the role's name."""
+"""Each sample's value in a role such as "batch", by the role's name.
+
+The role "gene" is the exception: it has a number for each column, which the probes of one gene share.
+"""
 
 
 def roles_for(step: Any, roles: Roles) -> dict[str, Array]:
@@ -33,7 +36,7 @@ def roles_for(step: Any, roles: Roles) -> dict[str, Array]:
 
 
 def roles_of_rows(roles: Roles, rows: Array) -> dict[str, Array]:
-    return {name: np.asarray(values)[rows] for name, values in roles.items()}
+    return {name: values if name == "gene" else np.asarray(values)[rows] for name, values in roles.items()}
 
 
 def fit_transformer(

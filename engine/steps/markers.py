@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin
 
-from ..estimator import Transformer, check_count, class_means
+from ..estimator import SharedWork, Transformer, check_count, class_means
 from ..types import Array
 
 _KNEE = 2.0
@@ -55,15 +55,17 @@ class MarkerSelector(Transformer):
 
     _dtype = [np.float64, np.float32]  # noqa: RUF012
     _supervised = True
+    shares_work = True
 
     def __init__(self, count: int = 200, *, shared: bool = False, grouped: bool = False) -> None:
         self.count = count
         self.shared = shared
         self.grouped = grouped
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
         check_count("markers", self.count)
-        scores = marker_scores(*self._check_labelled(X, y))
+        values, codes = self._check_labelled(X, y)
+        scores = (work or SharedWork()).reuse("scores", lambda: marker_scores(values, codes))
         genes = ranked_markers(scores, self.count)
         genes = np.sort(genes[: self.count] if self.shared else genes)
         if self.grouped:

@@ -1,173 +1,196 @@
-"""The linear support vector machine."""
+"""The linear support vector machine, and marker panels by its recursive feature elimination.
 
-from collections.abc import Iterator
+One solver serves any shape of data. It minimises ½dᵀKd − yᵀd over signed dual weights d, each between zero and its
+sample's cost. Splitting steps (Douglas-Rachford), taken for all the classes at once, find roughly which samples lie on
+the margin. An active-set method then solves for those exactly.
+"""
+
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import cho_factor, cho_solve
-from scipy.optimize import brentq
-from sklearn import config_context
+from scipy.linalg.lapack import dposv, dpotrf, dpotri
 
 from ..errors import InputError
-from ..estimator import Classifier, Transformer, balancing_weights, check_count, check_positive
+from ..estimator import Classifier, SharedWork, Transformer, balancing_weights, check_count, check_positive
 from ..types import Array
-
-_TOLERANCE = 1e-4  # in margins; libsvm stops at 1e-3
-_MOST_ROUNDS = _MOST_STEPS = 50
 
 HARD_MARGIN = 100.0
 """A cost high enough that, in practice, classes which can be separated are."""
-_FAR = 2.0**30
+
+_TOLERANCE = 1e-5  # in margins; libsvm stops at 1e-3
+_INTERCEPT = 1e5  # the square of a constant gene that stands for the intercept, so large that its weight is free
+_RIDGE = 1e-7  # keeps a step finite where more samples lie on the margin than there are genes
+_ROUNDS = tuple(12 * 2**round for round in range(10))  # splitting steps before each try at the exact solution
+_BOLD_STEPS = 8
 
 
-def solve_tall_svm(X: Array, positive: Array, costs: Array) -> tuple[Array, float]:
-    """The w and b that minimise ½‖w‖² + Σ cost · max(0, 1 ∓ (x·w + b)), by the method of multipliers.
+class _Kernel:
+    """K: the inner products of centred samples, over their mean squared length. Of many samples it is never formed."""
 
-    Each round rounds off the corner of the hinge, less than the last did, and minimises that by Newton's method.
-    """
-    signed = np.column_stack([X, np.ones(len(X))])
-    signed[~positive] *= -1
-    weights, duals, stiffness = np.zeros(signed.shape[1]), np.zeros(len(X)), float(costs.mean())
-    for _ in range(_MOST_ROUNDS):
-        previous = duals
-        weights, duals = _minimise_rounded(signed, weights, duals, costs, stiffness)
-        if np.abs(duals - previous).max() <= _TOLERANCE * stiffness:
+    def __init__(self, centred: Array) -> None:
+        self.centred = centred
+        self._is_tall = len(centred) > max(2 * centred.shape[1], 150)
+        if self._is_tall:
+            self.unit = max(np.vdot(centred, centred) / len(centred), 1e-100)
+            self._rows = np.column_stack([centred / np.sqrt(self.unit), np.full(len(centred), np.sqrt(_INTERCEPT))])
+        else:
+            self._gram = centred @ centred.T
+            self.unit = max(self._gram.trace() / len(centred), 1e-100)
+            self._gram /= self.unit
+            self._gram += _INTERCEPT
+
+    def scores(self, duals: Array) -> Array:
+        return duals @ self._rows @ self._rows.T if self._is_tall else duals @ self._gram
+
+    def among(self, samples: Array) -> Array:
+        if not self._is_tall:
+            return self._gram.take(samples, 0).take(samples, 1)
+        rows = self._rows.take(samples, 0)
+        return rows @ rows.T
+
+    def damping(self, ridge: float) -> Callable[[Array], Array]:
+        """What multiplies rows by (I + K / ridge)⁻¹."""
+        gram = self._rows.T @ self._rows if self._is_tall else self._gram.copy()
+        inverse = dpotri(dpotrf(_with_ridge(gram, ridge), 1, 1, 1)[0], 1, 1)[0]
+        inverse += inverse.T  # LAPACK fills one triangle
+        np.fill_diagonal(inverse, inverse.diagonal() / 2)
+        if self._is_tall:
+            return lambda duals: duals - duals @ self._rows @ inverse @ self._rows.T
+        inverse *= ridge
+        return lambda duals: duals @ inverse
+
+
+def _with_ridge(gram: Array, ridge: float) -> Array:
+    """The same matrix with its diagonal raised, in the order that LAPACK takes without a copy."""
+    gram.ravel()[:: len(gram) + 1] += ridge
+    return gram.T
+
+
+def _clip(values: Array, low: Array, high: Array) -> Array:
+    return np.minimum(np.maximum(values, low), high)  # at our sizes, `np.clip` takes three times as long
+
+
+def _solve(kernel: _Kernel, signs: Array, costs: Array, start: Array | None = None) -> Array:
+    """The dual weights for each row of `signs`. A `start` near them spares the splitting steps."""
+    lows = np.minimum(signs * costs, 0)
+    highs, unsolved = lows + costs, list(range(len(signs)))
+    duals = np.zeros(signs.shape) if start is None else start.copy()
+
+    def finish(steps: int) -> list[int]:
+        return [row for row in unsolved if not _finish(kernel, signs[row], lows[row], highs[row], duals[row], steps)]
+
+    if start is not None and not (unsolved := finish(60)):
+        return duals
+    ridge = np.sqrt(max(len(costs) / 200, 1)) / np.cbrt(costs.mean())  # any value converges; this one does so soonest
+    damp = kernel.damping(ridge)
+    pull, unclipped, rough = damp(signs) / ridge, np.zeros(signs.shape), np.zeros(signs.shape)
+    for steps in _ROUNDS:
+        for _ in range(steps):
+            unclipped += 1.8 * (damp(rough + rough - unclipped) + pull - rough)
+            rough = _clip(unclipped, lows, highs)
+        duals[unsolved] = rough[unsolved]
+        if not (unsolved := finish(2 * steps)):
             break
-        stiffness *= 5
-    return weights[:-1], float(weights[-1])
+    return duals
 
 
-def _minimise_rounded(
-    signed: Array, weights: Array, duals: Array, costs: Array, stiffness: float
-) -> tuple[Array, Array]:
-    """The best weights, intercept last, when a sample pulls with clip(dual + stiffness · shortfall), and the pulls."""
-    penalised = np.append(np.ones(len(weights) - 1), 0)
-    pulls = duals + stiffness * (1 - signed @ weights)
-    close_enough = 0.1 * costs.mean() / stiffness  # a tenth of the width of the corner
-    for _ in range(_MOST_STEPS):
-        gradient = penalised * weights - pulls.clip(0, costs) @ signed
-        on_corner = signed[(pulls > 0) & (pulls < costs)]
-        step = -_solve_newton(on_corner, gradient, np.maximum(penalised, 1e-6 * stiffness), stiffness)
-        shifts = signed @ step
-        along = (penalised * weights) @ step, penalised @ step**2, pulls, shifts, costs, stiffness
-        if _slope(0, *along) >= 0:
-            break
-        length = 1.0 if _slope(1, *along) <= 0 else brentq(_slope, 0, 1, args=along, rtol=1e-3)
-        weights, pulls = weights + length * step, pulls - length * stiffness * shifts
-        if np.abs(shifts).max() <= close_enough:
-            break
-    return weights, pulls.clip(0, costs)
+def _finish(kernel: _Kernel, signs: Array, low: Array, high: Array, duals: Array, steps: int) -> bool:
+    """Move `duals` to the exact solution, in place, and tell whether that took no more than `steps`.
 
-
-def _solve_newton(on_corner: Array, gradient: Array, diagonal: Array, stiffness: float) -> Array:
-    """(D + stiffness · AᵀA)⁻¹ gradient for the samples A on the corner, by the smaller of AᵀA and AAᵀ."""
-    scales = 1 / np.sqrt(diagonal)
-    rows, gradient = on_corner * (scales * np.sqrt(stiffness)), gradient * scales
-    if len(rows) < len(gradient):
-        return scales * (gradient - _solve_with_identity(rows @ rows.T, rows @ gradient) @ rows)
-    return scales * _solve_with_identity(rows.T @ rows, gradient)
-
-
-def _solve_with_identity(gram: Array, target: Array) -> Array:
-    """(I + gram)⁻¹ target."""
-    gram[np.diag_indices_from(gram)] += 1
-    return cho_solve(cho_factor(gram.T, overwrite_a=True, check_finite=False), target, check_finite=False)
-
-
-def _slope(
-    length: float, start: float, curvature: float, pulls: Array, shifts: Array, costs: Array, stiffness: float
-) -> float:
-    """The derivative of the rounded loss at `length` along a step that moves the margins by `shifts`."""
-    return start + length * curvature - (pulls - length * stiffness * shifts).clip(0, costs) @ shifts
-
-
-def solve_svms(X: Array, codes: Array, cost: float, *, centred: bool = False) -> tuple[Array, Array]:
-    """Each class against the rest: weights (classes, genes) and intercepts (classes,).
-
-    Every class weighs the same in the loss. The cost is relative to the mean squared distance of a sample from the
-    mean of the class means, or from zero if X is `centred` already, so the result does not depend on the units.
+    Each step fits the samples whose weights are free of their bounds. A weight that would pass its bound is held there.
+    The first steps hold all such at once, which is quick but can cycle; later ones stop at the first, which cannot.
     """
-    check_positive("cost", cost)
-    shares, classes = balancing_weights(codes), int(codes.max()) + 1
-    members = codes == np.arange(classes == 2, classes)[:, None]
-    solve = _solve_by_genes if _is_tall(*X.shape) else _solve_by_samples
-    weights, intercepts = solve(X, members, cost * len(X) * shares, np.zeros(len(X)) if centred else shares)
-    if classes == 2:
-        return np.vstack([-weights, weights]), np.append(-intercepts, intercepts)
-    return weights, intercepts
-
-
-def _is_tall(samples: int, genes: int) -> bool:
-    """Whether libsvm, whose time grows with the square of the samples or more, is the slower solver."""
-    return samples > max(400, genes * (2 + genes / 300))
-
-
-def _solve_by_genes(X: Array, members: Array, costs: Array, centring: Array) -> tuple[Array, Array]:
-    centre = centring @ X
-    X = np.where(np.ptp(X, axis=0) > 0, X - centre, 0)  # or rounding would be all that a constant gene holds
-    length = max(float(np.linalg.norm(X)) / np.sqrt(len(X)), 1e-50)
-    X /= length
-    weights, intercepts = map(np.array, zip(*(solve_tall_svm(X, own, costs) for own in members), strict=True))
-    return weights / length, intercepts - weights @ centre / length
-
-
-def _solve_by_samples(X: Array, members: Array, costs: Array, centring: Array) -> tuple[Array, Array]:
-    """By libsvm, on the Gram matrix."""
-    gram = X @ X.T
-    with_centre = gram @ centring  # centring the Gram matrix spares a copy of the values
-    gram -= with_centre + with_centre[:, None] - with_centre @ centring
-    unit = max(gram.trace() / len(gram), 1e-100)
-    gram /= unit
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        solutions = list(_libsvm_solutions(gram, members, costs, wide=X.shape[1] >= len(X)))
-    duals, intercepts = np.zeros(members.shape), np.zeros(len(members))
-    for place, (support, dual, intercept) in enumerate(solutions):
-        duals[place, support], intercepts[place] = dual / unit, intercept
-    return duals @ X, intercepts - duals @ with_centre
-
-
-def _libsvm_solutions(gram: Array, members: Array, costs: Array, *, wide: bool) -> Iterator[tuple[Array, Array, float]]:
-    """Each class's support vectors, their dual weights and the intercept, as SVC finds them.
-
-    SVC's checks of the labels take ten times as long as a fit of our size. Regression on ±far with a tube of far − 1
-    has the hinge loss, so SVR takes the same steps without those checks. The two part ways only in the long searches
-    that few genes bring, which are left to SVC.
-    """
-    from sklearn.svm import SVC, SVR  # slow to import, and only this needs it
-
-    regression: SVR | None = SVR(kernel=_as_given, epsilon=_FAR - 1)
-    for own in members:
-        if regression is not None:
-            regression.fit(gram, np.where(own, _FAR, -_FAR), costs)
-            if wide or regression.n_iter_ < len(gram):
-                yield regression.support_, regression.dual_coef_[0], regression.intercept_[0]
+    free = ((duals > low) & (duals < high)).nonzero()[0]
+    if len(free) > kernel.centred.shape[1] + steps // 2:
+        return False
+    shortfall = signs - kernel.scores(duals)
+    for done in range(steps):
+        if len(free):
+            step = dposv(_with_ridge(kernel.among(free), _RIDGE), shortfall[free], 1, 1, 1)[1]
+            before = duals[free]
+            wanted = before + step
+            after = _clip(wanted, low[free], high[free])
+            inside = after == wanted
+            is_held = np.count_nonzero(inside) < len(free)
+            if is_held and (done >= _BOLD_STEPS or step @ step > len(free) + before @ before):
+                room = np.divide(after - before, step, out=np.ones(len(free)), where=~inside)
+                share = room[room.argmin()]
+                inside = room > share
+                after = np.where(inside, before + share * step, after)
+            duals[free] = after
+            shortfall = signs - kernel.scores(duals)
+            if is_held:
+                free = free[inside]
                 continue
-            regression = None
-        rest = SVC(kernel=_as_given).fit(gram, ~own, costs)
-        yield rest.support_, -rest.dual_coef_[0], -rest.intercept_[0]
+        strain = np.abs(_clip(duals + shortfall, low, high) - duals)
+        if (worst := strain[strain.argmax()]) < _TOLERANCE:
+            return True
+        released = strain >= 0.4 * worst
+        released[free] = True
+        free = released.nonzero()[0]
+    return False
 
 
-def _as_given(gram: Array, _: Array) -> Array:
-    """Unlike "precomputed", a kernel function spares scikit-learn's check of the matrix."""
-    return gram
+def _intercepts(kernel: _Kernel, signs: Array, costs: Array, duals: Array) -> Array:
+    """The middle of the range that each solution allows, as in libsvm. A sample on the margin makes that one point."""
+    shortfall = signs - kernel.scores(duals) + _INTERCEPT * duals.sum(axis=1, keepdims=True)
+    above_low = duals - np.minimum(signs * costs, 0)
+    slack = np.minimum(10 * _TOLERANCE, costs / 10)
+    least = shortfall.max(axis=1, where=above_low < costs - slack, initial=-1e9)
+    most = shortfall.min(axis=1, where=above_low > slack, initial=1e9)
+    return (least + most) / 2
+
+
+def _against_rest(codes: Array, cost: float) -> tuple[Array, Array]:
+    """Each sample's side, ±1, for each class (for the second only, of two), and costs that balance the classes."""
+    check_positive("cost", cost)
+    classes = int(codes.max()) + 1
+    signs = np.where(codes == np.arange(classes == 2, classes)[:, None], 1.0, -1.0)
+    return signs, cost * len(codes) * balancing_weights(codes)
+
+
+def _centred(X: Array, shares: Array, order: str = "C") -> tuple[Array, Array]:
+    """The values less their weighted mean, and that mean. A constant gene becomes exactly zero."""
+    centred = np.subtract(X, X[0], dtype=float, order=order)  # type: ignore[call-overload]
+    offset = shares @ centred
+    centred -= offset
+    return centred, X[0] + offset
 
 
 class LinearSVM(Classifier):
     """One class-balanced linear SVM for each class against the rest.
 
     Args:
-        cost: the price of a sample inside the margin, relative to the mean squared length of a centred sample.
+        cost: the price of a sample inside the margin, relative to the mean squared distance of a sample from the mean
+            of the class means, so that the result does not depend on the units.
 
     Attributes:
         coef_, intercept_: (classes, genes) and (classes,).
     """
 
+    _dtype = [np.float64, np.float32]  # noqa: RUF012
+    shares_work = True
+
     def __init__(self, *, cost: float = 1.0) -> None:
         self.cost = cost
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self.coef_, self.intercept_ = solve_svms(*self._check_labelled(X, y), self.cost)
+    def fit(self, X: ArrayLike, y: ArrayLike, *, work: SharedWork | None = None) -> Self:
+        values, codes = self._check_labelled(X, y)
+
+        def prepare() -> tuple[_Kernel, Array]:
+            centred, centre = _centred(values, balancing_weights(codes))
+            return _Kernel(centred), centre
+
+        signs, costs = _against_rest(codes, self.cost)
+        kernel, centre = (work or SharedWork()).reuse("kernel", prepare)
+        duals = _solve(kernel, signs, costs)
+        weights = duals @ kernel.centred / kernel.unit
+        intercepts = _intercepts(kernel, signs, costs, duals) - weights @ centre
+        if len(signs) == 1:
+            weights, intercepts = np.vstack([-weights, weights]), np.append(-intercepts, intercepts)
+        self.coef_, self.intercept_ = weights, intercepts
         return self
 
     def _scores(self, X: Array) -> Array:
@@ -186,6 +209,8 @@ def rfe_schedule(genes: int) -> list[int]:
 class RFERanking(Transformer):
     """Put the genes in order of merit, best first: the reverse of the order in which linear SVMs give them up.
 
+    Guyon et al., Machine Learning 46:389 (2002). Each round starts from the solution of the one before.
+
     Attributes:
         genes_: the input columns in output order.
     """
@@ -197,13 +222,15 @@ class RFERanking(Transformer):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         values, codes = self._check_labelled(X, y)
-        rows = np.subtract(values, values.mean(axis=0), order="F").T
-        self.genes_ = np.arange(len(rows))
-        for size in rfe_schedule(len(rows)):
-            weights, _ = solve_svms(rows.T, codes, self.cost, centred=True)
-            order = np.argsort(-np.square(weights).sum(axis=0))
+        signs, costs = _against_rest(codes, self.cost)
+        genes = _centred(values, np.full(len(values), 1 / len(values)), order="F")[0].T
+        self.genes_, duals = np.arange(len(genes)), None
+        for size in rfe_schedule(len(genes)):
+            duals = _solve(_Kernel(genes.T), signs, costs, duals)
+            weights = genes @ duals.T
+            order = np.argsort(-np.vecdot(weights, weights))
             self.genes_[: len(order)] = self.genes_[order]
-            rows = rows[order[:size]]
+            genes = genes.take(order[:size], axis=0)
         return self
 
     def transform(self, X: ArrayLike) -> Array:

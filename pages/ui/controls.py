@@ -60,6 +60,8 @@ def setting_controls(name: str, wanted: Iterable[str], shape: Shape | None = Non
             continue
 
         def edit(settings: Settings, chosen: Any, key: str = setting.name) -> Settings:
+            if DECLARED[name].setting(key).is_numeric:
+                st.session_state[f"moved.{name}"] = key
             return settings.tuned(name, **{key: chosen})
 
         common = {"help": setting.help, **bound(f"{name}.{setting.name}", value, edit)}
@@ -71,8 +73,15 @@ def setting_controls(name: str, wanted: Iterable[str], shape: Shape | None = Non
             st.selectbox(setting.label, options, options.index(value), setting.text, filter_mode=None, **common)
 
 
-def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: Shape | None = None) -> None:
-    """A method's preset switch, its `main` controls, and the `more` that few people need."""
+def last_moved(name: str, sliders: Sequence[str]) -> str:
+    """Which of a method's `sliders` the visitor moved last; until then, the first."""
+    return moved if (moved := st.session_state.get(f"moved.{name}")) in sliders else sliders[0]
+
+
+def method_controls(
+    name: str, main: Sequence[str], more: Sequence[str], shape: Shape | None = None, *buttons: Callable[[str], None]
+) -> None:
+    """A method's preset switch, its `main` controls, the `more` that few people need, and any other `buttons`."""
     preset_switch(name, [name])
     setting_controls(name, main, shape)
     settings = visitor().settings
@@ -81,14 +90,17 @@ def method_controls(name: str, main: Sequence[str], more: Sequence[str], shape: 
     if (folded := st.expander("More settings", key=f"more.{name}", on_change="rerun")).open:
         with folded:
             setting_controls(name, more, shape)
-    if settings.is_tuned(name):
-        st.button(
-            "Reset",
-            icon=":material/undo:",
-            type="tertiary",
-            help="Undo your tuning, and go back to the preset's own values.",
-            on_click=lambda: change(lambda now: now.untuned(name)),
-        )
+    with st.container(horizontal=True):
+        for button in buttons:
+            button(name)
+        if settings.is_tuned(name):
+            st.button(
+                "Reset",
+                icon=":material/undo:",
+                type="tertiary",
+                help="Undo your tuning, and go back to the preset's own values.",
+                on_click=lambda: change(lambda now: now.untuned(name)),
+            )
 
 
 def pick(label: str, options: Sequence[Any], *, key: str, help: str, **more: Any) -> Any:

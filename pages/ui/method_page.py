@@ -1,131 +1,197 @@
 """The layout that the three classifier papers' pages share."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import streamlit as st
 
-from engine import Analysis, InputError
-from engine.analysis.classifier import ClassifierSection, FirstScreen
+from engine import Analysis, InputError, Settings
+from engine.analysis.classifier import ClassifierSection, ReadySweep, SweepMap, filter_switch
 from engine.analysis.section import unwatched
-from engine.declaration import Value
-from engine.figures.base import Figure
+from engine.declaration import Values
 
 from ..serving import jobs, sources, state
-from ..serving.state import change, current_analysis
+from ..serving.state import current_analysis, visitor
 from . import controls, panels, text
-from .controls import pick
-
-_MOST_VALUES = 4e6  # in all the folds together
-
-_NO_SECOND_SETTING = "Nothing"
 
 S = TypeVar("S", bound=ClassifierSection)
 
+_MOST_VALUES = 4e6  # in all the folds together, for a move to count as quick
+_LONGEST_CURVE = 20.0  # expected seconds up to which a curve is worked out unasked
+_ARROW = ":gray[:material/arrow_right_alt:]"
+_NO_SECOND_SETTING = "Nothing"
 
-def is_small(analysis: Analysis) -> bool:
-    return analysis.study.X.size * len(analysis.study.folds) <= _MOST_VALUES
 
+def method_page(title: str, kind: type[S], tabs: Mapping[str, Callable[[S], None]]) -> None:
+    """The method's chain of steps, above its controls, its headline, its result and its own `tabs`.
 
-def show(tabs: str, draw: Callable[[Analysis], None]) -> None:
-    """Draw the controls and results, which include the tabs of this key."""
-    if not (panels.first_tab_is_open(tabs) and is_small(current_analysis())):
+    While every move is quick, all this is a fragment, so that a move does not redraw the rest of the app. Nothing can
+    interrupt a fragment, so a curve that has yet to be worked out, large data and the other tabs get ordinary runs.
+    """
+    panels.heading(title, kind.method.summary, "validation", kind.method.name, citation=kind.method.citation)
+    analysis = current_analysis()
+    if not _is_quick(kind(analysis)):
         with st.container():  # as a fragment has, so that nothing is drawn afresh for changing between the two
-            draw(current_analysis())
+            _draw(kind(analysis), tabs)
         return
-    is_first_run = iter([True])
+    first_run = iter([analysis])
 
     @st.fragment
     def part() -> None:
-        if next(is_first_run, False):
-            draw(current_analysis())
+        if whole := next(first_run, None):
+            _draw(kind(whole), tabs)
         else:
-            _redraw(tabs, draw)
+            _redraw(kind, tabs)
 
     part()
 
 
-def _redraw(tabs: str, draw: Callable[[Analysis], None]) -> None:
-    """Whatever concerns more than this part hands over to a run of the whole page."""
-    me = state.visitor()
+def _is_quick(section: ClassifierSection) -> bool:
+    analysis = section.analysis
+    if not (panels.first_tab_is_open(section.method.name) and _is_small(analysis)):
+        return False
+    slider = _curve_slider(section)
+    return slider is None or section.curve(slider).is_done
+
+
+def _is_small(analysis: Analysis) -> bool:
+    return analysis.study.X.size * len(analysis.study.folds) <= _MOST_VALUES
+
+
+def _redraw(kind: type[S], tabs: Mapping[str, Callable[[S], None]]) -> None:
+    """Whatever concerns more than the fragment, or takes long, hands over to a run of the whole page."""
+    me = visitor()
     sources.load_all_in_use()
-    if me.notices or me.belongings.notices or not panels.first_tab_is_open(tabs):
-        st.rerun()
-    state.write_address()
-    panels.rename_downloads()
-    jobs.collect_soon()
     try:
         with jobs.counted_run():
-            draw(replace(current_analysis(), watcher=unwatched))
+            section = kind(replace(current_analysis(), watcher=unwatched))
+            if me.notices or me.belongings.notices or not _is_quick(section):
+                st.rerun()
+            state.write_address()
+            jobs.collect_soon()
+            _draw(section, tabs)
     except InputError:
         st.rerun()
 
 
+def _draw(section: S, tabs: Mapping[str, Callable[[S], None]]) -> None:
+    name, drawn = section.method.name, section.analysis.settings
+    _chain_with_switch(section)
+    left, right = panels.page_columns()
+    with left:
+        controls.method_controls(name, section.main, section.more, section.analysis.study.shape, _pin_button)
+    with right:
+        first = section.first_screen()
+        panels.headline(first.numbers, first.sentence, steady=True)
+        panels.tabs(name, {label: partial(tab, section) for label, tab in {"Result": _result_tab, **tabs}.items()})
+    if ((now := visitor().settings).presets, now.changes) != (drawn.presets, drawn.changes):
+        st.rerun()  # a click that came just before this run's was still being applied when it began
+
+
+def _linked(steps: list[str]) -> str:
+    return f" {_ARROW} ".join(f":blue-badge[{step}]" for step in steps)
+
+
+def chain(steps: list[str]) -> None:
+    """A method's steps in a row."""
+    st.markdown(_linked(steps))
+
+
+def _chain_with_switch(section: ClassifierSection) -> None:
+    """Each step that a sample goes through, with the Kalman filter as a switch."""
+    before, after = map(_linked, section.chain())
+    name, (setting, off, on) = section.method.name, filter_switch(section.method)
+    is_on = section.values[setting] == on
+
+    def edit(settings: Settings, wanted: bool) -> Settings:
+        return settings.tuned(name, **{setting: on if wanted else off})
+
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.markdown(f"{before} {_ARROW}", width="content")
+        hint = "Pass the samples through the Kalman filter here. It is fitted inside each training fold."
+        st.toggle("Kalman filter", is_on, help=hint, **controls.bound(f"{name}.{setting}", is_on, edit))
+        st.markdown(f"{_ARROW} {after}", width="content")
+
+
+def _pins() -> dict[str, Values]:
+    """By method, the settings that later ones are compared with."""
+    return st.session_state.setdefault("pins", {})
+
+
+def _pin_button(name: str) -> None:
+    is_pinned = name in _pins()
+    st.button(
+        "Unpin" if is_pinned else "Pin",
+        icon=":material/keep_off:" if is_pinned else ":material/keep:",
+        type="tertiary",
+        help="Pinned settings stay on the curve as a dashed line, and later ones are tested against them.",
+        on_click=lambda: (
+            _pins().pop(name, None) if is_pinned else _pins().update({name: visitor().settings.values(name)})
+        ),
+    )
+
+
+def _curve_slider(section: ClassifierSection) -> str | None:
+    has_curve = section.sliders and not section.result.is_confounded
+    return controls.last_moved(section.method.name, section.sliders) if has_curve else None
+
+
+def _result_tab(section: ClassifierSection) -> None:
+    """The curve has the first place, but is drawn last, so that nothing else waits for it."""
+    slider, (beside, *below) = _curve_slider(section), section.result_charts()
+    *curve_place, other_place = panels.chart_columns(*[1.1] * bool(slider), 1)
+    with other_place:
+        panels.chart(beside)
+        if caption := section.result_caption():
+            text.caption(caption)
+    if below:
+        panels.charts(*below)
+    if (folded := st.expander("Confusion matrix and ROC curves", key="view.calls", on_change="rerun")).open:
+        with folded:
+            panels.charts(*section.call_charts())
+    if slider:
+        with curve_place[0]:
+            _curve(section, slider)
+
+
+def _curve(section: ClassifierSection, slider: str) -> None:
+    name, job = section.method.name, section.curve(slider)
+    chart_place = st.container()  # it keeps the last curve in view until this one is ready
+    if job.seconds <= _LONGEST_CURVE:
+        swept: SweepMap | None = jobs.in_spare_time(job, st.empty())
+    else:
+        swept = jobs.on_request(f"Draw the curve for “{section.method.setting(slider).label}”", job)
+    if swept:
+        pinned = _pins().get(name)
+        with chart_place:
+            panels.clickable_chart(section.curve_chart(swept, pinned), name, swept.cells)
+            band = f"The band is the 95% interval. {section.sweep_sentence(swept)}"
+            text.caption(section.pin_sentence(pinned) if pinned else band)
+
+
 def sweep_tab(section: ClassifierSection) -> None:
-    """Let the visitor sweep one or two of a method's settings."""
+    """One of a method's ready-made sweeps, or a sweep of any one or two of its settings."""
     method, values = section.method, section.values
+    section.require_figure()
     names = {s.label: s.name for s in map(method.setting, section.sweepable) if s.applies(values)}
     left, right = panels.halves()
     with left:
-        first = pick("Across", list(names), key=f"{method.name}.across", help="The setting along the bottom.")
-    with right:
-        others = [*(label for label in names if label != first), _NO_SECOND_SETTING]
-        second = pick("Against", others, key=f"{method.name}.against", help="A second setting makes a heat map.")
-    sweep_panel(section, section.grid([names[label] for label in (first, second) if label in names]))
-
-
-def sweep_panel(
-    section: ClassifierSection, grid: Mapping[str, Sequence[Value]], measure: str = "Balanced accuracy"
-) -> None:
-    """A sweep as a chart that can be clicked, with its best cell and its table."""
-    swept = jobs.on_request("Run the sweep", section.sweep(grid))
-    if swept is None:
+        hint = "A ready-made sweep, or the setting to put along the bottom."
+        first = controls.pick("Sweep", [*section.ready_sweeps, *names], key=f"{method.name}.across", help=hint)
+    if not (ready := section.ready_sweeps.get(first)):
+        with right:
+            others = [*(label for label in names if label != first), _NO_SECOND_SETTING]
+            hint = "A second setting makes a heat map."
+            second = controls.pick("Against", others, key=f"{method.name}.against", help=hint)
+        ready = ReadySweep(dict.fromkeys(names[label] for label in (first, second) if label in names))
+    if not (swept := jobs.on_request("Run the sweep", section.sweep(section.ready_grid(ready)))):
         return
+    panels.clickable_chart(section.sweep_chart(swept, ready.measure), method.name, swept.cells)
     st.markdown(section.sweep_sentence(swept))
-    clickable_chart(section.sweep_chart(swept, measure), section.method.name, swept.cells)
-    if any(swept.remarks):
-        st.caption("In some cells another setting is lowered to fit, as it would be on the page. Point at one to see.")
-    subject = " by ".join(section.method.setting(name).label for name in grid)
+    lowered = "In some cells another setting is lowered to fit, as it would be on the page. Point at one to see."
+    if note := f"{ready.note} {lowered * any(swept.remarks)}".strip():
+        text.caption(note)
+    subject = " by ".join(method.setting(name).label for name in swept.axes)
     panels.download("Download as CSV", f"sweep of {subject}", lambda: swept.table)
-
-
-def clickable_chart(figure: Figure, method: str, cells: Sequence[Mapping[str, Any]]) -> None:
-    """Clicking a point that carries a place in `cells` tunes `method` to that cell."""
-    key = f"click.{method}"
-
-    def move_sliders() -> None:
-        for point in st.session_state[key].selection.points:
-            if point.get("customdata") is not None:
-                cell = cells[int(point["customdata"])]
-                change(lambda settings: settings.tuned(method, **cell))  # noqa: B023
-
-    panels.chart(figure, key=key, on_select=move_sliders, selection_mode="points")
-
-
-def method_page(title: str, kind: type[S], tabs: Mapping[str, Callable[[S], None]]) -> None:
-    """The method's controls, beside its headline, its result, its sweep and its own `tabs`."""
-    panels.heading(title, kind.method.summary, kind.method.name)
-    show(kind.method.name, partial(_draw, kind, tabs))
-
-
-def _draw(kind: type[S], tabs: Mapping[str, Callable[[S], None]], analysis: Analysis) -> None:
-    section, name, shape = kind(analysis), kind.method.name, analysis.study.shape
-    left, right = panels.page_columns()
-    with left:
-        controls.method_controls(name, section.main, section.more, shape)
-    with right:
-        first = section.first_screen()
-        panels.headline(first.figures, first.sentence)
-        views = {label: partial(tab, section) for label, tab in {"Sweep": sweep_tab, **tabs}.items()}
-        panels.tabs(name, {"Result": partial(_result_tab, first), **views})
-    if first.aside and panels.first_tab_is_open(name):
-        with left:
-            panels.chart(first.aside)
-
-
-def _result_tab(first: FirstScreen) -> None:
-    panels.charts(*first.charts, widths=first.widths)
-    if first.caption:
-        text.caption(first.caption)

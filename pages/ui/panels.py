@@ -2,61 +2,79 @@
 
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
-from functools import cache
 from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine import InputError, wording
-from engine.analysis.downloads import design_words, download_name, inert, settings_words, to_csv
+from engine import wording
+from engine.analysis import downloads
+from engine.analysis.downloads import inert, to_csv
+from engine.analysis.settings import DECLARED
 from engine.figures.base import Figure, chart_config
 
-from ..serving.state import current_analysis, repeat_notices, visitor
-from . import text
+from ..serving.internals import FinishedFigure
+from ..serving.state import change, current_analysis, repeat_notices, visitor
+from . import text, uploads
 
 _SCRIPT = """
 export default function ({data, setTriggerValue}) {
     function measure() {
-        const is_narrow = innerWidth < 1000;
+        const is_narrow = innerWidth < 1000, is_touch = matchMedia("(any-pointer: coarse)").matches;
         const room = Math.min(innerHeight - 720, is_narrow ? 80 : 120 + (innerWidth - 1280) / 2);
-        const spare_height = Math.max(40 * Math.floor(room / 40), 0);
-        if (is_narrow != data.is_narrow || spare_height != data.spare_height)
-            setTriggerValue("size", {is_narrow, spare_height});
+        const found = {is_narrow, is_touch, spare_height: Math.max(40 * Math.floor(room / 40), 0)};
+        if (Object.keys(found).some((name) => found[name] != data[name])) setTriggerValue("size", found);
     }
-    // Plotly selects the point that was last hovered over, and a finger does not hover.
-    function hover({target, touches: [{clientX, clientY}]}) {
-        if (target.closest(".js-plotly-plot"))
-            target.dispatchEvent(new MouseEvent("mousemove", {clientX, clientY, bubbles: true}));
+    // Plotly's own selection needs a hover, which a finger does not give, and is undone by a second click.
+    let pressed, timer;
+    function press({target, button, clientX: x, clientY: y}) {
+        const chart = !button && target.closest?.(".draglayer")?.closest(".js-plotly-plot");
+        const choice = chart && chart.data.at(-1).meta;
+        pressed = undefined;
+        if (!choice?.cells) return;
+        const points = [...chart.querySelectorAll(".scatterlayer .trace:last-child .point")];
+        const distances = points.map((point) => point.getBoundingClientRect()).map(({left, right, top, bottom}) =>
+            Math.hypot((left + right) / 2 - x, chart.layout.hovermode == "x" ? 0 : (top + bottom) / 2 - y));
+        pressed = {x, y, method: choice.method, cell: choice.cells[distances.indexOf(Math.min(...distances))]};
     }
-    let timer;
-    const listening = new AbortController(), options = {signal: listening.signal, capture: true};
+    function release({clientX, clientY}) {
+        if (pressed?.cell && Math.hypot(clientX - pressed.x, clientY - pressed.y) < 12)
+            setTriggerValue("pick", pressed);
+        pressed = undefined;
+    }
+    window.arraylabListening?.abort();  // Streamlit calls this again without running the clean-up below
+    const listening = (window.arraylabListening = new AbortController());
+    const options = {signal: listening.signal, capture: true};
     addEventListener("resize", () => (clearTimeout(timer), (timer = setTimeout(measure, 300))), options);
-    addEventListener("touchstart", hover, options);
+    addEventListener("pointerdown", press, options);
+    addEventListener("pointerup", release, options);
     measure();
     return () => (clearTimeout(timer), listening.abort());
 }
 """
 _MOST_SPARE_HEIGHT = 2000
-_gauge = st.components.v2.component("arraylab_screen", js=_SCRIPT)
+_listener = st.components.v2.component("arraylab_screen", js=_SCRIPT)
 
 _TALL = 380  # pixels from which a chart needs less of a large screen's spare height
+_TWO_LINES = 48  # pixels
 _TITLE_ON_A_TABLET = 60  # characters on a line
 
 
 @dataclass(frozen=True)
 class Screen:
-    """Attributes:
-    is_narrow: whether there is no room for the controls beside the charts, as on an upright tablet.
-    spare_height: the pixels by which a chart can grow and still be seen whole.
+    """The visitor's window, of which Streamlit tells the server nothing. Pages are laid out for 1280 × 720.
+
+    Attributes:
+        is_narrow: whether there is no room for the controls beside the charts, as on an upright tablet.
+        spare_height: the pixels by which a chart can grow and still be seen whole.
     """
 
     is_narrow: bool = False
+    is_touch: bool = False
     spare_height: int = 0
 
 
@@ -64,58 +82,49 @@ def screen() -> Screen:
     return st.session_state.get("screen", Screen())
 
 
-def watch() -> None:
-    """Have the browser ask for another run whenever its window does not suit the layout that it was sent."""
+def _listen() -> None:
+    """Have the browser report a window that does not suit the layout, and a click on a `clickable_chart`."""
 
     def resized() -> None:
-        if size := st.session_state["screen gauge"].get("size"):
-            st.session_state["screen"] = Screen(bool(size["is_narrow"]), min(size["spare_height"], _MOST_SPARE_HEIGHT))
+        if size := st.session_state["listener"].get("size"):
+            spare = min(size["spare_height"], _MOST_SPARE_HEIGHT)
+            st.session_state["screen"] = Screen(bool(size["is_narrow"]), bool(size["is_touch"]), spare)
             repeat_notices()
 
-    _gauge(key="screen gauge", data=asdict(screen()), on_size_change=resized)
+    def picked() -> None:
+        if pick := st.session_state["listener"].get("pick"):
+            method = DECLARED[pick["method"]]
+            # JavaScript gives 1.0 back as 1, so each value is taken from its setting's own options.
+            cell = {
+                name: own
+                for name, value in pick["cell"].items()
+                for own in method.setting(name).options
+                if own == value
+            }
+            change(lambda settings: settings.tuned(method.name, **cell))
+
+    _listener(key="listener", data=asdict(screen()), on_size_change=resized, on_pick_change=picked)
 
 
-@dataclass(frozen=True)
-class Provenance:
-    """What a page's downloads say of themselves in their file names."""
-
-    data: str = "arraylab"
-    design: str = ""
-    settings: str = ""
-
-
-def heading(title: str, summary: str, method: str = "") -> None:
-    """Open a page. If it is about one `method`, its downloads name the settings of that one alone."""
+def heading(title: str, summary: str, *depends: str, citation: str = "") -> None:
+    """Open a page. Its downloads are named after the choices that it `depends` on: see `downloads.download_stem`."""
     st.set_page_config(page_title=f"{title} · ArrayLab")
     with st.container(gap=None):
         st.title(title, anchor=False)
-        st.caption(summary)
-        watch()
-    name_downloads(lambda: _analysis_provenance(method))
+        st.caption(f"{summary} *{citation}.*" if citation else summary)
+        _listen()
+    name_downloads(lambda subject, *choices: downloads.download_stem(current_analysis(), subject, *choices), *depends)
 
 
-def name_downloads(provenance: Callable[[], Provenance]) -> None:
-    st.session_state["provenance"] = cache(provenance)
+def name_downloads(stem: Callable[..., str], *depends: str) -> None:
+    """Name this page's downloads by `stem(subject, *depends)`."""
+    st.session_state["download names"] = stem, depends
 
 
-def rename_downloads() -> None:
-    """For a run that changes the settings and does not draw the heading."""
-    st.session_state["provenance"].cache_clear()
-
-
-def _analysis_provenance(method: str) -> Provenance:
-    found = Provenance()
-    with suppress(InputError):  # there may be no data, or no classes
-        analysis = current_analysis()
-        found = Provenance(analysis.data.name[:40])
-        found = Provenance(found.data, design_words(analysis), settings_words(analysis, method))
-    return found
-
-
-def download_stem(subject: str, settings: str | None = None) -> str:
-    """A file name, without its extension, that tells this page's data and settings."""
-    source = st.session_state.get("provenance", Provenance)()
-    return download_name(source.data, subject[:50], source.settings if settings is None else settings, source.design)
+def download_stem(subject: str, depends: Sequence[str] | None = None) -> str:
+    """A file name without its extension, for something that `depends` on these choices, or else on the page's."""
+    stem, usual = st.session_state["download names"]
+    return stem(subject[:50], *(usual if depends is None else depends))
 
 
 def page_columns(ratio: float = 2.85) -> tuple[DeltaGenerator, DeltaGenerator]:
@@ -137,14 +146,20 @@ def chart_columns(*widths: float) -> Sequence[DeltaGenerator]:
     return [st.container() for _ in widths] if screen().is_narrow else st.columns(widths)
 
 
-def headline(figures: Mapping[str, str | tuple[str, str]], sentence: str) -> None:
-    """A row of figures, each a value or a value with its help, above a sentence that reads them."""
+def headline(numbers: Mapping[str, str | tuple[str, str]], sentence: str, *, steady: bool = False) -> None:
+    """A row of numbers, each a value or a value with its help, above a sentence that reads them.
+
+    A `steady` sentence has room for two lines, so that the charts below stay still when its length changes.
+    """
     row = st.container(horizontal=True, gap="xsmall")
-    for label, figure in figures.items():
-        value, explanation = (figure, None) if isinstance(figure, str) else figure
+    for label, number in numbers.items():
+        value, explanation = (number, None) if isinstance(number, str) else number
         width = max(100 if screen().is_narrow else 140, 7 * len(label) + 26, 14 * len(value))
         row.metric(label, text.plain(value), help=explanation, width=width)
-    st.markdown(text.plain(sentence))
+    with st.container(horizontal=True, gap=None, wrap=False) if steady else nullcontext():
+        st.markdown(text.plain(sentence), width="stretch")
+        if steady:
+            st.container(width=1, height=_TWO_LINES, border=False).empty()
 
 
 def first_tab_is_open(key: str) -> bool:
@@ -156,36 +171,28 @@ def tabs(key: str, views: Mapping[str, Callable[[], None]]) -> None:
     st.session_state[f"first tab.{key}"] = next(iter(views))
     for tab, view in zip(st.tabs(list(views), key=f"tab.{key}", on_change="rerun"), views.values(), strict=True):
         if tab.open:
-            with tab:
-                try:
-                    view()
-                except InputError as error:
-                    text.warning(str(error))
-
-
-class _Finished(plotly.graph_objects.Figure):
-    """Hands Streamlit a figure as it is. Given a dictionary, Plotly checks every entry, which the tests do once."""
-
-    def __init__(self, figure: Figure) -> None:
-        self._figure = figure
-
-    def to_dict(self) -> Figure:
-        return self._figure
+            with tab, uploads.explained():
+                view()
 
 
 def chart(figure: Figure, **options: Any) -> None:
-    """Draw a figure, as tall as the screen allows.
-
-    Its image is named after the page's settings, unless `layout.meta` names its own. A figure that does so is not
-    drawn again when some other setting changes.
-    """
+    """Draw a figure, as tall as the screen allows. One that says what it `depends_on` is named after that alone."""
     layout, window = figure["layout"], screen()
     title, height = layout["title"]["text"], layout["height"]
+    if window.is_touch:  # so that a swipe scrolls the page; the toolbar still zooms
+        figure = figure | {"layout": layout | {"dragmode": False}}
     if window.is_narrow:
         figure = _with_wrapped_title(figure)
     config = chart_config(visitor().image_format, download_stem(title, layout.get("meta")))
     height = max(height, min(height, _TALL) + window.spare_height)
-    st.plotly_chart(_Finished(figure), config=config, alt=title, height=height, **options)
+    st.plotly_chart(FinishedFigure(figure), config=config, alt=title, height=height, **options)
+
+
+def clickable_chart(figure: Figure, method: str, cells: Sequence[Mapping[str, Any]]) -> None:
+    """Each point of the last trace carries a place in `cells`, or None. Clicking it tunes `method` to that cell."""
+    *others, targets = figure["data"]
+    choice = {"method": method, "cells": [None if place is None else cells[place] for place in targets["customdata"]]}
+    chart({"data": [*others, targets | {"meta": choice}], "layout": figure["layout"] | {"dragmode": False}})
 
 
 def _with_wrapped_title(figure: Figure) -> Figure:
@@ -205,12 +212,12 @@ def charts(*figures: Figure, widths: Sequence[int | None] = ()) -> None:
             chart(figure, width=round(width * (1 + window.spare_height / 450)) if width else "stretch")
 
 
-def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
+def download(label: str, name: str, make: Callable[[], pd.DataFrame], depends: Sequence[str] | None = None) -> None:
     """A button that makes a table only when it is clicked, and saves it as CSV."""
     st.download_button(
         label,
         lambda: to_csv(make()),
-        f"{download_stem(name)}.csv",
+        f"{download_stem(name, depends)}.csv",
         "text/csv",
         key=f"download.{name}",
         icon=":material/download:",
@@ -220,7 +227,15 @@ def download(label: str, name: str, make: Callable[[], pd.DataFrame]) -> None:
     )
 
 
-def table(frame: pd.DataFrame, name: str, *, percent: tuple[str, ...] = (), rows: int = 500, **options: Any) -> None:
+def table(
+    frame: pd.DataFrame,
+    name: str,
+    *,
+    percent: tuple[str, ...] = (),
+    rows: int = 500,
+    depends: Sequence[str] | None = None,
+    **options: Any,
+) -> None:
     """The first `rows` rows, rounded, with the `percent` columns as percentages, above a button for the whole table."""
     shown = inert(frame.head(rows))  # the grid's own export and copy do not guard against formulas
     shown = shown.assign(**{column: shown[column] * 100 for column in percent})
@@ -233,7 +248,9 @@ def table(frame: pd.DataFrame, name: str, *, percent: tuple[str, ...] = (), rows
     if isinstance(options.get("height"), int):
         options["height"] = max(options["height"], min(options["height"] + screen().spare_height, 35 * len(shown) + 38))
     st.dataframe(shown, column_config=formats, hide_index=frame.index.name is None, placeholder="–", **options)
-    download("Download as CSV" if len(frame) <= rows else f"Download all {len(frame):,} rows", name, lambda: frame)
+    download(
+        "Download as CSV" if len(frame) <= rows else f"Download all {len(frame):,} rows", name, lambda: frame, depends
+    )
 
 
 def static_table(frame: pd.DataFrame, *, percent: tuple[str, ...] = ()) -> None:
