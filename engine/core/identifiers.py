@@ -1,4 +1,7 @@
-"""Gene symbols and titles, from a data set's gene ids and the columns that came with them."""
+"""Which genes a data set's ids stand for: their symbols, titles, species and human orthologues.
+
+The bundled tables of genes are read when they are first needed.
+"""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +14,23 @@ import pandas as pd
 
 from .names import MISSING, bare, is_symbol
 
-_TABLE = Path(__file__).parents[1] / "data" / "bundle" / "human_genes" / "genes.tsv.gz"
+GENE_TABLES = Path(__file__).parents[1] / "data" / "bundle" / "human_genes"
+MODEL_ORGANISMS = {
+    "mouse": r"ENSMUSG\d{11}",
+    "rat": r"ENSRNOG\d{11}",
+    "zebrafish": r"ENSDARG\d{11}",
+    "fly": r"FBgn\d{7}",
+    "worm": r"WBGene\d{8}",
+    "yeast": r"\bY[A-P][LR]\d{3}[WC](?:-[A-Z])?",
+}
+"""The species whose genes have orthologues in the bundled table, each with the form of its ids."""
+
+_ORGANISM_ID = "|".join(MODEL_ORGANISMS.values())
+_SPECIES_IDS = {"human": r"ENSG\d{11}", **MODEL_ORGANISMS, "another species": r"ENS[A-Z]{3,}G\d{11}"}
+_KNOWN_SHARE = 0.25  # of some names that must be a species' for all to be taken as such
 _SETTLED_ENTREZ = 1_000_000  # most later ids are of predicted genes, which come and go
+_LOWEST_ORGANISM_ENTREZ = 11_000
+_FEWEST_SYMBOLS = 10  # a, b and c are genes of the fly
 _NEIGHBOURS = 50
 
 _LIKELY_HEADINGS = ("identifier", "gene", "featurename", "ilmngene")
@@ -36,7 +54,7 @@ _PROBE_IDS = {
 @cache
 def human_genes() -> pd.DataFrame:
     """A row for each gene, indexed by Entrez id: its symbol, Ensembl ids, aliases, type and name."""
-    return pd.read_table(_TABLE, index_col="entrez", engine="pyarrow", keep_default_na=False)
+    return pd.read_table(GENE_TABLES / "genes.tsv.gz", index_col="entrez", engine="pyarrow", keep_default_na=False)
 
 
 def symbols_by(kind: Literal["symbol", "ensembl", "aliases"], names: pd.Series) -> pd.Series:
@@ -99,6 +117,106 @@ def _look_up(table: dict[str, str | None], keys: pd.Series) -> pd.Series:
     return pd.Series([table.get(key) for key in keys.tolist()], index=keys.index, dtype="str")
 
 
+@cache
+def _organism_genes(species: str = "") -> pd.DataFrame:
+    """The genes of a model organism, or of all, that have a `human` orthologue; the best supported first."""
+    if species:
+        return _organism_genes()[_organism_genes()["species"] == species]
+    table = pd.read_table(GENE_TABLES / "orthologues.tsv.gz", dtype="str", keep_default_na=False)
+    return table.iloc[np.argsort(-table["sources"].astype(int), kind="stable")]
+
+
+@cache
+def _organism_table(species: str, fact: str, *keys: str) -> dict[str, str | None]:
+    genes = _organism_genes(species)[::-1]
+    return {
+        key: own for name in keys for key, own in zip(genes[name].tolist(), genes[fact].tolist(), strict=True) if key
+    }
+
+
+def species_of(symbols: pd.Series) -> str:
+    """ "human", one of `MODEL_ORGANISMS`, "another species", or empty text if it cannot be told.
+
+    Args:
+        symbols: each gene's symbol or empty text, by its id. The ids decide if they can. Mouse and rat share most of
+            their symbols, so a short list of the rat's passes for the mouse's.
+    """
+    ids = _tried(pd.Series(symbols.index, dtype="str"))
+    for species, pattern in _SPECIES_IDS.items():
+        if ids.str.contains(pattern).mean() > _KNOWN_SHARE:
+            return species
+    return _species_of_entrez(_entrez_numbers(ids)) or _species_of_symbols(_tried(symbols))
+
+
+def human_orthologues(symbols: pd.Series, species: str) -> pd.Series:
+    """For a model organism's symbols by id, the symbol of each gene's human orthologue, or empty text."""
+    ids = pd.Series(symbols.index, symbols.index, "str").str.replace(f"^.*?({_ORGANISM_ID}).*", r"\1", regex=True)
+    by_symbol = _organism_table(species, "human", "symbol")
+    in_any_case = _look_up({name.upper(): human for name, human in by_symbol.items()}, symbols.str.upper())
+    by_id = _look_up(_organism_table(species, "human", "ensembl"), ids)
+    return by_id.fillna(_look_up(by_symbol, symbols)).fillna(in_any_case).fillna("")
+
+
+def listed_symbols(names: pd.Series, species: str) -> pd.Series:
+    """Upper-case symbols, Entrez or Ensembl ids, as symbols: today's human ones, or those of the `species`."""
+    found = pd.to_numeric(names, errors="coerce").map(human_genes()["symbol"]).fillna(symbols_by("ensembl", names))
+    if species not in MODEL_ORGANISMS:
+        return current_symbols(found.fillna(names).astype("str"))
+    by_id = {key.upper(): symbol for key, symbol in _organism_table(species, "symbol", "entrez", "ensembl").items()}
+    return found.fillna(_look_up(by_id, names)).fillna(names).astype("str")
+
+
+def meant_symbols(name: str) -> list[str]:
+    """The human genes that a name stands for: the one of that symbol, or else all that have been called so."""
+    if symbol := symbol_by("symbol").get(name.upper()):
+        return [symbol]
+    aliases = "|" + human_genes()["aliases"].str.upper() + "|"
+    return human_genes()["symbol"][aliases.str.contains(f"|{name.upper()}|", regex=False)].tolist()
+
+
+def _entrez_numbers(cells: pd.Series) -> pd.Series:
+    """The whole numbers among some cells, if most are such."""
+    is_number = cells.str.fullmatch(_ENTREZ)
+    return (
+        cells[is_number & (2 * is_number.sum() > (cells != "").sum())]
+        .str.replace(_ENTREZ, r"\1", regex=True)
+        .astype(int)
+    )
+
+
+def _species_of_entrez(numbers: pd.Series) -> str:
+    """A model organism's ids start in the ten thousands at least, which tells them from row and feature numbers."""
+    if numbers.empty:
+        return ""
+    if are_entrez_ids(numbers):
+        return "human"
+    found = _look_up(_organism_table("", "species", "entrez"), numbers.astype("str")).value_counts()
+    is_likely = numbers.min() > _LOWEST_ORGANISM_ENTREZ and found.max() > _KNOWN_SHARE * len(numbers)
+    return str(found.idxmax()) if is_likely else ""
+
+
+def _species_of_symbols(symbols: pd.Series) -> str:
+    """The species that has most of these symbols. One that is also in its letter case counts twice."""
+    names = symbols.tolist()
+
+    def share(species: str) -> float:
+        written, upper = _known_symbols(species)
+        return sum((name in written) + (name.upper() in upper) for name in names) / (2 * len(names) or 1)
+
+    if not names:
+        return ""
+    is_plainly_human = share("human") > 0.6  # which spares reading the other table
+    likeliest = "human" if is_plainly_human else max(("human", *MODEL_ORGANISMS), key=share)
+    return likeliest if share(likeliest) > _KNOWN_SHARE else ""
+
+
+@cache
+def _known_symbols(species: str) -> tuple[set[str], set[str]]:
+    """As they are written, and in upper case."""
+    symbols = (human_genes() if species == "human" else _organism_genes(species))["symbol"]
+    return set(symbols.tolist()), set(symbols.str.upper().tolist())
+
+
 def array_type(ids: pd.Index) -> str:
     """The arrays whose probes most of these ids are, or empty text."""
     some = without_numbering(ids[:: -(-len(ids) // _CELLS_TRIED) or 1].astype("str"))
@@ -108,8 +226,8 @@ def array_type(ids: pd.Index) -> str:
 def gene_symbols(genes: pd.DataFrame) -> pd.Series:
     """Each gene's symbol, or empty text.
 
-    A column of symbols comes first, and is kept as it is written. Its gaps are filled from human Ensembl or Entrez
-    ids, and from ids that are symbols themselves.
+    A column of symbols comes first, and is kept as it is written. Its gaps are filled from the Ensembl or Entrez
+    ids of humans and `MODEL_ORGANISMS`, and from ids that are symbols themselves.
     """
     symbols = pd.Series("", index=pd.RangeIndex(len(genes)), dtype="str")
     for found in _sources(genes):
@@ -157,7 +275,8 @@ def _sources(genes: pd.DataFrame) -> Iterator[pd.Series]:
         yield from _from_database_ids(heading, cells)
     for part in parts:
         if _are_symbols(part, likely=_names_symbols(ids[0])):
-            yield current_symbols(_only_symbols(part))
+            found = _only_symbols(part)
+            yield found if _species_of_symbols(_tried(found)) in MODEL_ORGANISMS else current_symbols(found)
 
 
 def _names_symbols(heading: str) -> bool:
@@ -177,9 +296,14 @@ def _from_database_ids(heading: str, cells: pd.Series) -> Iterator[pd.Series]:
     tried = _tried(cells)
     if tried.str.contains(r"ENSG\d{11}").any():
         yield symbols_by("ensembl", cells.str.replace(r"^.*?(ENSG\d{11}).*", r"\1", regex=True))
-    elif tried.str.fullmatch(_ENTREZ).mean() > 0.5:
-        numbers = cells[cells.str.fullmatch(_ENTREZ)].str.replace(_ENTREZ, r"\1", regex=True).astype(int)
-        if _ENTREZ_HEADING.fullmatch(heading) or are_entrez_ids(numbers):
+    elif tried.str.contains(_ORGANISM_ID).any():
+        ids = cells.str.replace(f"^.*?({_ORGANISM_ID}).*", r"\1", regex=True)
+        yield _look_up(_organism_table("", "symbol", "ensembl"), ids)
+    elif len(_entrez_numbers(tried)):
+        numbers = _entrez_numbers(cells)
+        if (species := _species_of_entrez(numbers)) in MODEL_ORGANISMS:
+            yield _look_up(_organism_table(species, "symbol", "entrez"), numbers.astype("str")).reindex(cells.index)
+        elif species or _ENTREZ_HEADING.fullmatch(heading):
             yield numbers.map(human_genes()["symbol"]).reindex(cells.index)
 
 
@@ -193,7 +317,8 @@ def _are_symbols(cells: pd.Series, *, likely: bool) -> bool:
         return True
     if tried.str.replace(r"\d+$", "", regex=True).nunique() == 1:  # F2, F3, F5 are a numbering, though symbols too
         return False
-    return bool(symbols_by("symbol", tried).notna().mean() > 0.25)
+    is_human = symbols_by("symbol", tried).notna().mean() > _KNOWN_SHARE
+    return bool(is_human) or (len(tried) >= _FEWEST_SYMBOLS and _species_of_symbols(tried) in MODEL_ORGANISMS)
 
 
 def _only_symbols(cells: pd.Series) -> pd.Series:

@@ -4,7 +4,16 @@ import sys
 import pandas as pd
 import pytest
 
-from engine.core.identifiers import current_symbols, gene_symbols, gene_titles, human_genes
+from engine.core.identifiers import (
+    GENE_TABLES,
+    MODEL_ORGANISMS,
+    current_symbols,
+    gene_symbols,
+    gene_titles,
+    human_genes,
+    human_orthologues,
+    species_of,
+)
 from engine.data.datasets import BUNDLE, load_dataset
 
 
@@ -48,7 +57,7 @@ def test_ids_that_name_human_genes(panel, pattern):
         [f"F{number}" for number in range(2, 13)],
         ["AB000114", "D25272", "Contig9452_RC", "NM_000546"],
         ["YKR091W", "YKR012C"],
-        ["ENSMUSG00000059552"],
+        ["ENSSSCG00000017950"],
         ["2-Sep", "1-Mar"],
         [],
     ],
@@ -117,8 +126,39 @@ def test_human_genes_without_titles_get_theirs():
 
 
 def test_the_human_table_is_not_read_until_it_is_needed():
-    code = (
-        "import engine.data.human as h, engine; engine.load_dataset('glioma').digest; print(h.human_genes.cache_info())"
-    )
+    code = "import engine as e; e.load_dataset('glioma').digest; print(e.core.identifiers.human_genes.cache_info())"
     run = subprocess.run([sys.executable, "-c", code], cwd=BUNDLE.parents[2], capture_output=True, text=True)
     assert "currsize=0" in run.stdout
+
+
+@pytest.mark.parametrize("species", MODEL_ORGANISMS)
+@pytest.mark.parametrize("kind", ["ensembl", "entrez", "symbol"])
+def test_a_model_organism_is_known_by_its_ids_and_reaches_its_human_orthologues(species, kind, organism_genes):
+    genes = organism_genes.query("species == @species").drop_duplicates(kind).iloc[::12]
+    symbols = gene_symbols(pd.DataFrame(index=genes[kind].to_numpy()))
+    assert (symbols.to_numpy() == genes["symbol"]).mean() > 0.95
+    assert species_of(symbols) == species
+    assert (human_orthologues(symbols, species).to_numpy() == genes["human"]).mean() > 0.95
+
+
+@pytest.fixture(scope="module")
+def organism_genes():
+    return (
+        pd.read_table(GENE_TABLES / "orthologues.tsv.gz", dtype="str", keep_default_na=False).replace("", None).dropna()
+    )
+
+
+@pytest.mark.parametrize(
+    ("ids", "species"),
+    [
+        (["TP53", "MYC", "XIST"], "human"),
+        (["Trp53", "Myc", "Actb"], "mouse"),
+        (["ENSMUSG00000059552.13"], "mouse"),
+        (["ENSSSCG00000017950"], "another species"),
+        (list(map(str, range(1, 45000))), ""),
+        ([f"probe{n}" for n in range(50)], ""),
+    ],
+    ids=["human", "mouse", "versioned", "pig", "row numbers", "unknown"],
+)
+def test_the_species_of_a_few_ids(ids, species):
+    assert species_of(gene_symbols(pd.DataFrame(index=ids))) == species
