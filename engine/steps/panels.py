@@ -1,11 +1,13 @@
-"""A few genes, chosen one at a time, and a linear rule that reads no other gene."""
+"""Classifiers on panels of genes: the signature, chosen one gene at a time, and panel ridge, which averages panels."""
 
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
+from ..core.expression import ExpressionData
 from ..core.scale import value_kind
 from ..errors import InputError
 from ..estimator import Classifier, Transformer, balancing_weights, check_count, class_means
@@ -29,12 +31,25 @@ _LARGE = 1000
 """With more samples and more genes than this, values in single precision stay in it, which halves a wait of seconds."""
 
 
+def gene_numbers(data: ExpressionData | pd.DataFrame) -> Array:
+    """A number for each column, shared by the probes of one gene.
+
+    It is −1 for the dimmer rows of a repeated id, such as "TP53 (2)", which another file has no way to name.
+    """
+    ids = (data.values if isinstance(data, ExpressionData) else data).columns.astype("str")
+    symbols = data.symbols.to_numpy() if isinstance(data, ExpressionData) else ids
+    plain = ids.str.replace(r" \(\d+\)$", "", regex=True)
+    is_repeat = (plain != ids) & (ids.unique().get_indexer(plain) >= 0)
+    return np.where(is_repeat, -1, pd.factorize(np.where(symbols == "", ids, symbols))[0])
+
+
 class ForwardSelection(Transformer):
     """Put the best `length` genes in order, each the one that adds most to those before it.
 
     Any number of leading genes is then the signature of that size. Each gene is logged, centred and scaled on its
     own, and a missing value counts as the centre. Read counts are first divided by those of one steady reference gene,
-    as in a PCR assay. It leads the order, and its own column is zero.
+    as in a PCR assay. It leads the order, and its own column is zero. With `distinct`, only the best probe of each
+    `gene` is on offer.
 
     Attributes:
         has_reference_: whether the values are counts.
@@ -45,21 +60,25 @@ class ForwardSelection(Transformer):
     """
 
     own_genes_only = True
-    uses_roles = ("batch",)
+    uses_roles = ("batch", "gene")
     _dtype = np.float32
     _allows_missing = True
     _supervised = True
 
-    def __init__(self, length: int = 50, *, scale: str = "auto", correct_batches: bool = False) -> None:
+    def __init__(
+        self, length: int = 50, *, scale: str = "auto", correct_batches: bool = False, distinct: bool = True
+    ) -> None:
         self.length = length
         self.scale = scale
         self.correct_batches = correct_batches
+        self.distinct = distinct
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, batch: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, *, batch: ArrayLike | None = None, gene: Array | None = None) -> Self:
         check_count("length", self.length)
         values, codes = self._check_labelled(X, y)
         kind = value_kind(values, self.scale)
-        genes = np.flatnonzero(np.isnan(values).sum(axis=0) <= len(values) / 2)
+        gene = gene if self.distinct and gene is not None else np.arange(values.shape[1])
+        genes = np.flatnonzero((np.isnan(values).sum(axis=0) <= len(values) / 2) & (gene >= 0))
         if not genes.size:
             raise InputError("Every gene is missing in most of the training samples.")
         self.has_reference_ = kind == "counts"
@@ -72,14 +91,15 @@ class ForwardSelection(Transformer):
         self.corrector_ = BatchCorrector().fit(logs, codes, batch=batch) if self.correct_batches else None
         logs = self._corrected(logs, gaps, batch)
         spreads, first = _spreads(logs, weights), int(self.has_reference_)
-        order = np.r_[:first, first + forward_path(logs[:, first:], codes, spreads[first:], self.length - first)]
+        path = forward_path(logs[:, first:], codes, spreads[first:], self.length - first, gene[genes[first:]])
+        order = np.r_[:first, first + path]
         self.genes_, self.centres_, self.spreads_ = genes[order], centres[order], spreads[order]
         if corrector := self.corrector_:
             corrector.slopes_, corrector.intercepts_ = corrector.slopes_[:, order], corrector.intercepts_[:, order]
             corrector.n_features_in_ = len(order)
         return self
 
-    def transform(self, X: ArrayLike, *, batch: ArrayLike | None = None) -> Array:
+    def transform(self, X: ArrayLike, *, batch: ArrayLike | None = None, gene: Array | None = None) -> Array:
         logs = self._logs(self._check_samples(X).take(self.genes_, axis=1)) - self.centres_
         return self._corrected(np.nan_to_num(logs), np.isnan(logs), batch) / self.spreads_
 
@@ -141,17 +161,21 @@ def _means_and_residuals(values: Array, codes: Array) -> tuple[Array, Array]:
     return means, np.sqrt(balancing_weights(codes))[:, None] * (values - means[codes])
 
 
-def forward_path(logs: Array, codes: Array, spreads: Array, length: int) -> Array:
+def forward_path(logs: Array, codes: Array, spreads: Array, length: int, gene: Array | None = None) -> Array:
     """Columns in order of choice. Each most lowers the overlap of the classes, given the columns before it.
 
     The overlap is Bhattacharyya's bound on the error, exp(−d²/8), summed over the pairs of classes, with d their
     Mahalanobis distance. So a pair that is already well apart leaves the next gene to one that is not. Each choice is a
     step of a Cholesky factorisation, which leaves in `gaps` and `variances` what the chosen genes do not explain.
     """
-    steps = np.arange(min(length, logs.shape[1]))
+    scores, probes = marker_scores(logs, codes), np.arange(logs.shape[1])
+    if gene is not None and np.bincount(gene).max(initial=1) > 1:
+        order = np.argsort(-np.abs(scores).max(axis=0), kind="stable")
+        probes = np.sort(order[np.unique(gene[order], return_index=True)[1]])
+    steps = np.arange(min(length, len(probes)))
     offered = np.minimum(np.maximum(_SHORTLIST, 2 * steps) * codes.max(), _LONGEST_SHORTLIST + steps)
     most = offered.max(initial=1)
-    shortlist = ranked_markers(marker_scores(logs, codes), most)[:most]
+    shortlist = probes[ranked_markers(scores[:, probes], most)[:most]]
     means, residuals = _means_and_residuals((logs[:, shortlist] / spreads[shortlist]).astype(float), codes)
     one, other = np.triu_indices(len(means), 1)
     gaps, distances = means[one] - means[other], np.zeros((len(one), 1))
