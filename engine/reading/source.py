@@ -149,3 +149,17 @@ def _read_within_limits(name: str, stream: IO[bytes]) -> bytes:
         content.write(block)
         block = stream.read(MAX_LINE_LENGTH)
     return content.getvalue()
+
+
+def source_size(source: Source) -> int:
+    return Path(source).stat().st_size if isinstance(source, str | Path) else source.seek(0, io.SEEK_END)
+
+
+def portable(source: Source) -> Source:
+    """The source in a form that another process can open."""
+    if isinstance(source, str | Path):
+        return Path(source).absolute()
+    source.seek(0)
+    file = io.BytesIO(source.read())
+    file.name = source_name(source)
+    return file
