@@ -1,0 +1,88 @@
+"""The Signature section."""
+
+import io
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import pytest
+
+from engine import Analysis, ExpressionData, Settings, load_dataset
+from engine.storage.model_file import open_model
+
+
+def made_up(values, labels, **annotations):
+    values = pd.DataFrame(values).rename(index="s{}".format, columns="g{}".format)
+    samples = pd.DataFrame({"class": labels, **annotations}, values.index).astype("str")
+    return ExpressionData(values, samples, pd.DataFrame(index=values.columns), label="class")
+
+
+@pytest.fixture(scope="module")
+def counts():
+    random, labels = np.random.default_rng(0), np.tile(["case", "control"], 20)
+    means = np.exp(random.normal(3, 2, 600)) * random.gamma(5, 0.2, (40, 600)) * random.uniform(0.5, 2, (40, 1))
+    means[labels == "case", :20] *= 2
+    return made_up(random.poisson(means).astype(float), labels)
+
+
+def by_hand(formula, values):
+    """The scores of one sample, from the formula's text alone."""
+    known = {"log2": np.log2}
+    for line in filter(None, formula.replace("\n    ", " ").splitlines()):
+        name, expression = line.split(" = ")
+        known[name] = eval(re.sub(r"\[(.+?)]", lambda found: f"({values[found[1]]})", expression), dict(known))
+    return {name.removeprefix("score of "): value for name, value in known.items() if name.startswith("score")}
+
+
+@pytest.mark.parametrize("name", ["glioma", "srbct", "tumours-14", "counts"])
+def test_the_formula_reproduces_the_calls(name, counts):
+    analysis = Analysis(counts if name == "counts" else load_dataset(name))
+    section, values = analysis.signature, analysis.cohort.values
+    own = values[section.table["Gene"]]
+    scores = pd.DataFrame([by_hand(section.formula, sample) for _, sample in own.iterrows()])
+    calls = np.where(scores["score"] > 0, *section.rule.classes) if "score" in scores else scores.idxmax(axis=1)
+    assert list(calls) == list(section.model.fit(values, analysis.cohort.labels).predict(values))
+
+
+@pytest.mark.parametrize("name", ["srbct", "counts"])
+def test_the_model_file_holds_the_genes_shown_and_needs_no_others(name, counts):
+    analysis = Analysis(counts if name == "counts" else load_dataset(name))
+    predictor, values = open_model(io.BytesIO(analysis.prediction.model_file("signature"))), analysis.cohort.values
+    assert sorted(predictor.genes) == sorted(analysis.signature.table["Gene"])
+    expected = analysis.signature.model.fit(values, analysis.cohort.labels).predict(values)
+    assert list(predictor.predict(values[list(predictor.genes)])["nearest"]) == list(expected)
+
+
+def test_the_curve_is_the_accuracy_at_each_size_and_the_table_reads_the_genes(counts):
+    section = Analysis(counts).signature
+    for size in (2, 10, 50):
+        own = Analysis(counts, Settings().tuned("signature", genes=size)).evaluate("signature")
+        assert section.curve.loc[size, "Balanced accuracy"] == own.balanced_accuracy
+    assert section.table["Direction"].tolist()[:2] == ["Reference gene", "Higher in case"]
+    assert section.table["Weight"].iloc[1] > section.table["Weight"].iloc[0] == 0
+    assert section.table["Folds that chose it"].iloc[1] >= 0.8
+
+
+def test_a_test_set_is_never_learned_from(make_classes):
+    X, y = make_classes((15, 15), 300)
+    split = np.where(np.arange(30) < 22, "train", "test")
+    other = np.where((split == "test")[:, None], X[:, ::-1], X)
+    one, two = (Analysis(made_up(values, y, split=split)) for values in (X, other))
+    pd.testing.assert_frame_equal(one.signature.table, two.signature.table)
+
+
+def test_a_handful_of_genes_and_a_signature_at_chance_are_flagged(make_classes):
+    analysis = Analysis(made_up(*make_classes((10, 10), 20, effect=0)))
+    assert ["only 20 genes" in caution for caution in analysis.signature.cautions] == [True, False]
+
+
+def test_every_chart_is_valid_with_gaps_and_hostile_names(make_classes):
+    X, y = make_classes(genes=300)
+    X[np.random.default_rng(0).random(X.shape) < 0.1] = X[:, 299] = np.nan
+    data = made_up(X, np.char.add("<b>", y))
+    for signature in (Analysis(data).signature, Analysis(replace(data, outsiders=("<b>C",))).signature):
+        for chart in (signature.curve_chart(), signature.weights_chart(), signature.heatmap_chart()):
+            assert go.Figure(chart).data
+            assert "<b>" not in str(chart)
