@@ -8,57 +8,79 @@ from pathlib import Path
 import streamlit as st
 
 from engine import ScanAnalysis, wording
+from engine.analysis.scans import worked_example
+from engine.analysis.teaching import Lesson
 
 from .serving import jobs
-from .serving.state import visitor
-from .ui import controls, panels, scans, text
-from .ui.method_page import clickable_chart
+from .serving.state import change, visitor
+from .serving.visitors import PRIVATE
+from .ui import controls, panels, scans, teaching, text
+from .ui.method_page import chain
 
 _SIDES = {"positive": "Should be kept", "negative": "Should be rejected"}
 
 
 def show() -> None:
     method = ScanAnalysis.method
-    panels.heading("Reliability", method.summary)
+    panels.heading("Reliability", method.summary, citation=method.citation)
     with st.sidebar.container(gap="xsmall"):
         analysis = scans.current_scan()
-    provenance = panels.Provenance(analysis.scan.name[:40], settings=analysis.settings_words)
-    panels.name_downloads(lambda: provenance)
+    panels.name_downloads(analysis.download_stem)
+    chain(analysis.chain())
     left, right = panels.page_columns()
     with left:
         controls.method_controls(method.name, analysis.main, analysis.more)
+        _worked_example(analysis)
     with right:
         with st.container():  # always there, so that the question does not make what follows start afresh
             scans.ask_for_columns()
         first = analysis.first_screen()
-        panels.headline(first.figures, first.sentence)
+        panels.headline(first.numbers, first.sentence, steady=True)
         views = {
-            "Sweep": sweep,
-            "Fit": fit,
-            "Reference": reference,
-            "MA plot": ma_plot,
-            "Spots": spots,
-            "Ratio matrix": matrix,
-            "How it was read": files,
+            "Result": _result,
+            "How it works": _lesson,
+            "The paper": teaching.paper,
+            "Reference": _reference,
+            "Spots": _spots,
+            "Ratio matrix": _matrix,
         }
-        result = partial(panels.charts, *first.charts, widths=first.widths)
-        panels.tabs(method.name, {"Result": result} | {label: partial(view, analysis) for label, view in views.items()})
+        panels.tabs(method.name, {label: partial(view, analysis) for label, view in views.items()})
 
 
-def sweep(analysis: ScanAnalysis) -> None:
-    table = analysis.sweep(analysis.reference(*_known_spots(analysis))[0])
-    hint = "Sensitivity and specificity are offered once the Reference tab has spots of known truth."
-    measure = controls.pick("Measure", tuple(table.columns[2:]), key="reliability.measure", help=hint, width=240)
-    chart, cells = analysis.sweep_chart(table, measure)
-    clickable_chart(chart, analysis.method.name, cells)
-    panels.download("Download as CSV", "sweep of cut-off", lambda: table)
+def _worked_example(analysis: ScanAnalysis) -> None:
+    hint = "48 simulated scans go through these settings, become a ratio matrix, and are filtered and classified."
+    if not st.button("From scans to a classifier", icon=":material/school:", help=hint, width="stretch"):
+        return
+    example, me = worked_example(), visitor()
+    data = replace(analysis, scan=example.scans[0], experiment=example).ratio_matrix()
+    me.use_own_data(data)
+    change(lambda settings: settings if settings.scan == PRIVATE else replace(settings, scan=example.scans[0].name))
+    me.news.append(
+        f"{len(example.scans)} simulated scans are now the data set, without the "
+        f"{data.values.isna().to_numpy().mean():.0%} of spots that were unreliable."
+    )
+    st.switch_page(Path(__file__).with_name("kalman.py"))
 
 
-def fit(analysis: ScanAnalysis) -> None:
-    panels.chart(analysis.fit_chart())
-    for title, table in analysis.fit_tables().items():
-        st.markdown(f"**{title}**")
-        panels.table(table, title.partition(",")[0])
+def _result(analysis: ScanAnalysis) -> None:
+    method = analysis.method.name
+    left, right = panels.chart_columns(2, 3)
+    with right:
+        panels.chart(analysis.calls_chart())
+    with left:
+        name = controls.last_moved(method, ("cutoff", "fuzziness"))
+        known = analysis.reference(*_known_spots(analysis))[0]
+        if (curve := jobs.on_request("Draw the curve", analysis.curve_job(name, known))) is not None:
+            panels.clickable_chart(analysis.curve_chart(name, curve), method, [{name: own} for own in curve.index])
+            panels.download("Download as CSV", f"curve of {curve.index.name}", lambda: curve)
+
+
+def _lesson(analysis: ScanAnalysis) -> None:
+    def choose() -> Lesson:
+        hint = "A real spot of this scan, which stays the same as you move the sliders."
+        return analysis.lesson(controls.pick("Follow", analysis.spot_kinds, key="spot", help=hint))
+
+    teaching.lesson(analysis.method.name, choose)
 
 
 def _keys(analysis: ScanAnalysis, side: str) -> tuple[str, str]:
@@ -75,7 +97,7 @@ def _known_spots(analysis: ScanAnalysis) -> list[list[str]]:
     return [[*(picked or ()), *filter(str.strip, re.split(r"[,;\t\r\n]", typed or ""))] for picked, typed in chosen]
 
 
-def reference(analysis: ScanAnalysis) -> None:
+def _reference(analysis: ScanAnalysis) -> None:
     names = analysis.control_guesses.index
     left, right = panels.page_columns(1.8)
     with left:
@@ -109,17 +131,21 @@ def _scores(analysis: ScanAnalysis) -> None:
     )
 
 
-def ma_plot(analysis: ScanAnalysis) -> None:
-    panels.charts(*analysis.ma_charts())
-    text.caption("Normalising subtracts the dye bias, which is a loess curve through the reliable spots.")
+def _spots(analysis: ScanAnalysis) -> None:
+    options = ("Every spot", "The fit", "How it was read")
+    view = controls.pick("View", options, key=analysis.method.name, help="What to list for this scan.", width=240)
+    if view == "Every spot":
+        panels.table(analysis.spots(), "spots", height=280)
+        panels.table(analysis.reasons(), "reasons")
+    elif view == "The fit":
+        for title, table in analysis.fit_tables().items():
+            st.markdown(f"**{title}**")
+            panels.table(table, title.partition(",")[0])
+    else:
+        _files(analysis)
 
 
-def spots(analysis: ScanAnalysis) -> None:
-    panels.table(analysis.spots(), "spots", height=320)
-    panels.table(analysis.reasons(), "reasons")
-
-
-def matrix(analysis: ScanAnalysis) -> None:
+def _matrix(analysis: ScanAnalysis) -> None:
     if rnas := analysis.rnas:
         options, chosen = ["", *rnas], analysis.reference_rna or ""
         st.selectbox(
@@ -131,7 +157,7 @@ def matrix(analysis: ScanAnalysis) -> None:
             width=240,
             **controls.bound("reference RNA", chosen, lambda settings, rna: replace(settings, reference_rna=rna)),
         )
-    data = jobs.on_request("Make the matrix", analysis.ratio_matrix())
+    data = jobs.on_request("Make the matrix", analysis.matrix_job())
     if data is None:
         return
     text.caption(" ".join(data.notes))
@@ -142,9 +168,11 @@ def matrix(analysis: ScanAnalysis) -> None:
             st.switch_page(Path(__file__).with_name("data.py"))
         panels.download("Download the matrix", "ratio matrix", lambda: analysis.ratio_table(data))
     panels.table(analysis.array_table(data), "arrays", percent=("Spots kept",))
+    panels.charts(*analysis.ma_charts())
+    text.caption("Normalising subtracts the dye bias, which is a loess curve through the reliable spots of this scan.")
 
 
-def files(analysis: ScanAnalysis) -> None:
+def _files(analysis: ScanAnalysis) -> None:
     for note in analysis.reading_notes:
         text.caption(note)
     own = analysis.experiment.files

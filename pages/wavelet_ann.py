@@ -6,25 +6,13 @@ import streamlit as st
 
 from engine.analysis.wavelet import WaveletSection
 
-from .ui import controls, panels, text
-from .ui.method_page import method_page, sweep_panel
+from .ui import controls, panels, teaching, text
+from .ui.method_page import method_page, sweep_tab
 
 
 def show() -> None:
-    method_page(
-        "Wavelet-ANN",
-        WaveletSection,
-        {
-            "Decomposition": _decomposition,
-            "Wavelets by level": lambda wavelet: sweep_panel(wavelet, wavelet.paper_levels),
-            "Wavelets by hidden nodes": lambda wavelet: sweep_panel(wavelet, wavelet.paper_hidden_nodes),
-            "Stages": _stages,
-        },
-    )
-
-
-def _decomposition(wavelet: WaveletSection) -> None:
-    panels.chart(wavelet.decomposition_chart(controls.held_out_sample(wavelet.analysis.held_out_names)))
+    tabs = {"How it works": teaching.sample_lesson, "The paper": teaching.paper, "Sweep": sweep_tab, "Stages": _stages}
+    method_page("Wavelet-ANN", WaveletSection, tabs)
 
 
 def _stages(wavelet: WaveletSection) -> None:

@@ -8,6 +8,8 @@ import pandas as pd
 from scipy.stats import ttest_rel
 
 from engine import Cache, make_model, sweep
+from engine.analysis.teaching import Claim, Paper, Setup
+from engine.data.datasets import DATASETS
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.markers import panel_separation
 from engine.evaluation.measures import Ranking
@@ -16,7 +18,7 @@ from engine.steps.svm import rfe_schedule
 from engine.types import Array
 
 from ..suite import Labelled
-from .page import Claim, Section, percents, table
+from .page import Section, percents, table
 from .sources import Sources, relabelled, split_or_folds, without_outsiders
 
 SETS = ("golub", "mll", "childhood-all", "tumours-14", "gordon", "srbct", "vantveer")
@@ -28,33 +30,34 @@ MEASURES = ("accuracy", "roc")
 LEVEL = 0.05
 MODEL = make_model("kalman", preset="paper")
 
+REFERENCE = (
+    "Kelemen et al. (2006). Kalman filtering for disease-state estimation from microarray data. "
+    "*Bioinformatics* 22:3047–3053."
+)
+TRIAL = (
+    "We use the paper's seven sets and its plain accuracy, on the published split or else five folds. P is from its "
+    "one-tailed paired t-test across the sets, for accuracy and then ROC area. A button shows one set."
+)
 INTERPRETATIONS = {
-    "Data": "`childhood-all` and `tumours-14` are de Souto's gene subsets, not the full arrays, and the first lacks "
-    "the paper's seventh, novel subtype. Golub has three classes. Gordon's split is inferred from sample order. "
-    "Missing values take the training median. One SRBCT test sample is a copy of a training sample.",
-    "Validation": "The paper's table of sets is lost. We use the published split where we know it, else five folds. "
-    "The network and the forest run on one seed. With so few sets, another can move a P across 0.05.",
-    "q and r for log ratios": "Equation 8 is lost. We reconstruct it as tr(Q)/n and tr(R)/n. Linear values take the "
-    "paper's Q₁₁ and R₁₁, and the training values decide which they are.",
-    "The filter's prior": "Each sample is filtered alone, from the mean of the class means, so order plays no part.",
-    "PCA": f"No rule is given. We keep {MODEL.settings['variance']:.0%} of the training variance, in gene space.",
-    "SVM": f"libsvm in place of SVMlight. Classes weigh the same, and the cost is {MODEL.settings['cost']:g} over "
-    "the mean squared length of a centred sample, nearly a hard margin.",
-    "Network": "25 sigmoid hidden nodes as stated, but standardised inputs, cross-entropy and Rprop in place of "
-    "WEKA's defaults.",
-    "Forest": "20 scikit-learn trees with the Gini criterion. We read log(D + 1) as base 2, rounded down.",
-    "Class accuracy": "On SRBCT here, each class's learner accepts or rejects on its own, and 1-NN accepts the "
-    "nearest class only. The dashboard's measure of that name counts the winning call instead.",
-    "ROC area": "Each learner ranks the samples by its own score, which for 1-NN is a relative distance. The "
-    "dashboard ranks by a class's lead over the best other class instead, so its figures differ.",
-    "SVM-RFE": "No schedule is given. Genes go by their squared weights summed over the classes; from 4,000 the "
-    f"rounds leave {', '.join(f'{size:,}' for size in rfe_schedule(4000)[:4])}, and so on. A filtered gene draws on "
-    "all genes, so a filtered panel is not a smaller assay.",
-    "Fisher ratio": "On held-out samples, since a supervised filter separates its own training samples whatever "
-    "their labels. S_W is shrunk towards its diagonal where they are few. SRBCT's samples of no class are left out.",
-    "LLE (dashboard only)": "The paper takes as many neighbours as samples. We take all other training samples, up "
-    "to 100, and then place the held-out ones.",
+    "Data": "`childhood-all` and `tumours-14` are gene subsets. Golub has three classes. The network and the forest "
+    "run on one seed; another can move a P across 0.05.",
+    "The filter": "Our copy lacks equation 8, so q and r for log ratios are reconstructed as tr(Q)/n and tr(R)/n. "
+    "Each sample is filtered alone, from the mean of the class means.",
+    "Classifiers": "The SVM is class-balanced, with a nearly hard margin. The network is trained by Rprop, not by "
+    f"WEKA. PCA keeps {MODEL.settings['variance']:.0%} of the variance.",
+    "Measures": "Here each class's learner ranks the samples by its own score, and on SRBCT accepts or rejects alone. "
+    "The pages use the winning call and its lead, so their figures differ.",
+    "Markers": f"SVM-RFE goes from 4,000 genes to {', '.join(f'{size:,}' for size in rfe_schedule(4000)[:3])} and so "
+    "on. The Fisher ratio uses held-out samples, since the filter separates its training samples whatever their "
+    "labels.",
 }
+
+
+def _setup(name: str = "childhood-all", classifier: str = "svm", **place: Any) -> tuple[Setup]:
+    choices = {"kalman.classifier": classifier} | (
+        {} if name in ("childhood-all", "tumours-14") else {"scheme": "split"}
+    )
+    return (Setup(name, name, choices | ({"label": "subtype"} if name == "golub" else {}), **place),)
 
 
 def _learned(result: Evaluation) -> Array:
@@ -108,8 +111,10 @@ def p_value(scores: pd.DataFrame, *, better: str = "kalman", than: str = "none")
 
 def _significance_claim(figures: pd.DataFrame, classifier: str) -> Claim:
     p = [p_value(by_set(figures, measure, classifier)) for measure in MEASURES]
-    says = f"{CLASSIFIERS[classifier]}: the filter significantly improves accuracy or ROC area"
-    return Claim(says, f"either P < {LEVEL}", f"P = {p[0]:.3f}, {p[1]:.3f}", min(p) < LEVEL)
+    says = f"{CLASSIFIERS[classifier]}: the filter helps significantly"
+    return Claim(
+        says, f"either P < {LEVEL}", f"P = {p[0]:.3f}, {p[1]:.3f}", min(p) < LEVEL, _setup(classifier=classifier)
+    )
 
 
 def _panel_claim(figures: pd.DataFrame) -> Claim:
@@ -121,6 +126,7 @@ def _panel_claim(figures: pd.DataFrame) -> Claim:
         "genes needed for the best mean accuracy of a raw panel",
         f"{'never' if np.isnan(filtered) else filtered} against {raw}",
         bool(filtered < raw),
+        _setup(tab="Markers"),
     )
 
 
@@ -133,25 +139,36 @@ def claims(figures: pd.DataFrame) -> list[Claim]:
     boosted = (gains("svm") > 1e-9).to_numpy()
     pca = [p_value(by_set(figures, measure), better="pca") for measure in MEASURES]
     over_pca, fisher = p_value(by_set(figures, "accuracy"), than="pca"), p_value(by_set(figures, "fisher"))
+    measures = _setup(tab="Filters", view="Every measure")
     return [
         Claim(
             "The filter improves the network, 1-NN and forest",
             "mean accuracy and ROC area, in points, rise for all three",
             "; ".join(f"{title} {gain['accuracy']:+.1f}, {gain['roc']:+.1f}" for title, gain in others.items()),
             all(gain.min() > 0 for gain in others.values()),
+            tuple(setup for name in SETS if name in DATASETS for setup in _setup(name)),
         ),
         Claim(
             "It raises 64% of the SVM's scores",
             "more than half rise",
             f"{boosted.sum()} of {boosted.size} ({boosted.mean():.0%})",
             bool(boosted.mean() > 0.5),
+            measures,
         ),
         *(_significance_claim(figures, name) for name in CLASSIFIERS),
         Claim(
-            "PCA does not improve the SVM", f"neither P < {LEVEL}", f"P = {pca[0]:.3f}, {pca[1]:.3f}", min(pca) >= LEVEL
+            "PCA does not improve the SVM",
+            f"neither P < {LEVEL}",
+            f"P = {pca[0]:.3f}, {pca[1]:.3f}",
+            min(pca) >= LEVEL,
+            measures,
         ),
         Claim(
-            "The SVM is more accurate after Kalman than PCA", f"P < {LEVEL}", f"P = {over_pca:.3f}", over_pca < LEVEL
+            "The SVM is more accurate after Kalman than PCA",
+            f"P < {LEVEL}",
+            f"P = {over_pca:.3f}",
+            over_pca < LEVEL,
+            measures,
         ),
         _panel_claim(figures),
         Claim(
@@ -159,6 +176,7 @@ def claims(figures: pd.DataFrame) -> list[Claim]:
             f"P < {LEVEL}",
             f"P = {fisher:.3f}",
             fisher < LEVEL,
+            _setup(tab="Markers"),
         ),
     ]
 
@@ -178,8 +196,7 @@ def _p_values(scores: pd.DataFrame) -> str:
 def _tables(figures: pd.DataFrame, designs: dict[str, str]) -> Iterator[str]:
     headings = ("Set", *CLASSIFIERS.values())
     yield table(
-        "Accuracy in percent, as raw / PCA / Kalman. SRBCT's is the mean class accuracy over all its test samples, "
-        "the five of no class included. P is from the one-tailed paired t-test across the sets.",
+        "Accuracy in percent, as raw / PCA / Kalman. SRBCT's is the mean class accuracy over all 25 test samples.",
         headings,
         _score_rows(figures, "accuracy"),
     )
@@ -209,4 +226,5 @@ def section(sources: Sources) -> Section:
         sets["golub"] = relabelled(sets["golub"], "subtype")
     figures = pd.DataFrame({"set": name, **row} for name, data in sets.items() for row in measure(data))
     designs = {name: _design(data) for name, data in sets.items()}
-    return Section(KALMAN, claims(figures), list(_tables(figures, designs)), INTERPRETATIONS)
+    accuracies, *others = _tables(figures, designs)
+    return Section(KALMAN, Paper(REFERENCE, TRIAL, tuple(claims(figures)), INTERPRETATIONS), [accuracies], others)

@@ -1,4 +1,4 @@
-"""What each paper contributes to the page, and its Markdown."""
+"""What each paper contributes to the docs, and its Markdown."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import redirect_stdout
@@ -7,37 +7,32 @@ from io import StringIO
 from textwrap import fill
 from typing import Any
 
+from engine.analysis.settings import DECLARED
+from engine.analysis.teaching import VERDICTS, Paper
 from engine.declaration import Method
 
 from ..timing import print_table
 
-VERDICTS = {True: "reproduces", False: "does not", None: "cannot be checked"}
 OPENING = (
-    "`python -m benchmarks.papers` writes this page, downloading the papers' data if it must. It puts our figures "
-    "under the `paper` presets beside those that the papers' texts state. Most of their tables were missing from our "
-    "copies and are not guessed at. Each verdict is computed from the figures by the test beside it. A claim that "
-    "fails here may still hold for the authors' code and data: each section lists where we had to interpret."
+    "To check a paper's claim yourself, open its page, choose **The paper**, and press the button under the claim: "
+    "that sets up the data, split and settings. A claim that fails here may still hold for the authors' code and data, "
+    "so each section lists where we had to interpret. The [figures behind the verdicts](measurements/papers.md) are "
+    "apart."
+)
+MEASURED = (
+    "`python -m benchmarks.papers` measures these under the Paper presets, prints further tables, and writes "
+    "[the claims](../papers.md) for the docs and the pages."
 )
 
 
 @dataclass(frozen=True)
-class Claim:
-    """What a paper says, our test of it, what we measured, and whether it passed; None if it cannot be tried."""
-
-    says: str
-    test: str
-    ours: str
-    holds: bool | None
-
-
-@dataclass(frozen=True)
 class Section:
-    """One paper: its claims, blocks of Markdown with our figures, and our choice at each point that it leaves open."""
+    """One paper, with tables in Markdown: the `figures` that the docs keep, and `more` that are only printed."""
 
     method: Method
-    claims: Sequence[Claim]
-    figures: Sequence[str]
-    interpretations: Mapping[str, str]
+    paper: Paper
+    figures: Sequence[str] = ()
+    more: Sequence[str] = ()
 
 
 def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -50,25 +45,29 @@ def percents(shares: Iterable[float], digits: int = 0) -> str:
     return " / ".join(f"{100 * share:.{digits}f}" for share in shares)
 
 
-def render(sections: Sequence[Section], skipped: Mapping[str, str]) -> str:
-    counts = ([_link(s.method.title), *(sum(c.holds == key for c in s.claims) for key in VERDICTS)] for s in sections)
-    blocks = ["# The four papers", table(OPENING, ["Claims", *map(str.capitalize, VERDICTS.values())], counts)]
-    if skipped:
-        blocks.append(table("Data left out of this run:", ("Data", "Why"), skipped.items()))
-    for section in sections:
-        claims = ((c.says, c.test, c.ours, f"**{VERDICTS[c.holds]}**") for c in section.claims)
+def claims_page(papers: Mapping[str, Paper]) -> str:
+    """From what the pages show, by the name of the method."""
+    blocks = ["# The four papers", _paragraph(OPENING)]
+    for name, paper in papers.items():
+        claims = ((c.says, c.test, c.ours, f"**{VERDICTS[c.holds]}**") for c in paper.claims)
+        choices = (_paragraph(f"- **{subject}.** {own}", "  ") for subject, own in paper.interpretations.items())
         blocks += [
-            f"## {section.method.title}",
-            table(f"{section.method.citation}.", ("The paper says", "Our test", "Ours", "Verdict"), claims),
-            *section.figures,
-            table("", ("Where we had to interpret", "What we do"), section.interpretations.items()),
+            f"## {DECLARED[name].title}",
+            _paragraph(paper.reference),
+            table(paper.trial, ("The paper says", "Our test", "Our result", "Verdict"), claims),
+            "\n".join(choices),
         ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _paragraph(text: str) -> str:
-    return fill(text, 120, break_on_hyphens=False)
+def figures_page(sections: Sequence[Section], skipped: Mapping[str, str]) -> str:
+    blocks = ["# Measurements for the four papers", _paragraph(MEASURED)]
+    if skipped:
+        blocks.append(table("Data left out of this run:", ("Data", "Why"), skipped.items()))
+    for section in sections:
+        blocks += [f"## {section.method.title}", *section.figures] if section.figures else []
+    return "\n\n".join(blocks) + "\n"
 
 
-def _link(title: str) -> str:
-    return f"[{title}](#{title.lower().replace(' ', '-')})"
+def _paragraph(text: str, indent: str = "") -> str:
+    return fill(text, 120, break_on_hyphens=False, subsequent_indent=indent)

@@ -7,11 +7,12 @@ from typing import Any
 from sklearn.model_selection import LeaveOneOut
 
 from engine import make_model, make_study, sweep
+from engine.analysis.teaching import Claim, Paper, Setup
 from engine.evaluation.study import Study
 from engine.methods.papers import SPECTRAL_VQ
 
 from ..suite import Labelled
-from .page import Claim, Section, table
+from .page import Section, table
 from .sources import Sources, split_or_folds, subset, without_outsiders
 
 MODEL = make_model("spectral-vq", preset="paper")
@@ -46,14 +47,22 @@ class Experiment:
         cells = sweep(MODEL.with_settings(poles=self.poles, **settings), study, grid).table
         return [cells.loc[cells["distortion"] == name, "errors"].tolist() for name in DISTORTIONS]
 
+    @property
+    def setup(self) -> Setup:
+        """At the middle size of codebook, with the cepstral distortion."""
+        choices = {"spectral-vq.poles": str(self.poles), "spectral-vq.codebook_size": str(self.sizes[1])}
+        choices["scheme"] = "loo" if self.leave_one_out else "split"
+        label = f"{self.data} with {self.sizes[1]} codewords"
+        return Setup(label, self.data, choices, training_only="training set" in self.title)
+
     def claim(self, errors: Errors | None, tested: int = 0) -> Claim:
         says = f"{self.title}, {self.poles} poles, codebooks of {_listed([self.sizes])}: {_listed(self.stated)} errors"
-        test = "at most one more error in each"
+        test = "at most one more error each"
         if errors is None:
-            return Claim(says, test, "no data", None)
+            return Claim(says, test, "no data", None, (self.setup,))
         rows = zip(errors, self.stated, strict=True)
         close = all(ours <= theirs + 1 for row in rows for ours, theirs in zip(*row, strict=True))
-        return Claim(says, test, f"{_listed(errors)} of {tested}", close)
+        return Claim(says, test, f"{_listed(errors)} of {tested}", close, (self.setup,))
 
 
 GOLUB_TEST = Experiment("Golub test set", "golub", 20, (32, 64, 128), False, ((2, 1, 1), (3, 1, 2)))
@@ -65,16 +74,18 @@ EXPERIMENTS = (
     Experiment("Hedenfalk, leave one out", "hedenfalk", 10, (16, 32, 64), True),
 )
 
+REFERENCE = (
+    "Pham, Beck and Yan (2006). Spectral pattern comparison methods for cancer classification based on microarray gene "
+    "expression data. *IEEE Transactions on Circuits and Systems I* 53:2425."
+)
+TRIAL = "Errors are given for each codebook size, with the cepstral / the likelihood-ratio distortion."
 INTERPRETATIONS = {
-    "The signal": "The wording suggests one gene across the samples of a class. That gives a single new sample no "
-    "spectrum, and would fit 20 poles to Golub's 11 AML values. We take one sample's values in gene order.",
-    "Frames": f"The paper has none. Ours hold {MODEL.settings['frame_length']} raw values, unwindowed, and overlap by "
-    "half. **That length was picked with the Golub test result in view**, so that row is no independent check.",
-    "Gene order": "That of the data file, on which the result depends. Our Golub has all 7,129 probes, controls "
-    "included; the paper speaks of 6,817 genes. SRBCT's values are log ratios.",
-    "Cepstral distortion": "The number of terms is not given. We take as many as the poles, without c₀.",
-    "Codebooks": "One a class, pooled over frames and grown by splitting. Under the likelihood ratio a codeword is "
-    "the predictor of its cell's mean gain-normalised autocorrelation.",
+    "The signal": "The wording suggests one gene across the samples of a class, which gives a single new sample no "
+    "spectrum. We take one sample's values in the file's gene order, on which the result depends.",
+    "Frames": f"The paper has none. Ours hold {MODEL.settings['frame_length']} raw values and overlap by half. That "
+    "length was picked with the Golub test result in view, so the first claim is no independent check.",
+    "Data": "Our Golub has all 7,129 probes, where the paper speaks of 6,817 genes.",
+    "Cepstrum": "We take as many terms as there are poles, without c₀.",
 }
 
 
@@ -83,7 +94,7 @@ def _listed(rows: Errors) -> str:
 
 
 def section(sources: Sources) -> Section:
-    claims, figures = [], ["Figures are errors at each codebook size, as cepstral / likelihood-ratio distortion."]
+    claims, figures = [], []
     for experiment in EXPERIMENTS:
         if (data := sources.labelled(experiment.data)) is None:
             claims.append(experiment.claim(None))
@@ -93,5 +104,5 @@ def section(sources: Sources) -> Section:
         if experiment is GOLUB_TEST:
             errors = (_listed(experiment.errors(study, frame_length=length)) for length in FRAME_LENGTHS)
             headings = ("Frame length", *map(str, FRAME_LENGTHS))
-            figures.append(table("", headings, [("Errors on the Golub test set", *errors)]))
-    return Section(SPECTRAL_VQ, claims, figures, INTERPRETATIONS)
+            figures.append(table(TRIAL, headings, [("Errors on the Golub test set", *errors)]))
+    return Section(SPECTRAL_VQ, Paper(REFERENCE, TRIAL, tuple(claims), INTERPRETATIONS), figures)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from engine import make_model, sweep
+from engine.analysis.teaching import Claim, Paper, Setup
 from engine.evaluation.stages import evaluate_stages
 from engine.methods.papers import WAVELET_ANN
 from engine.types import Array
 
 from ..suite import Labelled
-from .page import Claim, Section, percents, table
+from .page import Section, percents, table
 from .sources import Sources, relabelled, split_or_folds, subset
 
 MODEL = make_model("wavelet-ann", preset="paper")
@@ -29,17 +30,23 @@ STAGES = {
     "brain_grzmil": ["tumour", "lineage", "grade"],
 }
 
+REFERENCE = (
+    "Patil, Naik and Pai (2015). An application of wavelet transform and artificial neural network for microarray gene "
+    "expression based brain tumor sub-classification. *International Journal of Emerging Technology and Advanced "
+    "Engineering* 5(5):410."
+)
+TRIAL = (
+    "The paper names no data and no validation, so no claim can be checked. Beside each we give the plain accuracy in "
+    "five folds of the nearest public task."
+)
 INTERPRETATIONS = {
-    "Data and validation": "The paper names no data set and no validation scheme. We use five stratified folds on "
-    "the nearest public tasks. None of the brain sets has lymphomas, and `glioma` is a gene subset whose genes have "
-    "other neighbours than on the chip.",
-    "Padding": "Not given. The signal is mirrored at its ends. Deep levels leave only a few coefficients, which the "
-    "ends then dominate. db2 and sym2 are one filter.",
-    "DCT": "No count is given. We keep the leading orthonormal DCT-II coefficients, halving the count at each level.",
+    "Wavelets": "The signal is mirrored at its ends, which dominate the deep levels. db2 and sym2 are one filter. "
+    "The DCT keeps half as many leading coefficients at each level.",
     "Network": "Rprop's constants are the paper's. Ours are the standardised inputs, tanh, softmax, class-balanced "
-    f"cross-entropy, one seed, and stopping at a loss of 0.01 or after {MODEL.settings['epochs']} epochs.",
-    "Stages": "One network a fork. A stage is scored given the true label above it; the whole path is not.",
+    f"cross-entropy, and stopping at a loss of 0.01 or after {MODEL.settings['epochs']} epochs.",
 }
+TUMOUR = Setup("brain, tumour or normal", "brain", {"label": "tumour"}, tab="Sweep")
+GLIOMA = Setup("glioma", "glioma", {"wavelet-ann.level": "1", "wavelet-ann.hidden_nodes": "30"})
 
 
 def _accuracies(data: Labelled, grid: Mapping[str, Any], **settings: Any) -> pd.DataFrame:
@@ -52,11 +59,11 @@ def _commonest(labels: Array) -> str:
     )
 
 
-def _unchecked(says: str, stand_in: str, *accuracies: Any) -> Claim:
+def _unchecked(says: str, stand_in: str, *accuracies: Any, setup: Setup | None = None) -> Claim:
     """With no data named, our figures can stand beside a claim but cannot decide it."""
     ours = " against ".join(f"{100 * np.min(part):.0f}–{100 * np.max(part):.0f}%" for part in accuracies)
     return Claim(
-        says, f"none, as its data is not named{stand_in and f'; ours is on `{stand_in}`'}", ours or "no data", None
+        says, f"`{stand_in}` instead" if stand_in else "none", ours or "no data", None, (setup,) if setup else ()
     )
 
 
@@ -111,10 +118,10 @@ def section(sources: Sources) -> Section:
     )
     shared_levels = levels.dropna(axis=1)
     claims = [
-        _unchecked("Benign or malignant: 100% with every wavelet and level", "brain", levels.drop("dct")),
+        _unchecked("Benign or malignant: 100% with every wavelet and level", "brain", levels.drop("dct"), setup=TUMOUR),
         _unchecked("Glioma or lymphoma: 100%", ""),
-        _unchecked("Astrocytoma, or low- or high-grade oligodendroglioma: 63–89%", "glioma", lineages),
+        _unchecked("Astrocytoma, or low- or high-grade oligodendroglioma: 63–89%", "glioma", lineages, setup=GLIOMA),
         _unchecked("Astrocytoma grade: 60–70%", "brain_grzmil", *grades),
-        _unchecked("Wavelets beat the DCT", "brain", shared_levels.drop("dct"), shared_levels.loc["dct"]),
+        _unchecked("Wavelets beat the DCT", "brain", shared_levels.drop("dct"), shared_levels.loc["dct"], setup=TUMOUR),
     ]
-    return Section(WAVELET_ANN, claims, figures, INTERPRETATIONS)
+    return Section(WAVELET_ANN, Paper(REFERENCE, TRIAL, tuple(claims), INTERPRETATIONS), more=figures)

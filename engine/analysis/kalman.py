@@ -1,176 +1,285 @@
-"""What the Kalman filter does to held-out samples."""
+"""What the Kalman filter does to held-out samples: to four classifiers, to their markers, and step by step."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..estimator import class_means
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.markers import filtered_matrix, panel_separation, ranked_genes
 from ..evaluation.measures import Ranking, class_measures, curves, summary
-from ..evaluation.sweep import Sweep
-from ..figures import results, samples
+from ..figures import lessons, results, samples
 from ..figures.base import Figure, named_axis
-from ..kalman.views import locally_linear, radviz
+from ..kalman.filter import KalmanFilter, direction_gains
+from ..kalman.views import locally_linear, radviz, turned_to_match
 from ..methods.model import Model
 from ..methods.papers import KALMAN
 from ..steps.pca import principal_coordinates
 from ..types import Array
-from ..wording import percent
-from .classifier import ClassifierSection
+from ..wording import counted, listing, percent
+from .classifier import FirstScreen, Grid, ReadySweep
 from .headline import accuracy_figures, batch_sentence
-from .section import Job
-
-if TYPE_CHECKING:
-    from .analysis import Analysis
-from .classifier import FirstScreen
-
-HELD_OUT = (
-    "Solid marks are the held-out samples of one fold. Judge by those: the filter learns from the classes, so the "
-    "faint training samples would separate even if their classes were random."
-)
-VIEWS = {
-    "Locally linear embedding": HELD_OUT,
-    "RadViz": HELD_OUT,
-    "Clustered heat map": "Only the held-out samples of one fold are shown.",
-    "Three best genes": HELD_OUT,
-}
-"""Each picture's name and caption."""
-_GENES_IN_A_HEAT_MAP = 50
+from .section import Job, cached, job, progress
+from .teaching import Lesson, PaperSection, Step
 
 _FILTER, _CLASSIFIER, _PANEL = map(KALMAN.setting, ("filter", "classifier", "panel"))
+_EVERY_FILTER: Grid = {"filter": _FILTER.options, "classifier": _CLASSIFIER.options}
+_EVERY_PANEL: Grid = {"filter": ("none", "kalman"), "panel": _PANEL.options[:-1], "classifier": _CLASSIFIER.options}
 _CURVES = {
     "Precision-recall": (Ranking.precision_recall_curve, "Recall", "Precision"),
     "Lift": (Ranking.lift_curve, "Share of samples called", "Lift"),
 }
+_HELD_OUT = (
+    "Solid marks are the held-out samples of one fold. Judge by those: the filter learns from the classes, so the "
+    "faint training samples would separate even if their classes were random."
+)
+_VIEWS = {
+    "Principal components": f"Each picture has its own two components, turned to lie alike. {_HELD_OUT}",
+    "Locally linear embedding": _HELD_OUT,
+    "RadViz": _HELD_OUT,
+    "Clustered heat map": "Only the held-out samples of one fold are shown.",
+    "Three best genes": _HELD_OUT,
+}
 _LISTED_MARKERS = 100
+_GENES_IN_A_HEAT_MAP = 50
+_IN_A_SENTENCE = {"svm": "the SVM", "ann": "the network", "1nn": "1-NN", "forest": "the forest"}
 
 
-def view_chart(analysis: "Analysis", kind: str, title: str, model: Model, anchors: int) -> Figure:
-    pictured = analysis.samples(pictured=True)
-    if kind == "Locally linear embedding":
-        fold = analysis.first_fold(model, before="classifier")
-        return samples.scatter(title, np.vstack(locally_linear(fold.train, fold.test)), pictured, "LLE 1", "LLE 2")
-    fold = ranked_genes(model, analysis.cohort.view_study, cache=analysis.cache)
-    if len(fold.genes) < 3:
-        raise InputError("This view needs at least three genes.")
-    count = {"RadViz": anchors, "Clustered heat map": _GENES_IN_A_HEAT_MAP, "Three best genes": 3}[kind]
-    train, test = fold.train[:, :count], fold.test[:, :count]
-    genes = [symbol or str(gene) for gene, symbol in analysis.data.symbols.iloc[fold.genes[:count]].items()]
-    if kind == "RadViz":
-        return samples.radviz_chart(title, np.vstack(radviz(train, test)), pictured, genes)
-    if kind == "Three best genes":
-        return samples.three_genes(title, np.vstack([train, test]), pictured, genes)
-    held_out = analysis.samples().take(analysis.pictured[1])
-    return samples.expression_heatmap(title, test, held_out, analysis.gene_names(fold.genes[:count]), cluster=True)
-
-
-class KalmanSection(ClassifierSection):
+class KalmanSection(PaperSection):
     method = KALMAN
     main = ("classifier", "q", "r")
     sweepable = ("q", "r", "markers", "classifier", "rule")
+    ready_sweeps = {  # noqa: RUF012
+        "Signal against noise allowance": ReadySweep({"q": None, "r": None}),
+        "Markers by classifier": ReadySweep({"markers": None, "classifier": None}),
+    }
     curve_kinds = ("ROC", *_CURVES)
-    view_kinds = VIEWS
+    view_kinds = _VIEWS
+    """Each picture of the samples, with its caption."""
+    departures = (
+        "The paper filters the values as they were read, so a few bright genes set Q and R. Recommended logs and "
+        "standardises them, keeps each class's markers, and softens or balances the classifier."
+    )
 
-    @property
-    def more(self) -> list[str]:
-        return [name for name in super().more if name != "filter"]  # the page shows it both on and off
+    def own_steps(self) -> list[str]:
+        panel = self.values["panel"]
+        return [*[f"Best {panel} genes by SVM-RFE"] * bool(panel), _CLASSIFIER.text(self.values["classifier"])]
 
     @property
     def _pair(self) -> dict[str, Model]:
         return {_FILTER.text(kind): self.model.with_settings(filter=kind) for kind in ("none", "kalman")}
 
-    def _first_screen(self) -> FirstScreen:
-        model, unfiltered = self.model, self.model.with_settings(filter="none")
-        before, after = self.analysis.evaluate_all({"before": unfiltered, "after": model}).values()
-        (_, accuracy), *others = accuracy_figures(after).items()
-        (_, without), *_ = accuracy_figures(before).items()
-        figures = {"Without the filter": without, "With the filter": accuracy}
-        figures |= {label: figure for label, figure in others if "interval" not in label}
-        first = self._made_by(unfiltered, self._plane("Before the filter", unfiltered))
-        charts = first, self._plane("After the filter", model)
-        return FirstScreen(figures, self._verdict(before, after), charts, HELD_OUT)
+    # The four classifiers, without and with the filter
 
-    def _verdict(self, before: Evaluation, after: Evaluation) -> str:
-        cohort, classifier = self.analysis.cohort, _CLASSIFIER.text(self.values["classifier"])
-        if after.is_confounded:
-            return batch_sentence(after, cohort)
-        old, new = percent(before.balanced_accuracy), percent(after.balanced_accuracy)
-        verb = "raises" if after.balanced_accuracy > before.balanced_accuracy else "lowers"
-        change = f"leaves {classifier} at {new}" if old == new else f"{verb} {classifier} from {old} to {new}"
-        return f"The filter {change}, in {cohort.description}. {batch_sentence(after, cohort)}".strip()
+    def _four_classifiers(self) -> dict[str, list[Evaluation]]:
+        models = {
+            f"{classifier} {name}": model.with_settings(classifier=classifier)
+            for classifier in _IN_A_SENTENCE
+            for name, model in self._pair.items()
+        }
+        evaluations = self.analysis.evaluate_all(models)
+        return {own: [evaluations[f"{own} {name}"] for name in self._pair] for own in _IN_A_SENTENCE}
 
-    def _plane(self, title: str, model: Model) -> Figure:
-        def draw(_: object) -> Figure:
-            fold = self.analysis.first_fold(model, before="classifier")
-            train, test, shares = principal_coordinates(fold.train, fold.test, count=2)
-            points = np.vstack([train[:, :2], test[:, :2]])
-            return samples.principal_scatter(title, points, shares, self.analysis.samples(pictured=True))
-
-        return self.analysis.remember(("principal plane", title, model.with_settings(classifier="svm")), draw)
-
-    def filter_table(self) -> Job[pd.DataFrame]:
-        """Every measure of no filter, PCA and the Kalman filter, under all four classifiers."""
-
-        def tabulate(result: Sweep) -> pd.DataFrame:
-            return self._in_words(result.cells).join(pd.DataFrame(map(summary, result.evaluations)))
-
-        return self._sweep_job("filters", self.grid(["filter", "classifier"]), tabulate)
-
-    def filter_chart(self, table: pd.DataFrame, measure: str) -> Figure:
-        bars = table.pivot_table(measure, _CLASSIFIER.label, _FILTER.label, sort=False, dropna=False)
-        return results.filter_bars(bars, measure)
-
-    def curve_charts(self, kind: str) -> list[Figure]:
-        """One of `curve_kinds` for each class, without and with the filter."""
-
-        def draw(name: str, result: Evaluation) -> Figure:
-            if kind == "ROC":
-                return results.roc_chart(result, self.analysis.palette, name)
-            curve, x, y = _CURVES[kind]
-            return results.class_curves(f"{name}: {kind.lower()}", curves(result, curve), self.analysis.palette, x, y)
-
-        return self._kept(
-            ["curves", kind], lambda: [draw(*own) for own in self.analysis.evaluate_all(self._pair).items()]
+    @cached()
+    def first_screen(self) -> FirstScreen:
+        result, cohort = self.result, self.analysis.cohort
+        if result.is_confounded:
+            return FirstScreen(accuracy_figures(result), batch_sentence(result, cohort))
+        numbers, changes = {}, {}
+        for classifier, pair in self._four_classifiers().items():
+            before, after = (own.balanced_accuracy for own in pair)
+            hint = f"Balanced accuracy without the filter, and with it. Chance is {percent(result.chance)}."
+            numbers[_CLASSIFIER.text(classifier)] = f"{percent(before)[:-1]} → {percent(after)}", hint
+            changes[_IN_A_SENTENCE[classifier]] = round(100 * (after - before), 1)
+        effects = {
+            "raises": [name for name, change in changes.items() if change >= 1],
+            "lowers": [name for name, change in changes.items() if change <= -1],
+            "makes under a point's difference to": [name for name, change in changes.items() if abs(change) < 1],
+        }
+        told = ", and ".join(f"{verb} {listing(names, quoted=False)}" for verb, names in effects.items() if names)
+        return FirstScreen(
+            numbers, f"The filter {told}, in {cohort.description}. {batch_sentence(result, cohort)}".strip()
         )
 
+    @cached()
+    def result_charts(self) -> list[Figure]:
+        if self.result.is_confounded:
+            return self.view_charts("Principal components")
+        scores = {
+            _CLASSIFIER.text(classifier): [100 * own.balanced_accuracy for own in pair]
+            for classifier, pair in self._four_classifiers().items()
+        }
+        table = pd.DataFrame(scores, list(self._pair)).T
+        title = "Four classifiers, without and with the filter"
+        return [lessons.grouped_bars(title, table, lessons.FILTER_COLOURS, "Balanced accuracy (%)")]
+
+    def filter_job(self) -> Job[pd.DataFrame]:
+        """Every measure of no filter, PCA and the Kalman filter, under all four classifiers."""
+        self.require_figure()
+        return job(self._filter_table, seconds=self.sweep_seconds(_EVERY_FILTER))
+
+    @cached()
+    def _filter_table(self) -> pd.DataFrame:
+        swept = self.swept(_EVERY_FILTER)
+        return self._in_words(swept.cells).join(pd.DataFrame(map(summary, swept.evaluations)))
+
+    @staticmethod
+    def filter_chart(table: pd.DataFrame, measure: str) -> Figure:
+        bars = table.pivot_table(measure, _CLASSIFIER.label, _FILTER.label, sort=False, dropna=False)
+        return lessons.grouped_bars(f"{measure} under each filter", bars, lessons.FILTER_COLOURS, measure, ".3~f")
+
+    @cached()
+    def curve_charts(self, kind: str) -> list[Figure]:
+        """One of `curve_kinds` for each class, without and with the filter."""
+        self.require_figure()
+        palette, pair = self.analysis.palette, self.analysis.evaluate_all(self._pair)
+        if kind == "ROC":
+            return [results.roc_chart(result, palette, name) for name, result in pair.items()]
+        curve, x, y = _CURVES[kind]
+        return [
+            results.class_curves(f"{name}: {kind.lower()}", curves(result, curve), palette, x, y)
+            for name, result in pair.items()
+        ]
+
+    @cached()
     def measures(self) -> pd.DataFrame:
         """Each class's measures, without and with the filter."""
+        self.require_figure()
+        tables = {name: class_measures(own) for name, own in self.analysis.evaluate_all(self._pair).items()}
+        return pd.concat(tables, names=[_FILTER.label]).reset_index()
 
-        def tabulate() -> pd.DataFrame:
-            tables = {name: class_measures(own) for name, own in self.analysis.evaluate_all(self._pair).items()}
-            return pd.concat(tables, names=[_FILTER.label]).reset_index()
+    # How it works
 
-        return self._kept(["measures"], tabulate)
+    def lesson(self, sample: str) -> Lesson:
+        steps = {"Signal Q": self._signal, "Noise R": self._noise, "Gain": self._gain}
+        return self._lesson(steps | {"Before and after": self._before_and_after, "Call": self._call}, sample)
 
-    def panel_table(self) -> Job[pd.DataFrame]:
+    def _filter_fold(self) -> tuple[Array, Array, Array]:
+        """The first fold's training and held-out samples as they reach the filter, and the former's classes."""
+        fold = self.analysis.first_fold(self._pair["Kalman"], before="filter")
+        return fold.train, fold.test, self.analysis.study.y[self.analysis.pictured[0]]
+
+    @property
+    def _filter(self) -> KalmanFilter:
+        return self.analysis.first_fold(self._pair["Kalman"], before="classifier").steps["filter"]
+
+    @cached()
+    def _covariances(self, row: int) -> tuple[Figure, Figure, Array, float]:
+        """Q and R on the eigengene where the classes differ most, and on the noisiest other; and Q's share of both."""
+        kalman, palette, (train, test, labels) = self._filter, self.analysis.palette, self._filter_fold()
+        classes, codes = np.unique(labels, return_inverse=True)
+        points = np.vstack([train, test[row]]) @ kalman.eigengenes_.T - kalman.centre_coordinates_
+        if points.shape[1] < 2:
+            raise InputError("This picture needs at least two genes that vary.")
+        means = class_means(points[:-1], codes)
+        within = points[:-1] - means[codes]
+        signal, noise = means.var(axis=0, ddof=1), within.var(axis=0, ddof=1)
+        first = int(np.argmax(signal - noise))
+        pair = np.array([first, next(place for place in np.argsort(signal - noise) if place != first)])
+        training, block = self.analysis.samples().take(self.analysis.pictured[0]), np.ix_(pair, pair)
+        marks = [
+            *training.traces(points[:-1, pair], sizes=(5, 5), showlegend=False, opacity=0.35),
+            *lessons.class_means(means[:, pair], classes, palette),
+            lessons.followed(points[-1, pair], self._held_out(row)[0]),
+        ]
+        title, measured = "Q: how the class means differ", np.cov(means[:, pair].T)
+        between = lessons.covariance_plane(title, marks, "Q", measured, kalman.Q_[block], pair.tolist())
+        marks = training.traces(within[:, pair], sizes=(6, 6), showlegend=False, opacity=0.6)
+        title, measured = "R: how samples differ from their class mean", np.cov(within[:, pair].T)
+        residual = lessons.covariance_plane(title, marks, "R", measured, kalman.R_[block], pair.tolist())
+        return between, residual, pair + 1, float(noise[pair[1]] / max(signal[pair[1]] + noise[pair[1]], 1e-300))
+
+    @cached()
+    def _signal(self, row: int) -> Step:
+        chart, _, pair, _ = self._covariances(row)
+        genes, eigengenes = self._filter.eigengenes_.shape[::-1]
+        return Step(
+            chart,
+            r"Q = \operatorname{cov}(\bar y_1, \dots, \bar y_C) + q\,q_0 I, \qquad y = U^{\top} z",
+            f"Each sample z of {genes:,} genes is rewritten as y on the {eigengenes:,} eigengenes U of the training "
+            "samples, and Q, the covariance of the class means, is taken as the signal. It is widest along eigengene "
+            f"{pair[0]}, and the slider q adds an allowance in every direction for signal that the means miss.",
+        )
+
+    @cached()
+    def _noise(self, row: int) -> Step:
+        _, chart, pair, share = self._covariances(row)
+        return Step(
+            chart,
+            r"R = \operatorname{cov}(y - \bar y_{\text{class}}) + r\,r_0 I",
+            "What is left of each training sample after its class mean is subtracted is taken as noise, and R is its "
+            f"covariance. Along eigengene {pair[1]} it makes up {share:.0%} of the variance, and the slider r adds "
+            "an allowance for noise that these samples did not show.",
+        )
+
+    @cached()
+    def _gain(self, row: int) -> Step:
+        kalman = self._filter
+        gains = direction_gains(kalman.Q_, kalman.R_)[0][::-1]
+        telling = min(len(kalman.classes_) - 1, len(gains))
+        return Step(
+            lessons.direction_gains(gains, telling),
+            r"K = P(P + R)^{-1}, \qquad P = P - P(P + R)^{-1}P + Q",
+            "The steady-state gain K keeps a share of each direction, and the share is larger the more Q exceeds R "
+            f"there. Here it keeps at least {gains[telling - 1]:.0%} of the {counted(telling, 'direction')} in which "
+            f"the class means differ, and {gains[-1]:.0%} of the noisiest.",
+        )
+
+    @cached()
+    def _before_and_after(self, row: int) -> Step:
+        kalman, (train, test, labels), (name, label) = self._filter, self._filter_fold(), self._held_out(row)
+        if label not in labels:
+            raise InputError(f"No training sample of this fold is {label}, so there is no class mean to compare with.")
+        profiles = test[row], kalman.transform(test[[row]])[0], train[labels == label].mean(axis=0)
+        before, after, mean = (profile - kalman.centre_ for profile in profiles)
+        far, near = (np.sqrt(np.mean((profile - mean) ** 2)) for profile in (before, after))
+        return Step(
+            lessons.filtered_sample(name, before, after, mean, label),
+            r"\hat x = \bar x + U K U^{\top} (z - \bar x)",
+            "A new sample is pulled towards the centre of all the classes, hard in the noisy directions and barely in "
+            f"the others, and the filter is not told its class. The root mean square distance of {name} from the "
+            f"mean of {label} goes from {far:.3g} to {near:.3g}.",
+        )
+
+    @cached()
+    def _call(self, row: int) -> Step:
+        without, filtered = map(self.analysis.first_fold, self._pair.values())
+        classifier = _IN_A_SENTENCE[self.values["classifier"]]
+        scores = pd.Series(filtered.scores[row], filtered.classifier.classes_).sort_values(ascending=False)
+        return Step(
+            lessons.class_bars("The highest score wins", scores, self.analysis.palette, f"Score from {classifier}"),
+            r"\text{call} = \arg\max_c\, f_c(\hat x)",
+            f"An ordinary classifier, here {classifier}, is trained on the filtered samples and scores each class. "
+            f"Without the filter it would say {without.calls[row]}; with it, {self._verdict(row, filtered.calls[row])}",
+        )
+
+    # Markers, pictures and the filtered values
+
+    def panel_job(self) -> Job[pd.DataFrame]:
         """The balanced accuracy of each classifier and filter on SVM-RFE panels, with a column for each size."""
+        self.require_figure()
+        return job(self._panel_table, seconds=self.sweep_seconds(_EVERY_PANEL))
 
-        def tabulate(result: Sweep) -> pd.DataFrame:
-            rows = self._in_words(result.cells).assign(accuracy=result.table["balanced_accuracy"])
-            wide = rows.pivot_table("accuracy", [_CLASSIFIER.label, _FILTER.label], _PANEL.label, sort=False)
-            return wide.add_suffix(" genes").rename_axis(columns=None).reset_index()
-
-        sizes = [size for size in _PANEL.options if size]
-        grid = {"filter": ("none", "kalman"), "panel": sizes, "classifier": _CLASSIFIER.options}
-        return self._sweep_job("panels", grid, tabulate)
+    @cached()
+    def _panel_table(self) -> pd.DataFrame:
+        swept = self.swept(_EVERY_PANEL)
+        rows = self._in_words(swept.cells).assign(accuracy=swept.table["balanced_accuracy"])
+        wide = rows.pivot_table("accuracy", [_CLASSIFIER.label, _FILTER.label], _PANEL.label, sort=False)
+        return wide.add_suffix(" genes").rename_axis(columns=None).reset_index()
 
     def panel_chart(self, table: pd.DataFrame) -> Figure:
         shown = _CLASSIFIER.text(self.values["classifier"])
         lines = 100 * table[table[_CLASSIFIER.label] == shown].set_index(_FILTER.label).iloc[:, 1:].T
         x = named_axis("Genes in the panel, chosen inside each fold", lines.index.str.removesuffix(" genes"))
         title = f"{shown} on SVM-RFE markers"
-        return results.filter_curves(title, lines.reset_index(drop=True), x, "Balanced accuracy (%)")
+        return lessons.filter_curves(title, lines.reset_index(drop=True), x, "Balanced accuracy (%)")
 
+    @cached()
     def separation_sentence(self) -> str:
-        analysis = self.analysis
-        separation = partial(panel_separation, study=analysis.cohort.view_study, cache=analysis.cache)
-        before, after = (
-            analysis.remember(("Fisher ratio", model), lambda progress: separation(model, progress=progress))  # noqa: B023
-            for model in self._pair.values()
-        )
+        study = self.analysis.cohort.view_study
+        before, after = (panel_separation(m, study, cache=self.cache, progress=progress) for m in self._pair.values())
         if np.isnan([before, after]).any():
             return "Too few samples are held out at a time to measure how well the markers separate the classes."
         return (
@@ -178,19 +287,17 @@ class KalmanSection(ClassifierSection):
             f"without the filter and {after:.3g} with it. Higher is better."
         )
 
+    @cached()
     def markers(self) -> pd.DataFrame:
         """The best genes of the first fold by SVM-RFE, without and with the filter."""
 
         def listed(name: str, model: Model) -> pd.DataFrame:
-            ranked = ranked_genes(model, self.analysis.cohort.view_study, cache=self.analysis.cache)
+            ranked = ranked_genes(model, self.analysis.cohort.view_study, cache=self.cache)
             genes = self._described(ranked.genes[:_LISTED_MARKERS]).reset_index()
             return genes.rename(columns=lambda heading: f"{name}: {heading.lower()}")
 
-        def tabulate() -> pd.DataFrame:
-            table = pd.concat([listed(*own) for own in self._pair.items()], axis=1)
-            return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="Rank"))
-
-        return self._kept(["markers"], tabulate)
+        table = pd.concat([listed(*own) for own in self._pair.items()], axis=1)
+        return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="Rank"))
 
     def _described(self, columns: Array, *, titles: bool = True) -> pd.DataFrame:
         """Genes by id, with their symbols and descriptions where the data has any."""
@@ -199,17 +306,38 @@ class KalmanSection(ClassifierSection):
         table = pd.DataFrame({name: own for name, own in known.items() if (own != "").any()}, data.values.columns)
         return table.iloc[columns].rename_axis("Gene")
 
+    @cached(label="Drawing the samples")
     def view_charts(self, kind: str, anchors: int = 10) -> list[Figure]:
         """One of `view_kinds`, without and with the filter. `anchors` is the number of genes in RadViz."""
-        return self._kept(
-            ["view", kind, anchors],
-            lambda: [view_chart(self.analysis, kind, *own, anchors) for own in self._pair.items()],
-        )
+        if kind not in ("Principal components", "Locally linear embedding"):
+            return [self._best_genes(kind, title, model, anchors) for title, model in self._pair.items()]
+        embed = locally_linear if kind == "Locally linear embedding" else partial(principal_coordinates, count=2)
+        folds = (self.analysis.first_fold(model, before="classifier") for model in self._pair.values())
+        before, after = (np.vstack(embed(fold.train, fold.test)[:2]) for fold in folds)
+        shown, name = self.analysis.samples(pictured=True), "LLE" if embed is locally_linear else "Component"
+        first = samples.scatter("Before the filter", before, shown, f"{name} 1", f"{name} 2")
+        x, y = (f"Turned to match {name.replace('Comp', 'comp')} {place}" for place in (1, 2))
+        return [first, samples.scatter("After the filter", turned_to_match(after, before), shown, x, y)]
+
+    def _best_genes(self, kind: str, title: str, model: Model, anchors: int) -> Figure:
+        analysis = self.analysis
+        fold = ranked_genes(model, analysis.cohort.view_study, cache=self.cache)
+        if len(fold.genes) < 3:
+            raise InputError("This view needs at least three genes.")
+        count = {"RadViz": anchors, "Clustered heat map": _GENES_IN_A_HEAT_MAP, "Three best genes": 3}[kind]
+        train, test, shown = fold.train[:, :count], fold.test[:, :count], analysis.samples(pictured=True)
+        genes = [symbol or str(gene) for gene, symbol in analysis.data.symbols.iloc[fold.genes[:count]].items()]
+        if kind == "RadViz":
+            return samples.radviz_chart(title, np.vstack(radviz(train, test)), shown, genes)
+        if kind == "Three best genes":
+            return samples.three_genes(title, np.vstack([train, test]), shown, genes)
+        held_out = analysis.samples().take(analysis.pictured[1])
+        return samples.expression_heatmap(title, test, held_out, analysis.gene_names(fold.genes[:count]), cluster=True)
 
     def filtered_matrix(self) -> pd.DataFrame:
         """Genes × held-out samples, as the classifier was given them. A gene that a fold did not choose is missing."""
         analysis = self.analysis
-        values = filtered_matrix(self._pair["Kalman"], analysis.study, cache=analysis.cache)
+        values = filtered_matrix(self._pair["Kalman"], analysis.study, cache=self.cache)
         is_known = ~np.isnan(values)
         rows, columns = np.flatnonzero(is_known.any(axis=1)), np.flatnonzero(is_known.any(axis=0))
         genes = self._described(columns, titles=False)

@@ -1,9 +1,10 @@
-"""The door for two-colour scans: a scan and settings in, every result on its spots out."""
+"""Two-colour scans: their files, and every result on their spots."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -12,29 +13,43 @@ from ..cache import Cache, cached_property
 from ..core.expression import ExpressionData
 from ..core.names import distinct
 from ..core.scan import Scan, ScanColumns
+from ..errors import InputError
+from ..figures import lessons
 from ..figures import reliability as charts
-from ..figures.base import Figure
-from ..figures.sweep import sweep_chart
-from ..reading.scan_tables import read_targets
+from ..figures.base import BLUE, GREY, Figure
+from ..figures.sweep import slider_curve
+from ..reading.scan_tables import match_targets, read_targets
 from ..reading.scans import UnknownColumnsError, file_role, read_scan, scan_header
 from ..reliability import tables
-from ..reliability.calls import SpotCalls, SpotFit, assess_scan, boundary, ellipses
-from ..reliability.examples import example_scans, simulate_scan
+from ..reliability.calls import MAX_OVERRULED, SpotCalls, SpotFit, assess_scan, boundary, iterations
+from ..reliability.examples import example_scans, simulate_experiment, simulate_scan
 from ..reliability.matrix import log_ratios, ratio_matrix, rna_pairs
 from ..reliability.method import METHOD_NAMES, RELIABILITY
 from ..reliability.tables import Reference, control_groups, find_spots
 from ..types import Array, Progress, no_progress
-from ..wording import counted, percent
+from ..wording import counted, listing, percent
 from .classifier import FirstScreen
-from .downloads import method_words
-from .section import CACHE_BYTES, Job
+from .downloads import download_name, method_words
+from .section import CACHE_BYTES, Job, Watcher, cached, frozen, job, progress, unwatched
 from .settings import Settings
+from .teaching import Lesson, Step
 
 ROLE_NAMES = {"scan": "Scan", "layout": "Spot names", "targets": "Targets", "spot types": "Spot types (not needed)"}
 
-T = TypeVar("T")
-
-_SECONDS_A_SPOT = 3e-6
+_SECONDS_A_SPOT = 3e-6  # to fit both methods
+_FITTING = {
+    "fcm": (
+        r"u_i = 1 \Big/ \sum_j \Big(\frac{\lVert x - v_i \rVert}{\lVert x - v_j \rVert}\Big)^{\frac{2}{m-1}}, "
+        r"\qquad v_i = \frac{\sum u_i^m x}{\sum u_i^m}",
+        "Fuzzy c-means starts from random memberships u, moves each centre v to the weighted mean of the spots, and "
+        "shares each spot out again by its distances, more evenly the higher the fuzziness m.",
+    ),
+    "nmm": (
+        r"p(i \mid x) = \frac{\pi_i\, N(x;\, \mu_i, \Sigma_i)}{\sum_j \pi_j\, N(x;\, \mu_j, \Sigma_j)}",
+        "The mixture gives each group a share π, a mean μ and a shape Σ, and by turns works out each spot's "
+        "probability (the E step) and refits the groups to those probabilities (the M step).",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -49,12 +64,23 @@ class ScanFiles:
         return [file for own, file in self.files if own == role]
 
     def adding(self, files: Sequence[BinaryIO], role: str = "") -> "ScanFiles":
-        """New scans start a new set, if this one has scans. Any other file replaces the one that had its role."""
+        """A file takes the place of one of its name, and a GAL file that of the last. All others are added.
+
+        Raises:
+            InputError: for a targets file that names none of the scans.
+        """
         added = tuple((role or file_role(file), file) for file in files)
-        roles = {own for own, _ in added}
-        if "scan" in roles and self.in_role("scan"):
-            return ScanFiles(added)
-        return replace(self, files=(*((own, file) for own, file in self.files if own not in roles), *added))
+        names, has_layout = {file.name for file in files}, any(own == "layout" for own, _ in added)
+        kept = (pair for pair in self.files if pair[1].name not in names and not (has_layout and pair[0] == "layout"))
+        together = replace(self, files=(*kept, *added))
+        scans = [file.name for file in together.in_role("scan")]
+        for own, file in added:
+            if own == "targets" and scans and _rows_by_scan(read_targets(file), scans).empty:
+                raise InputError(
+                    f"{file.name} is no targets file for these scans: it has no row for {listing(scans, 3)}. "
+                    "It needs one row with each scan's file name."
+                )
+        return together
 
     def without(self, unwanted: BinaryIO) -> "ScanFiles":
         return replace(self, files=tuple((role, file) for role, file in self.files if file is not unwanted))
@@ -65,18 +91,35 @@ class ScanFiles:
     def read(self, progress: Progress = no_progress) -> "ScanSet":
         """The scans, or else a question if their intensity columns have to be chosen."""
         files, layout = self.in_role("scan"), next(iter(self.in_role("layout")), None)
-        targets = next(map(read_targets, self.in_role("targets")), None)
         scans: list[Scan] = []
         for file in files:
             progress(len(scans) / len(files))
+            columns = self.columns if self.columns and self.columns.green in scan_header(file) else None
             try:
-                scans.append(read_scan(file, layout=layout, columns=self.columns, swap=self.swap))
+                scans.append(read_scan(file, layout=layout, columns=columns, swap=self.swap))
             except UnknownColumnsError as error:
                 return ScanSet(files=self, question=str(error), header=error.header)
             assess_scan(scans[-1])  # refuses a scan with nothing to analyse
         names = distinct((scan.name for scan in scans), "Scan")
         named = tuple(replace(scan, name=name) for scan, name in zip(scans, names, strict=True))
-        return ScanSet(named, targets, self, header=scan_header(files[0]) if files else ())
+        return ScanSet(named, self._targets(names), self, header=scan_header(files[0]) if files else ())
+
+    def _targets(self, scans: Sequence[str]) -> pd.DataFrame | None:
+        """Several files make one table. Where they differ on a scan, the later one holds."""
+        sheets = [read_targets(file) for file in self.in_role("targets")]
+        if len(sheets) < 2:
+            return next(iter(sheets), None)
+        rows = pd.concat(_rows_by_scan(sheet, scans) for sheet in sheets).replace("", np.nan)
+        return rows.groupby(level=0, sort=False).last().fillna("").rename_axis("Scan file").reset_index()
+
+
+def _rows_by_scan(targets: pd.DataFrame, scans: Sequence[str]) -> pd.DataFrame:
+    """The rows of those scans that a targets file names."""
+    rows = {}
+    for name in scans:
+        with suppress(InputError):
+            rows[name] = match_targets(targets, [name]).iloc[0]
+    return pd.DataFrame(rows).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +129,7 @@ class ScanSet:
     Attributes:
         question: why the files cannot be read until their columns are chosen.
         header: the headings that they can be chosen from.
+        name: what to call their ratio matrix, if not by the number of scans.
     """
 
     scans: tuple[Scan, ...] = ()
@@ -93,12 +137,19 @@ class ScanSet:
     files: ScanFiles = field(default_factory=ScanFiles)
     question: str = ""
     header: tuple[str, ...] = ()
+    name: str = ""
 
 
 @cache
 def example_sets() -> tuple[ScanSet, ...]:
     """The highest gain comes first, since it spreads the dim spots out enough to see them."""
     return ScanSet(example_scans()[::-1]), ScanSet((simulate_scan(),))
+
+
+@cache
+def worked_example() -> ScanSet:
+    """No real scans that may be shipped have classes, so these are simulated."""
+    return ScanSet(*simulate_experiment(), name="Simulated tumours")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +160,11 @@ class ScanAnalysis:
     settings: Settings = field(default_factory=Settings)
     experiment: ScanSet = field(default_factory=ScanSet)
     cache: Cache = field(default_factory=lambda: Cache(CACHE_BYTES), kw_only=True)
+    watcher: Watcher = field(default=unwatched, kw_only=True)
 
     method = RELIABILITY
     main = ("method", "cutoff", "fuzziness")
+    spot_kinds = ("A borderline spot", "A dim spot", "A bright spot")
 
     @property
     def more(self) -> list[str]:
@@ -125,38 +178,48 @@ class ScanAnalysis:
     def values(self) -> dict[str, Any]:
         return self.settings.values(RELIABILITY.name)
 
+    def download_stem(self, subject: str) -> str:
+        """A file name, without its extension, that tells the scan and the settings."""
+        settings = method_words(RELIABILITY, self.settings.preset(RELIABILITY.name), self.values)
+        return download_name(self.scan.name[:40], subject, settings, self.reference_rna or "")
+
+    def key(self, choices: Iterable[str]) -> Hashable:
+        """What a cached result depends on: the scan, and of the `choices` its "fit", its "calls" or its "experiment"."""
+        targets, fit = self.experiment.targets, {k: v for k, v in self.values.items() if k not in ("method", "cutoff")}
+        parts = {
+            "fit": lambda: tuple(fit.values()),
+            "calls": lambda: tuple(self.values.values()),
+            "experiment": lambda: (
+                frozen(self._scans),
+                None if targets is None else targets.to_csv(),
+                self.reference_rna,
+            ),
+        }
+        return self.scan.digest, *(parts[name]() for name in choices)
+
     @property
-    def settings_words(self) -> str:
-        return method_words(RELIABILITY, self.settings.preset(RELIABILITY.name), self.values)
-
-    def _kept(self, parts: Sequence[Hashable], make: Callable[[], T], *, of_calls: bool = True) -> T:
-        """What `make` gives, which may depend on the scan, `parts` and the fit; and if `of_calls`, on the calls."""
-        values = (value for name, value in self.values.items() if of_calls or name not in ("method", "cutoff"))
-        return self.cache.compute((self.scan.digest, tuple(values), *parts), make)
-
-    @cached_property
+    @cached("fit")
     def fit(self) -> SpotFit:
-        return self._kept(["fit"], lambda: assess_scan(self.scan, **self.values).fit, of_calls=False)
+        return assess_scan(self.scan, **self.values).fit
 
     @cached_property
     def calls(self) -> SpotCalls:
         return self.fit.calls(self.values["method"], self.values["cutoff"])
 
     @property
+    @cached("fit")
     def _cloud(self) -> charts.Cloud:
-        return self._kept(["cloud"], lambda: charts.spot_cloud(self.scan, self.fit.points, log=True), of_calls=False)
+        return charts.spot_cloud(self.scan, self.fit.points, log=True)
 
-    def _boundary(self, method: str) -> Array:
-        cutoff = self.values["cutoff"]
-        return self._kept(["boundary", method, cutoff], lambda: boundary(self.fit, method, cutoff), of_calls=False)
+    @cached("fit")
+    def _boundary(self, method: str, cutoff: float) -> Array:
+        return boundary(self.fit, method, cutoff)
 
+    @cached("calls")
     def first_screen(self) -> FirstScreen:
-        return self._kept(["first screen"], self._first_screen)
-
-    def _first_screen(self) -> FirstScreen:
         calls, fit = self.calls, self.fit
         argued, dark = tables.disputed(fit, calls.cutoff), (fit.intensities <= 0).any(axis=1)
-        figures = {
+        numbers = {
             "Reliable": (percent(calls.reliable.mean()), "The share of spots whose ratio can be trusted."),
             "Methods agree": (percent(1 - argued.mean()), "The share of spots that both methods call alike."),
             "Disputed": (f"{argued.sum():,}", "Spots that one method keeps and the other rejects."),
@@ -165,71 +228,178 @@ class ScanAnalysis:
         kept = f"{calls.reliable.sum():,} of {len(calls.reliable):,} spots"
         if flagged := (calls.reliable & self.scan.bad).sum():
             kept += f", of which {flagged:,} are flagged bad in the file (to reject those, see More settings)"
-        spots = charts.call_density(self._cloud, calls, {method: self._boundary(method) for method in METHOD_NAMES})
-        agreement = charts.agreement_chart(tables.agreement(fit, calls.cutoff))
-        sentence = f"{METHOD_NAMES[calls.method]} keeps {kept}. {calls.note}"
-        return FirstScreen(figures, sentence, (spots, agreement), widths=(None, 210))
+        return FirstScreen(numbers, f"{METHOD_NAMES[calls.method]} keeps {kept}. {calls.note}")
 
-    def sweep(self, reference: Reference | None = None) -> pd.DataFrame:
-        """Each method at each cut-off: the shares kept and agreed on, and what `reference` lets be measured."""
-        return tables.sweep_cutoff(self.fit, reference=reference).dropna(axis=1)
+    def chain(self) -> list[str]:
+        """The steps from the scan to its ratios, in a few words each."""
+        guard, cutoff = ["Guard"] * self.values["guard"], f"Cut-off {self.calls.cutoff:g}"
+        return ["Logs of Cy3 and Cy5", METHOD_NAMES[self.calls.method], *guard, cutoff, "Normalised ratios"]
 
-    def sweep_chart(self, table: pd.DataFrame, measure: str) -> tuple[Figure, list[dict[str, float]]]:
-        """One column of `sweep` for the method in use, and the settings at each of its points."""
-        rows = table[table["Method"] == METHOD_NAMES[self.calls.method]]
-        cells = [{"cutoff": cutoff} for cutoff in rows["Cut-off"]]
-        axes = [RELIABILITY.setting("cutoff")]
-        return sweep_chart(axes, cells, 100 * rows[measure], self.values, f"{measure} (%)"), cells
+    @cached("calls")
+    def calls_chart(self) -> Figure:
+        boundaries = {method: self._boundary(method, self.calls.cutoff) for method in METHOD_NAMES}
+        return charts.call_density(self._cloud, self.calls, boundaries)
 
-    def fit_chart(self) -> Figure:
-        return self._kept(["fit chart"], lambda: charts.fitted_groups(self._cloud, self.calls, ellipses(self.fit)))
+    def curve_job(self, name: str, reference: Reference) -> Job[pd.DataFrame]:
+        """Across the options of the setting `name`: the shares kept, and what `reference` lets be measured."""
+        fits = 0 if name == "cutoff" else len(RELIABILITY.setting(name).options)
+        seconds = fits * _SECONDS_A_SPOT * len(self.scan)
+        return job(self._curve, name, reference.positive, reference.negative, seconds=seconds)
+
+    @cached("calls")
+    def _curve(self, name: str, positive: Array, negative: Array) -> pd.DataFrame:
+        setting, reference, rows = RELIABILITY.setting(name), Reference(positive, negative), {}
+        for option in setting.options:
+            progress(len(rows) / len(setting.options))
+            moved = replace(self, settings=self.settings.tuned(RELIABILITY.name, **{name: option}), watcher=unwatched)
+            calls = moved.calls
+            kept = {method: calls.fit.calls(method, calls.cutoff).reliable.mean() for method in METHOD_NAMES}
+            rows[option] = {
+                "Mixture keeps": kept["nmm"],
+                "C-means keeps": kept["fcm"],
+                "Sensitivity": reference.sensitivity(calls.reliable),
+                "Specificity": reference.specificity(calls.reliable),
+            }
+        return pd.DataFrame(rows).T.dropna(axis=1).rename_axis(setting.label)
+
+    def curve_chart(self, name: str, curve: pd.DataFrame) -> Figure:
+        heights = {measure: 100 * curve[measure].to_numpy() for measure in curve}
+        return slider_curve(RELIABILITY.setting(name), list(curve.index), heights, self.values[name], "Spots (%)")
+
+    # How it works
+
+    def lesson(self, kind: str) -> Lesson:
+        """The steps, on a spot of one of `spot_kinds`."""
+        row, seconds = self._typical_spot(kind), _SECONDS_A_SPOT * len(self.scan)
+        return {
+            "Logs": job(self._logs, row, seconds=0),
+            "Memberships": job(self._iterations, row, "fcm", seconds=2 * seconds),
+            "Mixture": job(self._iterations, row, "nmm", seconds=4 * seconds),
+            "Call": job(self._call, row, seconds=0),
+            "Recommended": job(self._recommended, seconds=2 * seconds),
+        }
+
+    @cached()
+    def _typical_spot(self, kind: str) -> int:
+        """Chosen at the default settings, so that the same spot is followed wherever the sliders go."""
+        fit = replace(self, settings=Settings()).fit
+        rows = np.flatnonzero(fit.fitted)
+        if kind == "A borderline spot":
+            return int(rows[np.abs(fit.probabilities["nmm"] + fit.probabilities["fcm"] - 1.1)[rows].argmin()])
+        centre = fit.rules["fcm"].centres[int(kind == "A bright spot")]
+        return int(rows[np.square(fit.points[rows] - centre - 0.3).sum(axis=1).argmin()])
+
+    def _spot_name(self, row: int) -> str:
+        name = self.scan.spots["id"].iloc[row] or str(row + 1)
+        return name if "spot" in name.lower() else f"spot {name}"
+
+    @cached("fit")
+    def _logs(self, row: int) -> Step:
+        name, (green, red), point = self._spot_name(row), self.fit.intensities[row], self.fit.points[row]
+        return Step(
+            charts.spot_among_all(self._cloud, point, name),
+            r"x = (\ln 	ext{Cy3},\; \ln 	ext{Cy5})",
+            "Each spot is a point: the logs of its two intensities, less their backgrounds. Spots that bound nothing "
+            f"crowd into the dim corner, where a ratio is only noise; {name} has {green:,.0f} in Cy3 and {red:,.0f} in "
+            f"Cy5, so it lies at ({point[0]:.2f}, {point[1]:.2f}).",
+        )
+
+    @cached("fit")
+    def _iterations(self, row: int, method: str) -> Step:
+        name, point, stills, shares = self._spot_name(row), self.fit.points[row], {}, []
+        for count, rule in iterations(self.fit, method).items():
+            shares.append(rule.probability(point[None])[0])
+            title = f"Iteration {count}: the spot is {shares[-1]:.0%} bright"
+            stills[str(count)] = charts.fitted_groups(title, self._cloud, method, rule, point, name)
+        equation, how = _FITTING[method]
+        outcome = f"Press Play: in {counted(count, 'iteration')}, {name} goes from {shares[0]:.0%} to {shares[-1]:.0%} bright."
+        return Step(lessons.film(stills, str(count)), equation, f"{how} {outcome}")
+
+    @cached("calls")
+    def _call(self, row: int) -> Step:
+        fit, calls, name = self.fit, self.calls, self._spot_name(row)
+        means, point = fit.points[fit.fitted].mean(axis=1), fit.points[row]
+        levels = np.linspace(means.min(), means.max(), 300)
+        path = point - point.mean() + levels[:, None]
+        profiles = {method: fit.probability(method, path) for method in METHOD_NAMES}
+        place, verdict = (
+            (np.exp(point.mean()), calls.probability[row]),
+            "reliable" if calls.reliable[row] else "unreliable",
+        )
+        return Step(
+            charts.brightness_profile(np.exp(levels), profiles, calls.cutoff, place, name),
+            rf"	ext{{reliable}} \iff p(	ext{{bright}} \mid x) > {calls.cutoff:g}",
+            "A spot is trusted when its membership of, or probability for, the bright group is above the cut-off. "
+            f"{METHOD_NAMES[calls.method]} gives {name} {calls.probability[row]:.2f}, so it is {verdict} "
+            f"({calls.reason[row]}).",
+        )
+
+    @cached()
+    def _recommended(self) -> Step:
+        calls = {preset.capitalize(): assess_scan(self.scan, preset=preset) for preset in ("paper", "recommended")}
+        table = pd.DataFrame(
+            {preset: tables.ends_called_rightly(self.scan, own.reliable) for preset, own in calls.items()}
+        )
+        colours = {"Paper": GREY, "Recommended": BLUE}
+        return Step(
+            lessons.grouped_bars("The two ends of this scan", 100 * table, colours, "Spots (%)"),
+            "",
+            "The mixture's boundary is a curve that can bend back, so the wider group may claim the dimmest or the "
+            "brightest spots too. Recommended adds a guard, which rejects spots below the dim centre and keeps those "
+            f"above the bright one, and turns to fuzzy c-means if that reverses over {MAX_OVERRULED:.0%} of the calls. "
+            f"On this scan it reverses {percent(calls['Recommended'].fit.overruled)}.",
+        )
+
+    # Spots of known truth, and tables
 
     def fit_tables(self) -> dict[str, pd.DataFrame]:
         return {
+            "Agreement, in spots": tables.agreement(self.fit, self.calls.cutoff).rename_axis("Call"),
             "Fitted groups, in natural logs": tables.fitted_parameters(self.fit),
             "Channels, in natural logs": tables.channel_summary(self.fit),
             "Time to fit": tables.timings(self.fit),
         }
 
     @property
+    @cached()
     def control_guesses(self) -> pd.Series:
         """For each name on three or more spots, whether it looks "positive" or "negative", or else empty text."""
-        return self.cache.compute((self.scan.digest, "controls"), lambda: control_groups(self.scan)["guess"])
+        return control_groups(self.scan)["guess"]
 
+    @cached("calls")
     def control_table(self) -> pd.DataFrame:
-        return self._kept(["controls"], lambda: tables.control_table(self.scan, self.calls))
+        return tables.control_table(self.scan, self.calls)
 
+    @cached()
     def reference(self, positive: Sequence[str], negative: Sequence[str]) -> tuple[Reference, list[str]]:
         """The spots with these ids or names, which should be kept and rejected; and the names that no spot has."""
-        (lit, unknown), (blank, more) = (
-            self.cache.compute((self.scan.digest, "spots", *names), lambda: find_spots(self.scan, names))  # noqa: B023
-            for names in (positive, negative)
-        )
+        (lit, unknown), (blank, more) = find_spots(self.scan, positive), find_spots(self.scan, negative)
         return Reference(lit, blank), unknown + more
 
     def reference_scores(self, reference: Reference) -> pd.DataFrame:
-        scores = tables.sweep_cutoff(self.fit, [self.calls.cutoff], reference=reference).dropna(axis=1)
-        return scores.filter(["Method", "Sensitivity", "Specificity"])
+        kept = {name: self.fit.calls(method, self.calls.cutoff).reliable for method, name in METHOD_NAMES.items()}
+        rows = [(name, reference.sensitivity(own), reference.specificity(own)) for name, own in kept.items()]
+        return pd.DataFrame(rows, columns=["Method", "Sensitivity", "Specificity"]).dropna(axis=1)
 
     def reference_chart(self, reference: Reference) -> Figure:
-        return charts.reference_scatter(self._cloud, self.calls, reference, self._boundary(self.calls.method))
+        calls = self.calls
+        return charts.reference_scatter(self._cloud, calls, reference, self._boundary(calls.method, calls.cutoff))
 
+    @cached("calls")
     def ma_charts(self) -> tuple[Figure, Figure]:
         """Log ratio against log intensity, before and after the dye bias is subtracted."""
+        ratios = log_ratios(self.calls)
+        raw, normalised = (
+            charts.spot_cloud(self.scan, np.column_stack([ratios.intensity, ratio]))
+            for ratio in (ratios.raw, ratios.normalised)
+        )
+        return charts.ma_plot("As scanned", raw, self.calls, ratios), charts.ma_plot(
+            "Normalised", normalised, self.calls
+        )
 
-        def draw() -> tuple[Figure, Figure]:
-            ratios = log_ratios(self.calls)
-            raw, normalised = (
-                charts.spot_cloud(self.scan, np.column_stack([ratios.intensity, ratio]))
-                for ratio in (ratios.raw, ratios.normalised)
-            )
-            before = charts.ma_plot("As scanned", raw, self.calls, ratios)
-            return before, charts.ma_plot("Normalised", normalised, self.calls)
-
-        return self._kept(["MA plots"], draw)
-
+    @cached("calls")
     def spots(self) -> pd.DataFrame:
-        return self._kept(["spot table"], lambda: tables.spot_table(self.scan, self.calls))
+        return tables.spot_table(self.scan, self.calls)
 
     def reasons(self) -> pd.DataFrame:
         return self.spots()[["Call", "Reason"]].value_counts().rename("Spots").reset_index()
@@ -250,15 +420,16 @@ class ScanAnalysis:
         """None leaves the choice to the targets file, as does a name that is not in it."""
         return self.settings.reference_rna if self.settings.reference_rna in self.rnas else None
 
-    def ratio_matrix(self) -> Job[ExpressionData]:
-        scans, targets, reference = self._scans, self.experiment.targets, self.reference_rna
-        sources = *(scan.digest for scan in scans), None if targets is None else targets.to_csv()
-        return Job(
-            self.cache,
-            ("ratio matrix", sources, *self.values.values(), reference),
-            lambda progress: ratio_matrix(scans, targets, reference=reference, progress=progress, **self.values),
-            seconds=_SECONDS_A_SPOT * sum(map(len, scans)),
+    def matrix_job(self) -> Job[ExpressionData]:
+        return job(self.ratio_matrix, seconds=_SECONDS_A_SPOT * sum(map(len, self._scans)))
+
+    @cached("calls", "experiment")
+    def ratio_matrix(self) -> ExpressionData:
+        experiment = self.experiment
+        data = ratio_matrix(
+            self._scans, experiment.targets, reference=self.reference_rna, progress=progress, **self.values
         )
+        return replace(data, name=experiment.name, notes=(*self.scan.notes, *data.notes)) if experiment.name else data
 
     @staticmethod
     def ratio_table(matrix: ExpressionData) -> pd.DataFrame:

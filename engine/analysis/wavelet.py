@@ -1,49 +1,168 @@
-"""The wavelet-fed network: its smoothed samples, its paper's tables, and classification in stages."""
+"""The wavelet-fed network: one sample step by step, its paper's tables, and classification in stages."""
 
-from typing import ClassVar
+import numpy as np
+from sklearn.base import clone
 
 from ..core.annotations import as_text
 from ..evaluation.stages import evaluate_stages
-from ..figures import results, signals
+from ..figures import signals
 from ..figures.base import Figure
 from ..methods.papers import WAVELET_ANN
-from ..types import Array, Progress
-from ..wavelet.features import useful_levels
+from ..types import Array
+from ..wavelet.features import filters, useful_levels
+from ..wavelet.network import GROWTH, SHRINKAGE
 from ..wording import counted, percent
-from .classifier import ClassifierSection, FirstScreen, Grid
+from .classifier import FirstScreen, ReadySweep
 from .headline import accuracy_figures, accuracy_sentence
+from .section import cached, progress
+from .teaching import Lesson, PaperSection, Step
 
 _PAPER_WAVELETS = ("db2", "db4", "sym2", "sym4", "bior1.3", "bior2.4")
 
 
-class WaveletSection(ClassifierSection):
+class WaveletSection(PaperSection):
     method = WAVELET_ANN
     main = ("wavelet", "level", "hidden_nodes")
     sweepable = ("level", "hidden_nodes", "wavelet", "markers")
-    paper_levels: ClassVar[Grid] = {"level": (1, 2, 3, 5, 7, 9, 11, 13, 16), "wavelet": (*_PAPER_WAVELETS, "dct")}
-    paper_hidden_nodes: ClassVar[Grid] = {"hidden_nodes": (8, 10, 12, 16, 20, 25, 30), "wavelet": _PAPER_WAVELETS}
+    ready_sweeps = {  # noqa: RUF012
+        "Wavelets by level": ReadySweep(
+            {"level": (1, 2, 3, 5, 7, 9, 11, 13, 16), "wavelet": (*_PAPER_WAVELETS, "dct")}
+        ),
+        "Wavelets by hidden nodes": ReadySweep(
+            {"hidden_nodes": (8, 10, 12, 16, 20, 25, 30), "wavelet": _PAPER_WAVELETS}
+        ),
+    }
+    departures = (
+        "Neighbours on a chip are unrelated genes, so smoothing them blurs the markers. Recommended keeps only "
+        "markers, puts those of one class side by side, smooths just once, and trains the network briefly with a "
+        "penalty."
+    )
+
+    def own_steps(self) -> list[str]:
+        values = self.values
+        wavelet = self.method.setting("wavelet").text(values["wavelet"])
+        return [f"{wavelet} at level {values['level']}", f"Network of {values['hidden_nodes']} hidden nodes"]
+
+    @property
+    def _is_dct(self) -> bool:
+        return self.values["wavelet"] == "dct"
 
     def _approximations(self, row: int) -> Array:
         """A held-out sample as it reaches the wavelets, and then as it is smoothed at each level."""
         signal = self.analysis.first_fold(self.model, before="features").test[row]
         return self.analysis.first_fold(self.model, before="classifier").steps["features"].approximations(signal)
 
-    def _first_screen(self) -> FirstScreen:
-        result, fold = self.result, self.analysis.first_fold(self.model)
-        signal, *_, smooth = self._approximations(0)
-        smoothed = signals.approximation(self.analysis.held_out_names[0], signal, smooth)
-        charts = results.confusion(result), smoothed
-        training = signals.training_curve(fold.classifier.loss_curve_)
-        caption = f"In the first fold, {len(signal):,} genes become {counted(fold.test.shape[1], 'input')}."
-        if self.values["level"] > (most := useful_levels(len(signal), self.values["wavelet"])):
-            caption += f" Past level {most}, the ends of the signal dominate every coefficient."
-        figures, sentence = accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort)
-        return FirstScreen(figures, sentence, charts, caption, self._confusion_widths, training)
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        """The first fold's genes and coefficients."""
+        genes, inputs = (self.analysis.first_fold(self.model, before=step).test for step in ("features", "classifier"))
+        return genes.shape[1], inputs.shape[1]
 
-    def decomposition_chart(self, sample: str) -> Figure:
-        """One of `analysis.held_out_names`, level by level."""
-        row = self.analysis.held_out_names.index(sample)
-        return self._kept(["decomposition", row], lambda: signals.decomposition(self._approximations(row)))
+    @cached()
+    def first_screen(self) -> FirstScreen:
+        result = self.result
+        return FirstScreen(accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort))
+
+    def result_charts(self) -> list[Figure]:
+        return [self._what_is_kept(0).chart]
+
+    def result_caption(self) -> str:
+        genes, inputs = self._sizes
+        caption = f"In the first fold, {genes:,} genes become {counted(inputs, 'input')}. Each level halves that."
+        if self.values["level"] > (most := useful_levels(genes, self.values["wavelet"])):
+            caption += f" Past level {most}, the ends of the signal dominate every coefficient."
+        return caption
+
+    # How it works
+
+    def lesson(self, sample: str) -> Lesson:
+        steps = {"Filters": self._filters, "Levels": self._levels, "What is kept": self._what_is_kept}
+        return self._lesson(steps | {"Network": self._network, "Rprop": self._rprop}, sample)
+
+    @cached()
+    def _filters(self, row: int) -> Step:
+        wavelet, genes = self.values["wavelet"], self._sizes[0]
+        weights = filters(wavelet, genes)
+        if self._is_dct:
+            return Step(
+                signals.filter_weights("The slowest cosines", weights),
+                r"c_k \propto \sum_{n=0}^{N-1} x_n \cos\frac{\pi k\,(n + \frac12)}{N}",
+                "The discrete cosine transform, which the paper sets against wavelets, measures how much of each "
+                f"cosine a sample holds. Every coefficient draws on all {genes:,} genes, where a wavelet's draws on "
+                "neighbours.",
+            )
+        return Step(
+            signals.filter_weights(f"The two filters of {wavelet}", weights),
+            r"a_k = \sum_n h_{2k-n}\, x_n, \qquad d_k = \sum_n g_{2k-n}\, x_n",
+            f"Two filters slide along the sample's {genes:,} genes, two genes at a step. The low-pass filter h takes a "
+            f"weighted sum of {len(weights)} neighbours, the approximation a, and the high-pass filter g takes their "
+            "difference, the detail d.",
+        )
+
+    @cached()
+    def _levels(self, row: int) -> Step:
+        level, name = self.values["level"], self._held_out(row)[0]
+        how = (
+            "Each level sets aside the faster half of the remaining cosines as detail."
+            if self._is_dct
+            else "Each level splits the last approximation again, into a smoother one of half the length and a detail."
+        )
+        details = (
+            " + ".join(f"D_{{{n}}}" for n in range(level, 0, -1)) if level < 5 else rf"D_{{{level}}} + \dots + D_1"
+        )
+        return Step(
+            signals.decomposition(self._approximations(row)),
+            f"x = A_{{{level}}} + {details}",
+            f"{how} Nothing is lost yet, since the rows add up to {name} exactly: move the Level slider to add rows.",
+        )
+
+    @cached()
+    def _what_is_kept(self, row: int) -> Step:
+        (genes, inputs), name, approximations = self._sizes, self._held_out(row)[0], self._approximations(row)
+        signal, smooth = approximations[0], approximations[-1]
+        kept = max(1 - np.var(signal - smooth) / max(signal.var(), 1e-30), 0)
+        return Step(
+            signals.approximation(name, signal, smooth, inputs),
+            rf"N / 2^{{\text{{level}}}} = {genes} / 2^{{{self.values['level']}}} \approx {inputs}",
+            "The details are thrown away, and only the coefficients of the last approximation go on to the network. "
+            f"Here {genes:,} genes become {counted(inputs, 'coefficient')}, which hold {kept:.0%} of the variance "
+            f"along {name}.",
+        )
+
+    @cached()
+    def _network(self, row: int) -> Step:
+        fold = self.analysis.first_fold(self.model)
+        network = fold.classifier
+        return Step(
+            signals.network(network, *network.activity(fold.test[row]), self.analysis.palette),
+            r"u = \tanh(W a + b), \qquad p = \operatorname{softmax}(V u + c)",
+            f"Each of the {network.hidden_nodes} hidden nodes weighs all {counted(fold.test.shape[1], 'coefficient')}, "
+            "and each class weighs the hidden nodes; red lines push a node up and blue lines push it down. The class "
+            f"with the highest output wins: {self._verdict(row, fold.calls[row])}",
+        )
+
+    @cached()
+    def _rprop(self, row: int) -> Step:
+        fold, labels = self.analysis.first_fold(self.model), self.analysis.study.y[self.analysis.pictured[0]]
+        network, called = clone(fold.classifier), int(fold.scores[row].argmax())
+        node = int(
+            np.argmax(fold.classifier.output_weights_[called, :-1] * fold.classifier.activity(fold.test[row])[1])
+        )
+        training = network.train(self.analysis.first_fold(self.model, before="classifier").train, labels)
+        weights = np.array([network.output_weights_[called, node] for _ in training])
+        moves = np.diff(weights)
+        undone = np.r_[False, False, (moves[1:] * moves[:-1] < 0)][: len(weights)]
+        return Step(
+            signals.rprop_steps(network.loss_curve_, weights, undone),
+            rf"w \leftarrow w - \Delta \operatorname{{sign}}\frac{{\partial E}}{{\partial w}}, \qquad \Delta \leftarrow "
+            rf"{GROWTH}\,\Delta \;\text{{ or }}\; {SHRINKAGE}\,\Delta",
+            "Rprop uses only the sign of each weight's gradient: its step grows while the sign holds, and when the "
+            "sign turns, the last step is undone and the next is halved. The weight that did most to call "
+            f"{self._held_out(row)[0]} overshot {counted(int(undone.sum()), 'time')} in "
+            f"{counted(len(weights), 'epoch')}.",
+        )
+
+    # Stages
 
     @property
     def stage_columns(self) -> list[str]:
@@ -53,16 +172,16 @@ class WaveletSection(ClassifierSection):
             return sorted(data.label_columns, key=lambda column: data.samples[column].nunique())[:2]
         return [column for column in chosen if column in data.label_columns]
 
+    @cached("stages")
     def stages(self) -> tuple[str, Figure] | None:
         """A sentence and a tree that tell how the staged classification went; None if there are no stages."""
-        analysis, columns, model = self.analysis, self.stage_columns, self.model
-
-        def work(progress: Progress) -> tuple[str, Figure]:
-            labels = analysis.cohort.samples[columns].apply(as_text)
-            result = evaluate_stages(model, analysis.study, labels, cache=analysis.cache, progress=progress)
-            sentence = f"{percent(result.path_accuracy)} of the held-out samples are right at every stage."
-            if analysis.cohort.design.batch:
-                sentence += " Unlike the headline, this is not measured within batches, so the batch may flatter it."
-            return sentence, signals.stage_tree(result, columns)
-
-        return analysis.remember(("stages", model, *columns), work) if columns else None
+        analysis, columns = self.analysis, self.stage_columns
+        if not columns:
+            return None
+        self.require_figure()
+        labels = analysis.cohort.samples[columns].apply(as_text)
+        result = evaluate_stages(self.model, analysis.study, labels, cache=self.cache, progress=progress)
+        sentence = f"{percent(result.path_accuracy)} of the held-out samples are right at every stage."
+        if analysis.cohort.design.batch:
+            sentence += " Unlike the headline, this is not measured within batches, so the batch may flatter it."
+        return sentence, signals.stage_tree(result, columns)

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..core.scan import Scan
-from ..reliability.calls import SpotCalls
+from ..reliability.calls import Rule, SpotCalls
 from ..reliability.matrix import LogRatios
 from ..reliability.method import METHOD_NAMES
 from ..reliability.tables import Reference, disputed
@@ -27,20 +26,21 @@ from .base import (
     Figure,
     Trace,
     axis,
+    colour_bar,
     figure,
     heatmap,
-    labels,
     line,
-    named_axis,
     quiet,
     safe,
 )
+from .lessons import HEIGHT, ellipse, followed
 
 _METHOD_COLOURS = {"nmm": GREEN, "fcm": COLOURS[8]}
 _MOST_NAMED = 20_000  # spots up to which each is its own mark
 _GRID = 400  # cells a side, each smaller than a mark, in which the spots of a larger scan share one
 _OPACITY = 0.45
 _DENSITY_GRID = (120, 80)  # cells along and up, each about as large as a mark
+_FIELD_GRID = (70, 45)  # coarser, for the many stills of a film
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def spot_cloud(scan: Scan, points: Array, *, log: bool = False) -> Cloud:
     return Cloud(rows, np.exp(places) if log else places, names, (scaled * _GRID).astype(int) @ [_GRID, 1])
 
 
-def _channel_figure(title: str, traces: list[Trace], *, height: int = 370) -> Figure:
+def _channel_figure(title: str, traces: list[Trace], *, height: int = HEIGHT) -> Figure:
     x, y = (axis(f"{dye} intensity", type="log", dtick=1, tickformat=",~r") for dye in ("Cy3 (green)", "Cy5 (red)"))
     return figure(title, traces, x, y, height=height)
 
@@ -124,34 +124,55 @@ def call_density(cloud: Cloud, calls: SpotCalls, boundaries: Mapping[str, Array]
     for method, points in boundaries.items():
         width = 3 if method == calls.method else 1.5
         traces.append(_outline(points, _METHOD_COLOURS[method], METHOD_NAMES[method], type="scatter", width=width))
-    return _channel_figure(f"Calls and boundaries, for {cloud.count}", traces, height=352)
+    return _channel_figure(f"Calls and boundaries, for {cloud.count}", traces)
 
 
-def agreement_chart(counts: pd.DataFrame) -> Figure:
-    hover = [[f"{row}<br>{column}" for column in counts.columns] for row in counts.index]
-    colours = ("rgba(47,134,201,0.45)", "rgba(230,159,0,0.45)", "rgba(138,148,160,0.35)")
-    scale = [[place / 2, colour] for place, colour in enumerate(colours)]
-    cells = heatmap([[0, 1], [1, 2]], hover, colorscale=scale, xgap=3, ygap=3)
-    numbers = labels([0, 1, 0, 1], [0, 0, 1, 1], (f"{n:,}" for n in counts.to_numpy().ravel()), size=15)
-    calls = ("Keeps", "Rejects")
-    x = named_axis(METHOD_NAMES["fcm"], calls, range=[-0.5, 1.5], fixedrange=True)
-    y = named_axis(METHOD_NAMES["nmm"], calls, range=[1.5, -0.5], fixedrange=True, tickangle=-90)
-    return figure("Agreement, in spots", [cells, numbers], x, y, height=250)
+def _ringed(point: Array, name: str) -> Trace:
+    return followed(np.exp(point), name)
 
 
-def fitted_groups(cloud: Cloud, calls: SpotCalls, ellipses: tuple[Array, Array]) -> Figure:
-    traces = _call_marks(cloud, calls)
-    traces += [_outline(curve, GREEN, name) for curve, name in zip(ellipses, ("95% ellipses", None), strict=True)]
-    for (method, rule), symbol in zip(calls.fit.rules.items(), ("diamond", "square"), strict=True):
-        marker = {
-            "color": _METHOD_COLOURS[method],
-            "size": 11,
-            "symbol": symbol,
-            "line": {"width": 1, "color": "white"},
-        }
-        name = "Mixture means" if method == "nmm" else "C-means centres"
-        traces.append(_outline(rule.centres, GREY, name, mode="markers", marker=marker))
-    return _channel_figure("The dim and the bright group", traces, height=340)
+def spot_among_all(cloud: Cloud, point: Array, name: str) -> Figure:
+    everything = np.ones(cloud.rows.max() + 1, bool)
+    return _channel_figure(
+        f"The scan's {cloud.count}", [_density(cloud, everything, "Spots", GREY)[0], _ringed(point, name)]
+    )
+
+
+def fitted_groups(title: str, cloud: Cloud, method: str, rule: Rule, point: Array, name: str) -> Figure:
+    """Where there are spots, shaded by a rule's probability, with its centres and the 95% ellipses of a mixture."""
+    counts, x, y = np.histogram2d(*np.log(cloud.points).T, bins=_FIELD_GRID)
+    columns, rows = np.nonzero(counts)
+    field = np.full(counts.T.shape, np.nan)
+    field[rows, columns] = rule.probability(np.column_stack([x[columns] + x[columns + 1], y[rows] + y[rows + 1]]) / 2)
+    shades = {"colorscale": [[0, GREY], [0.5, ORANGE], [1, BLUE]], "zmin": 0, "zmax": 1, "opacity": 0.75}
+    scale = colour_bar("Probability of bright" if method == "nmm" else "Membership of bright")
+    traces = [heatmap(field, [], x=np.exp(x), y=np.exp(y), hovertemplate="%{z:.2f}<extra></extra>", **shades, **scale)]
+    colour = _METHOD_COLOURS[method]
+    if method == "nmm":
+        outlines = (centre + ellipse(own, 2.448) for centre, own in zip(rule.centres, rule.covariances, strict=True))
+        traces += [_outline(outline, colour, None, type="scatter") for outline in outlines]
+    marker = {"symbol": "diamond", "size": 13, "line": {"width": 1.5, "color": "white"}}
+    traces += [
+        _outline(rule.centres, colour, None, type="scatter", mode="markers", marker=marker),
+        _ringed(point, name),
+    ]
+    chart = _channel_figure(title, traces)
+    for side, edges in (("xaxis", x), ("yaxis", y)):  # so that the axes stand still while the ellipses move
+        chart["layout"][side]["range"] = ((edges[[0, -1]] + [-0.3, 0.3]) / np.log(10)).tolist()
+    return chart
+
+
+def brightness_profile(
+    brightness: Array, probabilities: Mapping[str, Array], cutoff: float, place: tuple[float, float], name: str
+) -> Figure:
+    """Each method's probability as a spot is made dimmer or brighter, with the spot itself at `place`."""
+    traces = [
+        line(brightness, own, _METHOD_COLOURS[method], METHOD_NAMES[method]) for method, own in probabilities.items()
+    ]
+    traces += [line(brightness[[0, -1]], [cutoff] * 2, GREY, "Cut-off", dash="dash", width=1.5), followed(place, name)]
+    x = axis("Mean intensity of the two dyes", type="log", dtick=1, tickformat=",~r")
+    y = axis("Probability of bright", range=[-0.05, 1.15])
+    return figure("If this spot were dimmer or brighter", traces, x, y, height=HEIGHT)
 
 
 def reference_scatter(cloud: Cloud, calls: SpotCalls, reference: Reference, boundary: Array) -> Figure:
@@ -163,7 +184,7 @@ def reference_scatter(cloud: Cloud, calls: SpotCalls, reference: Reference, boun
         cloud.marks(reference.negative & kept, "Negative, kept", ORANGE, symbol="diamond", size=6, opacity=0.9),
         _outline(boundary, _METHOD_COLOURS[calls.method], METHOD_NAMES[calls.method]),
     ]
-    return _channel_figure("The reference sets", traces, height=320)
+    return _channel_figure("The reference sets", traces)
 
 
 def ma_plot(title: str, cloud: Cloud, calls: SpotCalls, ratios: LogRatios | None = None) -> Figure:

@@ -2,16 +2,48 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..evaluation.stages import Path, Stages
 from ..spectral.classifier import FREQUENCIES
 from ..types import Array
-from .base import BLUE, GREY, ORANGE, Figure, Palette, Trace, axis, figure, line, named_axis, quiet, safe, short_names
+from ..wavelet.network import RpropNetwork
+from ..wording import counted
+from .base import (
+    BLUE,
+    DIVERGING,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    Figure,
+    Palette,
+    Trace,
+    axis,
+    figure,
+    labels,
+    line,
+    named_axis,
+    quiet,
+    safe,
+    short_names,
+)
+from .lessons import HEIGHT
 
-SPECTRUM_AXES = "Frequency (cycles a gene)", "Power (dB)"
+_SPECTRUM_AXES = "Frequency (cycles a gene)", "Power (dB)"
+_GENE_AXIS = "Gene, in the order used"
 _MOST_POINTS = 1500
+_INPUTS_DRAWN = 12
+_LINES_DRAWN = 40  # into each layer of the network
+
+
+def _segments(starts: Array, ends: Array, colour: str, **more: Any) -> Trace:
+    """Straight lines in one trace, with a gap after each."""
+    x, y = np.stack([starts, ends, np.full(starts.shape, np.nan)], axis=1).reshape(-1, 2).T
+    return quiet(line(x, y, colour, **more))
 
 
 def _along_genes(signal: Array, colour: str, name: str | None = None, width: float = 1.5) -> Trace:
@@ -25,50 +57,160 @@ def _along_genes(signal: Array, colour: str, name: str | None = None, width: flo
     return line(places + 1, signal[places], colour, name, width=width)
 
 
-def codewords(label: str, spectra: Array, colour: str) -> Figure:
-    """All the codewords go in one trace, with a gap after each."""
-    gapped = np.pad(spectra, ((0, 0), (0, 1)), constant_values=np.nan)
-    x = np.tile(np.append(FREQUENCIES, np.nan), len(spectra))
-    trace = line(x, gapped.ravel(), colour, width=1.2, opacity=max(len(spectra) ** -0.25, 0.35))
-    return figure(f"Codewords of {safe(label, 60)}", [trace], *SPECTRUM_AXES, height=290)
+def framed(name: str, signal: Array, start: int, end: int) -> Figure:
+    """A sample, with the genes of one frame picked out."""
+    frame = line(np.arange(start, end) + 1, signal[start:end], ORANGE, "The frame")
+    band = {"type": "rect", "x0": start + 0.5, "x1": end + 0.5, "yref": "paper", "y0": 0, "y1": 1}
+    shading = band | {"fillcolor": ORANGE, "opacity": 0.15, "line": {"width": 0}}
+    traces = [_along_genes(signal, GREY, "Sample", 1), frame]
+    return figure(f"Sample {safe(name, 20)} as a signal", traces, _GENE_AXIS, "Value", height=HEIGHT, shapes=[shading])
 
 
-def splitting(distortions: Mapping[str, Sequence[float]], palette: Palette) -> Figure:
+def predicted_frame(values: Array, predicted: Array, *, has_pulse: bool) -> Figure:
+    """A pulse runs off the top, since it would dwarf the genes."""
+    places = np.arange(len(values)) + 1 - has_pulse
     traces = [
-        line(range(len(values)), values, palette.colour(label), label, mode="lines+markers")
-        for label, values in distortions.items()
+        line(places, values, ORANGE, "The frame", width=1.5, mode="lines+markers", marker={"size": 4}),
+        line(places, predicted, BLUE, "Predicted from the genes before"),
     ]
-    sizes = named_axis("Codebook size", [2**n for n in range(max(map(len, distortions.values())))])
-    return figure("Training distortion as LBG splits", traces, sizes, "Mean distortion", height=290)
-
-
-def frame_spectrum(periodogram: Array, envelope: Array) -> Figure:
-    traces = [
-        line(FREQUENCIES, periodogram, GREY, "Spectrum", width=1),
-        line(FREQUENCIES, envelope, BLUE, "LPC envelope"),
-    ]
-    return figure("One frame's spectrum", traces, *SPECTRUM_AXES, height=290)
+    reach = 1.3 * np.abs(values[1:]).max() or 1
+    y = axis("Value", **({"range": [-reach, reach]} if has_pulse else {}))
+    title = f"The frame, behind a pulse of {values[0]:.3g}" if has_pulse else "The frame and its prediction"
+    return figure(title, traces, "Gene in the frame", y, height=HEIGHT)
 
 
 def pole_plot(poles: Array) -> Figure:
     turn = np.linspace(0, 2 * np.pi, 90)
     traces = [
-        line(np.cos(turn), np.sin(turn), GREY, "Unit circle", width=1),
-        line(poles.real, poles.imag, BLUE, "Poles", mode="markers", marker={"symbol": "x", "size": 8, "color": BLUE}),
+        quiet(line(np.cos(turn), np.sin(turn), GREY, width=1)),
+        line(poles.real, poles.imag, BLUE, mode="markers", marker={"symbol": "x", "size": 9, "color": BLUE}),
     ]
-    return figure(
-        "Poles near the circle make peaks", traces, "Real part", axis("Imaginary part", scaleanchor="x"), height=290
+    y = axis("Imaginary part", scaleanchor="x")
+    return figure("The frame's poles in the unit circle", traces, "Real part", y, height=HEIGHT)
+
+
+def frame_spectrum(periodogram: Array, envelope: Array) -> Figure:
+    traces = [
+        line(FREQUENCIES, periodogram, GREY, "Spectrum", width=1),
+        line(FREQUENCIES, envelope, BLUE, "Envelope from the poles"),
+    ]
+    return figure("The frame's spectrum", traces, *_SPECTRUM_AXES, height=HEIGHT)
+
+
+def quantised(
+    title: str, frames: Array, codewords: Array, cells: Array, owners: Array, palette: Palette, *more: Trace
+) -> Figure:
+    """Frames in a plane, each tied to the codeword of its cell. `owners` has each codeword's class.
+
+    The classes are named on the picture, since a legend of many would leave no room for it.
+    """
+    ties, marks, classes = [], [], np.unique(owners)
+    for label in classes:
+        own, colour = owners[cells] == label, palette.colour(label)
+        ties.append(_segments(frames[own], codewords[cells[own]], colour, width=0.7, opacity=0.45))
+        ties.append(quiet(line(*frames[own].T, colour, mode="markers", marker={"size": 4, "opacity": 0.7})))
+        look = {"symbol": "diamond", "size": 12 if len(codewords) < 40 else 7, "line": {"width": 1, "color": "white"}}
+        hover = f"A codeword of {safe(label)}<extra></extra>"
+        marks.append(line(*codewords[owners == label].T, colour, mode="markers", marker=look, hovertemplate=hover))
+    if len(classes) > 1:
+        x, y = np.array([codewords[owners == label].mean(axis=0) for label in classes]).T
+        names = [f"{safe(name)}<br> " for name in short_names(classes, 12)]
+        marks.append(labels(x, y, names, size=11 if len(classes) < 9 else 9))
+    x, y = (axis(f"Spectra, component {place}", showticklabels=False, showgrid=False) for place in (1, 2))
+    return figure(safe(title, 70), [*ties, *marks, *more], x, y, height=HEIGHT)
+
+
+def class_spectra(spectra: Mapping[str, Array], palette: Palette) -> Figure:
+    """The legend stands at the side, where many classes take nothing from the height."""
+    traces = [line(FREQUENCIES, spectrum, palette.colour(label), label) for label, spectrum in spectra.items()]
+    side = {"legend": {"font": {"size": 11}, "tracegroupgap": 0}}
+    chart = figure("Each class's mean codeword", traces, *_SPECTRUM_AXES, **side)
+    return chart | {"layout": chart["layout"] | {"height": max(HEIGHT, 60 + 20 * min(len(traces), 16))}}
+
+
+def codewords(label: str, spectra: Array, colour: str) -> Figure:
+    """All the codewords go in one trace, with a gap after each."""
+    gapped = np.pad(spectra, ((0, 0), (0, 1)), constant_values=np.nan)
+    x = np.tile(np.append(FREQUENCIES, np.nan), len(spectra))
+    trace = line(x, gapped.ravel(), colour, width=1.2, opacity=max(len(spectra) ** -0.25, 0.35))
+    return figure(f"Codewords of {safe(label, 30)}", [trace], *_SPECTRUM_AXES, height=HEIGHT)
+
+
+def splitting(distortions: Mapping[str, Sequence[float]], palette: Palette) -> Figure:
+    traces = [
+        line(range(len(values)), values, palette.colour(label), label, mode="lines+markers", showlegend=False)
+        for label, values in distortions.items()
+    ]
+    sizes = named_axis("Codebook size", [2**n for n in range(max(map(len, distortions.values())))])
+    return figure("Training distortion as LBG splits", traces, sizes, "Mean distortion", height=HEIGHT)
+
+
+def filter_weights(title: str, weights: pd.DataFrame) -> Figure:
+    mode = "lines+markers" if len(weights) < 30 else "lines"
+    step = -(-len(weights) // _MOST_POINTS)
+    traces = [
+        line(weights.index[::step] + 1, weights[name][::step], colour, name, mode=mode)
+        for name, colour in zip(weights, (BLUE, ORANGE, GREEN), strict=False)
+    ]
+    return figure(title, traces, "Gene", axis("Weight", zeroline=True, zerolinecolor=GREY), height=HEIGHT)
+
+
+def approximation(name: str, signal: Array, smooth: Array, coefficients: int) -> Figure:
+    traces = [_along_genes(signal, GREY, f"Sample {name}", 0.7), _along_genes(smooth, BLUE, "What is kept")]
+    title = f"{len(signal):,} genes, rebuilt from {counted(coefficients, 'coefficient')}"
+    return figure(title, traces, _GENE_AXIS, "Value", height=HEIGHT)
+
+
+def network(model: RpropNetwork, inputs: Array, hidden: Array, outputs: Array, palette: Palette) -> Figure:
+    """One sample passing through a network: the inputs that move it most, every other node, and the strongest lines."""
+    pushes = model.hidden_weights_[:, :-1] * inputs
+    drawn = np.sort(np.argsort(-np.abs(pushes).sum(axis=0))[:_INPUTS_DRAWN])
+    first, second, third = (
+        np.column_stack([np.full(count, layer), (np.arange(count) + 0.5) / count])
+        for layer, count in enumerate((len(drawn), len(hidden), len(outputs)))
     )
+    traces = []
+    for starts, ends, push in (
+        (first, second, pushes[:, drawn]),
+        (second, third, model.output_weights_[:, :-1] * hidden),
+    ):
+        is_strong = np.abs(push) >= np.sort(np.abs(push), axis=None)[-_LINES_DRAWN:][0]
+        for colour, is_drawn in ((RED, push > 0), (BLUE, push < 0)):
+            to, source = np.nonzero(is_strong & is_drawn)
+            traces.append(_segments(starts[source], ends[to], colour, width=1, opacity=0.4))
+    for points, values, names in (
+        (first, inputs[drawn], [f"Coefficient {place + 1}" for place in drawn]),
+        (second, hidden, [f"Hidden node {place + 1}" for place in range(len(hidden))]),
+    ):
+        look = {"size": 10, "color": values, "colorscale": DIVERGING, "cmid": 0, "line": {"width": 1, "color": GREY}}
+        hover = [f"{name}: {value:.2f}" for name, value in zip(names, values, strict=True)]
+        traces.append(
+            line(*points.T, GREY, mode="markers", marker=look, text=hover, hovertemplate="%{text}<extra></extra>")
+        )
+    look = {
+        "size": 7 + 16 * np.sqrt(outputs),
+        "color": [palette.colour(label) for label in model.classes_],
+        "opacity": 1,
+    }
+    words = [f"{safe(name)} {p:.0%}" for name, p in zip(short_names(model.classes_, 12), outputs, strict=True)]
+    traces.append(
+        quiet(line(*third.T, GREY, mode="markers+text", marker=look, text=words, textposition="middle right"))
+    )
+    layers = f"{len(drawn)} of {len(inputs):,} inputs", "Hidden nodes", "Classes"
+    x, y = named_axis("", layers, range=[-0.35, 2.9], tickangle=0), axis(visible=False, range=[1, 0])
+    return figure("The sample passes through the network", traces, x, y, height=HEIGHT)
 
 
-def approximation(name: str, signal: Array, smooth: Array) -> Figure:
-    traces = [_along_genes(signal, GREY, "Sample", 0.7), _along_genes(smooth, BLUE, "Approximation")]
-    return figure(f"Sample {safe(name, 20)}, smoothed", traces, "Gene, in the order used", "Value")
-
-
-def training_curve(losses: Sequence[float]) -> Figure:
-    curve = line(np.arange(1, len(losses) + 1), losses, ORANGE, mode="lines+markers" if len(losses) < 30 else "lines")
-    return figure("Training", [curve], "Epoch", axis("Cross-entropy", rangemode="tozero"), height=200)
+def rprop_steps(losses: Sequence[float], weights: Array, undone: Array) -> Figure:
+    """One weight at each epoch, with the steps that were undone marked, under the loss."""
+    epochs, cross = np.arange(1, len(losses) + 1), {"symbol": "x", "size": 9}
+    traces = [
+        line(epochs, weights, BLUE, "One weight", mode="lines+markers", marker={"size": 5}),
+        line(epochs[undone], weights[undone], RED, "Step undone", mode="markers", marker=cross),
+        line(epochs, losses, ORANGE, "Loss E", yaxis="y2"),
+    ]
+    loss = axis("Loss", domain=[0.68, 1], rangemode="tozero")
+    return figure("Training", traces, "Epoch", axis("Weight", domain=[0, 0.6]), height=HEIGHT, yaxis2=loss)
 
 
 def decomposition(approximations: Array) -> Figure:
@@ -85,8 +227,8 @@ def decomposition(approximations: Array) -> Figure:
         for row, (part, colour) in enumerate(zip(parts, colours, strict=True))
     ]
     y = named_axis("", names, autorange="reversed")
-    title = "The sample is the sum of the rows below it, each drawn at its own scale"
-    return figure(title, traces, "Gene, in the order used", y, height=max(290, 70 + 42 * len(parts)))
+    title = "Level by level, each row at its own scale"
+    return figure(title, traces, _GENE_AXIS, y, height=max(HEIGHT, 70 + 28 * len(parts)))
 
 
 def stage_tree(stages: Stages, columns: Sequence[str]) -> Figure:

@@ -24,7 +24,8 @@ MIN_SPOTS = 10
 MAX_OVERRULED = 0.05  # past this share of the spots, the mixture is not describing dim against bright
 FLOOR_QUANTILE = 0.01
 
-GRID = 140
+_GRID = 140  # cells a side, in which a boundary is looked for
+_ITERATIONS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Rule:
         return np.select([below, above], [0.0, 1.0], probability)
 
 
-def fit_rule(estimator: Estimator, points: Array, channels: str) -> Rule:
+def _fit_rule(estimator: Estimator, points: Array, channels: str) -> Rule:
     """Fit copies of `estimator` to `points`, spots × (ln Cy3, ln Cy5)."""
     start = time.thread_time()
     estimators = tuple(clone(estimator).fit(part) for part in _parts(points, channels))
@@ -136,6 +137,11 @@ class SpotFit:
         if not self.guard:
             return self.unguarded
         return {m: rule.guarded(self.points, self.unguarded[m]) * self.scored for m, rule in self.rules.items()}
+
+    def probability(self, method: str, points: Array) -> Array:
+        """What a method would give spots with these log intensities."""
+        rule = self.rules[method]
+        return rule.guarded(points, rule.probability(points)) if self.guard else rule.probability(points)
 
     @cached_property
     def overruled(self) -> float:
@@ -255,7 +261,7 @@ def fit_spots(
         "nmm": NormalMixture(n_init=values["starts"]),
         "fcm": FuzzyCMeans(fuzziness=values["fuzziness"], n_init=values["starts"]),
     }
-    rules = {method: fit_rule(estimator, np.log(lit), values["channels"]) for method, estimator in estimators.items()}
+    rules = {method: _fit_rule(estimator, np.log(lit), values["channels"]) for method, estimator in estimators.items()}
     return SpotFit(
         intensities, np.log(np.where(intensities <= 0, floors, intensities)), flagged, rules, values["guard"]
     )
@@ -273,23 +279,30 @@ def _intensities(green: ArrayLike, red: ArrayLike) -> Array:
     return intensities
 
 
+def iterations(fit: SpotFit, method: str) -> dict[int, Rule]:
+    """A method's rule as it stood after some of its iterations, from the first to the last."""
+    final = fit.rules[method]
+    counts = np.unique(np.geomspace(1, max(own.n_iter_ for own in final.estimators), _ITERATIONS_SHOWN).round())
+    stopped = {int(count): clone(final.estimators[0]).set_params(max_iter=int(count)) for count in counts}
+    return {count: _fit_rule(own, fit.points[fit.fitted], final.channels) for count, own in stopped.items()}
+
+
 def boundary(fit: SpotFit, method: str, cutoff: float) -> Array:
     """Where a method's call changes, as curves that each end in a row of NaN."""
-    scored, rule = fit.points[fit.scored], fit.rules[method]
-    axes = np.linspace(scored.min(axis=0), scored.max(axis=0), GRID).T
+    scored = fit.points[fit.scored]
+    axes = np.linspace(scored.min(axis=0), scored.max(axis=0), _GRID).T
     grid = np.stack(np.meshgrid(*axes), axis=-1)
 
     def is_kept(points: Array) -> Array:
-        probability = rule.probability(points)
-        return (rule.guarded(points, probability) if fit.guard else probability) > cutoff
+        return fit.probability(method, points) > cutoff
 
     # Marching squares: go round each cell, and join the two sides on which the call changes.
-    kept = _corners(is_kept(grid.reshape(-1, 2)).reshape(GRID, GRID))
+    kept = _corners(is_kept(grid.reshape(-1, 2)).reshape(_GRID, _GRID))
     crossed = kept != np.roll(kept, -1, axis=1)
     cells, sides = np.nonzero(crossed)
     if not cells.size:
         return np.empty((0, 2))
-    places = _corners(np.arange(GRID**2).reshape(GRID, GRID))
+    places = _corners(np.arange(_GRID**2).reshape(_GRID, _GRID))
     ends = np.column_stack([places[cells, side] for side in (sides, (sides + 1) % 4)])
     start, end = grid.reshape(-1, 2)[ends.T]
     for _ in range(7):  # bisect, since the guard makes the probability jump
@@ -311,15 +324,6 @@ def _joined(points: Array, segments: Array) -> Array:
             is_drawn[curve] = True
             rows += [*curve, *[first] * int(neighbours[first] > 1), -1]
     return np.vstack([points, [np.nan, np.nan]])[rows]
-
-
-def ellipses(fit: SpotFit, *, share: float = 0.95) -> tuple[Array, Array]:
-    """The closed curves that hold `share` of the mixture's dim and of its bright component."""
-    angles = np.linspace(0, 2 * np.pi, 100)
-    circle = np.sqrt(-2 * np.log(1 - share)) * np.column_stack([np.cos(angles), np.sin(angles)])
-    rule = fit.rules["nmm"]
-    dim, bright = rule.centres[:, None] + circle @ np.linalg.cholesky(rule.covariances).mT
-    return dim, bright
 
 
 def _corners(grid: Array) -> Array:

@@ -1,7 +1,7 @@
 """The tables of a reliability analysis, under headings fit to show."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..types import Array
 from .calls import SpotCalls, SpotFit
 from .clustering import NormalMixture
 from .matrix import log_ratios
-from .method import METHOD_NAMES, RELIABILITY
+from .method import METHOD_NAMES
 
 UNNAMED = "(no name)"
 BLANK = re.compile(r"(truly )?blank|empty ?(well)?|none|water|h2o|darkcorner|negative control|\(no name\)", re.I)
@@ -136,20 +136,15 @@ def timings(fit: SpotFit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Method", "Iterations", "Time (ms)"])
 
 
-def sweep_cutoff(
-    fit: SpotFit, cutoffs: Sequence[float] | None = None, *, reference: Reference | None = None
-) -> pd.DataFrame:
-    """A row for each method and cut-off (by default, the slider's), with shares from 0 to 1. Nothing is refitted."""
-    rows = []
-    for cutoff in map(float, RELIABILITY.setting("cutoff").options if cutoffs is None else cutoffs):
-        agreed = 1 - disputed(fit, cutoff).mean()
-        for method, name in METHOD_NAMES.items():
-            kept = fit.calls(method, cutoff).reliable
-            row = {"Method": name, "Cut-off": cutoff, "Kept": kept.mean(), "Agreement": agreed}
-            if reference is not None:
-                row |= {"Sensitivity": reference.sensitivity(kept), "Specificity": reference.specificity(kept)}
-            rows.append(row)
-    return pd.DataFrame(rows)
+def ends_called_rightly(scan: Scan, reliable: Array) -> pd.Series:
+    """The share kept of the spots in the brightest tenth of both channels, and the share rejected of the dimmest."""
+    channels = np.column_stack([scan.green, scan.red])
+    low, high = np.nanquantile(channels, [0.1, 0.9], axis=0)
+    kept, rejected = (
+        pd.Series(reliable[(channels >= high).all(axis=1)]),
+        pd.Series(~reliable[(channels <= low).all(axis=1)]),
+    )
+    return pd.Series({"Brightest tenth kept": kept.mean(), "Dimmest tenth rejected": rejected.mean()})
 
 
 def control_table(scan: Scan, calls: SpotCalls) -> pd.DataFrame:

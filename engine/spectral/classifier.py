@@ -1,9 +1,8 @@
 """The spectral VQ classifier."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
@@ -16,7 +15,9 @@ _BLOCK = 2**19  # values analysed at a time, which bounds the memory that their 
 _SHORT_FRAME = 32
 """Frames behind a pulse run on into zeros, so one this short also serves a panel of fewer genes."""
 
+_MOST_DRAWN = 400
 FREQUENCIES = np.linspace(0, 0.5, 129)
+"""In cycles a gene: where the spectra that are drawn have their values."""
 
 
 class SpectralVQ(Classifier):
@@ -96,7 +97,7 @@ class SpectralVQ(Classifier):
         return np.concatenate(vectors), np.concatenate(offsets)
 
     def _scores(self, X: Array) -> Array:
-        quantiser = self._quantiser(*self.describe(X))
+        quantiser = self.quantiser(*self.describe(X))
         scores = np.empty((len(X), len(self.classes_)))
         for code, books in enumerate(self.codebooks_):
             quantiser.assign(books[-1].codewords)
@@ -105,9 +106,9 @@ class SpectralVQ(Classifier):
 
     def _class_quantisers(self, values: Array, codes: Array) -> list[Quantiser]:
         vectors, offsets = self.describe(values)
-        return [self._quantiser(vectors[codes == code], offsets[codes == code]) for code in range(len(self.classes_))]
+        return [self.quantiser(vectors[codes == code], offsets[codes == code]) for code in range(len(self.classes_))]
 
-    def _quantiser(self, vectors: Array, offsets: Array) -> Quantiser:
+    def quantiser(self, vectors: Array, offsets: Array) -> Quantiser:
         if self.codebooks == "pooled":
             return Quantiser(vectors.reshape(1, offsets.size, -1), offsets.reshape(1, -1), DISTORTIONS[self.distortion])
         return Quantiser(vectors.swapaxes(0, 1), offsets.T, DISTORTIONS[self.distortion])
@@ -141,21 +142,71 @@ class SpectralVQ(Classifier):
             raise InputError(f"{self.poles} poles need frames longer than {self.frame_length} genes.")
 
 
-def codeword_spectra(model: SpectralVQ, code: int) -> Array:
-    """One class's codewords, (sections, codewords, frequencies)."""
-    return DISTORTIONS[model.distortion].spectra(model.codebooks_[code][-1].codewords, len(FREQUENCIES))
+class FrameAnalysis(NamedTuple):
+    """One frame's values, their linear prediction and its poles, and in decibels its spectrum and LPC envelope."""
+
+    values: Array
+    predicted: Array
+    explained: float
+    poles: Array
+    spectrum: Array
+    envelope: Array
 
 
-def class_spectra(model: SpectralVQ) -> pd.DataFrame:
-    """The mean codeword of each class, as a column, at the frame position where the classes differ most."""
-    means = np.array([codeword_spectra(model, code).mean(axis=1) for code in range(len(model.classes_))])
-    return pd.DataFrame(means[:, means.var(axis=0).sum(axis=1).argmax()].T, FREQUENCIES, model.classes_)
+class Split(NamedTuple):
+    """A codebook as spectra, the codeword of each frame, and the mean distortion."""
+
+    codewords: Array
+    cells: Array
+    distortion: float
 
 
-def frame_analysis(model: SpectralVQ, signal: Array, frame: int) -> tuple[Array, Array, Array]:
-    """A frame's power spectrum, the LPC envelope that follows it, and the envelope's poles."""
-    values = model.frames(signal)[frame]
-    a, gain = levinson(model.autocorrelations(signal)[frame])
+def analyse_frame(model: SpectralVQ, signal: Array, frame: int) -> FrameAnalysis:
+    values, r = model.frames(signal)[frame], model.autocorrelations(signal)[frame]
+    a, gain = levinson(r)
     power = np.abs(np.exp(-2j * np.pi * np.outer(FREQUENCIES, np.arange(len(values)))) @ values) ** 2
-    fit = envelope(a, len(FREQUENCIES)) + 10 * np.log10(gain)
-    return 10 * np.log10(power + 1e-6 * gain), fit, np.roots(inverse_filter(a))
+    return FrameAnalysis(
+        values,
+        np.convolve(values, np.r_[0, a])[: len(values)],
+        float(1 - gain / r[0]),
+        np.roots(inverse_filter(a)),
+        10 * np.log10(power + 1e-6 * gain),
+        envelope(a, len(FREQUENCIES)) + 10 * np.log10(gain),
+    )
+
+
+def _spectra(model: SpectralVQ, vectors: Array) -> Array:
+    return DISTORTIONS[model.distortion].spectra(vectors, len(FREQUENCIES))
+
+
+def frame_spectra(model: SpectralVQ, samples: Array) -> Array:
+    """The shape of each frame's envelope, (samples, frames, frequencies)."""
+    return _spectra(model, model.describe(samples)[0])
+
+
+def codeword_spectra(model: SpectralVQ, code: int, frame: int) -> Array:
+    """The codewords with which one class quantises a frame position, (codewords, frequencies)."""
+    return _spectra(model, model.codebooks_[code][-1].codewords[0 if model.codebooks == "pooled" else frame])
+
+
+def telling_frame(model: SpectralVQ) -> int:
+    """The frame position at which the classes' mean spectra differ most."""
+    return int(
+        np.var([_spectra(model, books[0].codewords) for books in model.codebooks_], axis=0).sum(axis=(1, 2)).argmax()
+    )
+
+
+def codebook_splits(model: SpectralVQ, samples: Array, frame: int, size: int) -> tuple[Array, list[Split]]:
+    """Grow one class's codebooks again, up to `size` or as far as its frames allow, and follow the one for `frame`.
+
+    Returns the spectra of its frames, thinned to a number that can be drawn, and the codebook at each size.
+    """
+    vectors, offsets = model.describe(samples)
+    quantiser, is_pooled = model.quantiser(vectors, offsets), model.codebooks == "pooled"
+    section, frames = (0, vectors.reshape(offsets.size, -1)) if is_pooled else (frame, vectors[:, frame])
+    drawn, splits = np.s_[:: -(-len(frames) // _MOST_DRAWN)], []
+    for book in quantiser.grow(min(size, 2 ** (len(frames).bit_length() - 1))):
+        quantiser.assign(book.codewords)
+        cells, errors = quantiser.cells[section, drawn].copy(), quantiser.errors[section]
+        splits.append(Split(_spectra(model, book.codewords[section]), cells, max(float(errors.mean()), 0)))
+    return _spectra(model, frames[drawn]), splits

@@ -6,14 +6,14 @@ from typing import Any, BinaryIO
 import streamlit as st
 
 from engine import ScanAnalysis, ScanSet, wording
-from engine.analysis.scans import ROLE_NAMES, ScanFiles, example_sets
+from engine.analysis.scans import ROLE_NAMES, ScanFiles, example_sets, worked_example
 
-from ..serving import intake
+from ..serving import intake, jobs
 from ..serving.state import change, visitor
 from ..serving.visitors import PRIVATE, File
 from . import text, uploads
 
-_UNCHANGED = "The previous scan stays loaded."
+_UNCHANGED = "Nothing was changed. To start another experiment, first remove the old files under “Your files”."
 _COLUMN_MENUS = {
     "green": ("Cy3 (green)", "The column with each spot's intensity at 532 nm."),
     "green_background": ("Cy3 background", "It is subtracted from Cy3. Choose None if that has been done."),
@@ -48,7 +48,9 @@ def own_scans() -> OwnScans:
 def current_scan() -> ScanAnalysis:
     """Draw the menu of scans, the uploader and the visitor's files, and return the analysis of the chosen scan."""
     me, own = visitor(), own_scans()
-    places = {scan.name: (scan, own_set) for own_set in (*example_sets(), own.loaded) for scan in own_set.scans}
+    places = {scan.name: (scan, own_set) for own_set in example_sets() for scan in own_set.scans}
+    places[worked_example().scans[0].name] = worked_example().scans[0], worked_example()
+    places |= {scan.name: (scan, own.loaded) for scan in own.loaded.scans}
     wanted = own.chosen if me.settings.scan == PRIVATE else me.settings.scan or next(iter(places))
     if wanted not in places:
         cause = "a private scan, which is not here" if me.settings.scan == PRIVATE else "an unknown scan"
@@ -63,17 +65,17 @@ def current_scan() -> ScanAnalysis:
         list(places),
         list(places).index(wanted),
         key=key,
-        help="The examples are real. The simulated array has a known truth, to show sensitivity and specificity.",
+        help="The examples are real. The simulated ones have a known truth, and the tumour is one of an experiment.",
         on_change=lambda: None if st.session_state[key] == wanted else _view(st.session_state[key]),
     )
     hint = (
-        "GenePix, Agilent, Spot or SMD files, or any table. Choose all the scans at once, with any GAL and targets "
-        f"files. {uploads.PRIVACY}"
+        "GenePix, Agilent, Spot or SMD files, or any table. Give the scans with any GAL and targets files, at once "
+        f"or one by one. {uploads.PRIVACY}"
     )
     uploader("Your own scans", hint)
     _file_list(own.files)
     scan, experiment = places[wanted]
-    return ScanAnalysis(scan, me.settings, experiment, cache=me.cache)
+    return ScanAnalysis(scan, me.settings, experiment, cache=me.cache, watcher=jobs.watched)
 
 
 def _view(name: str) -> None:
@@ -104,13 +106,16 @@ def _adopt(read: ScanSet) -> None:
         me.keep("scans", replace(own, waiting=read), "your scans")
         return
     names, earlier = [scan.name for scan in read.scans], [scan.name for scan in own.loaded.scans]
-    chosen = own.chosen if own.chosen in names else next(iter(names), "")
+    added = [name for name in names if name not in earlier]
+    chosen = own.chosen if own.chosen in names and not added else next(iter(added or names), "")
     if read.files.files:
         me.keep("scans", OwnScans(read, chosen=chosen), "your scans")
     else:
         me.drop("scans")
     if names or me.settings.scan == PRIVATE:
         me.settings = replace(me.settings, scan=PRIVATE if names else "")
+    if added and earlier:
+        me.news.append(f"Added {wording.listing(added, 3)}, which makes {wording.counted(len(names), 'scan')}.")
     if gone := [name for name in earlier if name not in names]:
         me.news.append(f"No longer loaded: {wording.listing(gone, 3)}.")
     if read.files.files and not names:
@@ -123,6 +128,7 @@ def _file_list(files: ScanFiles) -> None:
     listing = st.popover("Your files", width="stretch", key="view.scan files", on_change="rerun")
     if not listing.open:
         return
+    listing.button("Remove all", help="Start another experiment.", on_click=_adopt, args=(ScanSet(),))
     for place, (role, file) in enumerate(files.files):
         row = listing.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False, width=400)
         row.caption(f"{ROLE_NAMES[role]}: {text.plain(file.name)}")
@@ -130,12 +136,7 @@ def _file_list(files: ScanFiles) -> None:
 
 
 def _remove(file: BinaryIO) -> None:
-    own = own_scans()
-    remaining = own.files.without(file)
-    if own.waiting and own.loaded.scans and not remaining.in_role("scan"):
-        _put_aside()
-    else:
-        read_again(remaining)
+    read_again(own_scans().files.without(file))
 
 
 def _put_aside() -> None:
@@ -161,7 +162,9 @@ def column_form(experiment: ScanSet, *, key: str) -> None:
         for role, (label, hint) in _COLUMN_MENUS.items():
             index = options.index(used[role]) if used.get(role) in options[1:] else 0
             chosen[role] = row.selectbox(label, options, index, lambda heading: heading or "None", help=hint)
-        if not st.form_submit_button("Read with these columns", help="They apply to every uploaded scan."):
+        if not st.form_submit_button(
+            "Read with these columns", help="They apply to every uploaded scan that has them."
+        ):
             return
     if not (chosen["green"] and chosen["red"]):
         text.warning("Choose a column for Cy3 and one for Cy5.")

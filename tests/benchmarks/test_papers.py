@@ -5,10 +5,12 @@ from sklearn.svm import SVC
 
 from benchmarks import suite
 from benchmarks.papers import kalman, sources, spectral_vq
-from benchmarks.papers.__main__ import write_page
+from benchmarks.papers.__main__ import DOCS, write_results
+from benchmarks.papers.page import claims_page
 from benchmarks.papers.sources import Sources, split_or_folds
 from benchmarks.suite import Labelled
 from engine import evaluate_all
+from engine.analysis.teaching import papers
 
 
 def small(classes, *, size=8, genes=600, **columns):
@@ -40,19 +42,23 @@ class SmallSources(Sources):
 
 
 def test_the_page_follows_the_data(tmp_path):
-    write_page(tmp_path / "papers.md", SmallSources())
-    page = (tmp_path / "papers.md").read_text("utf-8")
+    write_results(SmallSources(), tmp_path / "papers.json", tmp_path)
+    page = "".join((tmp_path / name).read_text("utf-8") for name in ("papers.md", "measurements/papers.md"))
 
     def row(start):
         return next(line for line in page.splitlines() if line.startswith(f"| {start}"))
 
-    assert page.count("\n## ") == 4
+    assert page.count("\n## ") == 6
     assert "nan" not in page.split()
     assert row("golub") == "| golub | Not in this test. |"
-    assert row("Golub test set").endswith("| no data | **cannot be checked** |")
-    assert row("SRBCT test set").endswith("| 0, 0, 0 / 0, 0, 0 of 9 | **reproduces** |")
+    assert row("Golub test set").endswith("| no data | **Cannot be checked** |")
+    assert row("SRBCT test set").endswith("| 0, 0, 0 / 0, 0, 0 of 9 | **Reproduces** |")
     assert row("`mll`").startswith("| `mll` | 100 / 100 / 100 |")
-    assert row("It raises 64%").endswith("**does not** |")  # perfect scores cannot rise
+    assert row("It raises 64%").endswith("**Does not reproduce** |")  # perfect scores cannot rise
+
+
+def test_the_docs_say_what_the_pages_do():
+    assert (DOCS / "papers.md").read_text("utf-8") == claims_page(papers()), "run: python -m benchmarks.papers"
 
 
 def test_a_verdict_turns_with_the_errors():

@@ -1,4 +1,5 @@
 import base64
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,8 @@ def test_the_reference_starts_from_control_names_and_takes_typed_ids(page):
     page.set("Should be kept", []).set("Should be rejected", [])
     page.at.text_area[1].set_value("spot1, spot2\nACTB")
     assert "ACTB" in page.run().tab("Reference").warnings
-    assert page.tab("Sweep").widget("Measure").options == ["Kept", "Agreement", "Specificity"]
+    lines = {trace.get("name") for trace in page.tab("Result").charts[0]["data"]}
+    assert "Specificity" in lines and "Sensitivity" not in lines
 
 
 def test_an_upload_is_private_and_outlasts_page_changes_and_bad_files(app, page):
@@ -80,7 +82,7 @@ def test_any_table_is_read_once_its_columns_are_chosen_and_can_be_swapped(page):
     page.set("Read with these columns", True)
     scan = simulate_scan(400)
     assert list(spots(page)["Cy3"]) == list(scan.green)
-    page.tab("How it was read").set("Swap the channels", True)
+    page.set("View", "How it was read").set("Swap the channels", True).set("View", "Every spot")
     assert list(spots(page)["Cy3"]) == list(scan.red)
 
 
@@ -107,6 +109,60 @@ def test_each_file_takes_its_role_and_can_be_removed(page):
     assert listed_files(page) == ["Targets: sheet.txt", "Scan: b.txt"] and page.widget("Scan").value == "b.txt"
 
 
+def sheet(**classes):
+    return (
+        pd.DataFrame({"FileName": [f"{name}.txt" for name in classes], "Class": classes.values()})
+        .to_csv(index=False)
+        .encode()
+    )
+
+
+def arrays(page):
+    return page.tab("Ratio matrix").at.dataframe[0].value
+
+
+def test_a_forgotten_scan_and_its_sheet_are_added_to_the_rest(page):
+    names = pd.DataFrame({"ID": simulate_scan(400).spots["id"], "Symbol": "ACTB"}).to_csv(index=False).encode()
+    page.upload(UPLOADER, a=scan_file(), b=scan_file(1), targets=sheet(a="x", b="x"), names=names)
+    page.upload(UPLOADER, c=scan_file(2))
+    assert [entry.partition(":")[0] for entry in listed_files(page)] == [
+        "Scan",
+        "Scan",
+        "Targets",
+        "Spot names",
+        "Scan",
+    ]
+    assert page.widget("Scan").value == "c.txt" and set(spots(page)["Name"]) == {"ACTB"}
+    assert "no row for c.txt" in page.tab("Ratio matrix").warnings
+    assert list(arrays(page.upload(UPLOADER, more=sheet(b="y", c="y")))["Class"]) == ["x", "y", "y"]
+
+
+def test_a_scan_of_the_same_name_replaces_the_earlier_and_all_can_be_removed(page):
+    page.upload(UPLOADER, a=scan_file()).upload(UPLOADER, a=scan_file(1))
+    assert listed_files(page) == ["Scan: a.txt"]
+    assert list(spots(page)["Cy3"]) == list(simulate_scan(400, seed=1).green)
+    assert listed_files(page.set("Remove all", True)) == [] and "a.txt" not in page.widget("Scan").options
+
+
+@pytest.mark.parametrize(
+    "unrelated",
+    [b"sample,diagnosis\nP1,ALL\nP2,AML\n", b"FileName,Class\nother.gpr,z\n", b"gene,pathway\nTP53,apoptosis\n"],
+)
+def test_an_unrelated_sheet_is_refused_and_changes_nothing(page, unrelated):
+    before = listed_files(page.upload(UPLOADER, a=scan_file(), b=scan_file(1), targets=sheet(a="x", b="y")))
+    assert "clinic.txt" in page.upload(UPLOADER, clinic=unrelated).warnings
+    assert listed_files(page) == before and list(arrays(page)["Class"]) == ["x", "y"]
+
+
+def test_the_worked_example_goes_from_scans_to_a_classifier_in_one_click(page):
+    page.set("From scans to a classifier", True)
+    assert page.at.title[0].value == "Kalman filtering" and "Simulated" in page.widget("Data set").format_func(
+        page.widget("Data set").value
+    )
+    stated = " ".join((Path(__file__).parents[2] / "docs/teaching.md").read_text("utf-8").split())
+    assert page.metrics["1-NN"].replace("`", "") in stated
+
+
 def test_all_the_calib_files_take_their_roles(page, shared):
     files = {path.name.partition(".")[0]: path.read_bytes() for path in sorted(shared.glob("files/two-*/calib*"))}
     roles = [entry.partition(":")[0] for entry in listed_files(page.upload(UPLOADER, **files))]
@@ -114,6 +170,6 @@ def test_all_the_calib_files_take_their_roles(page, shared):
 
 
 def test_every_spot_is_drawn(page):
-    grids = [trace["z"]["bdata"] for trace in page.charts[0]["data"] if trace["type"] == "heatmap"]
+    grids = [trace["z"]["bdata"] for trace in page.charts[1]["data"] if trace["type"] == "heatmap"]
     assert sum(np.nansum(np.frombuffer(base64.b64decode(grid), "<f4")) for grid in grids) == 4624
-    assert sum(len(trace.get("hovertext", ())) for trace in page.tab("Fit").charts[0]["data"]) == 4624
+    assert sum(len(trace.get("hovertext", ())) for trace in page.tab("Ratio matrix").charts[0]["data"]) == 4624

@@ -15,7 +15,7 @@ def glioma(settings):
 @pytest.mark.parametrize("subject", ["kalman", "spectral", "wavelet"])
 def test_a_first_screen_is_made_once(subject):
     section = getattr(glioma(Settings()), subject)
-    assert section.first_screen().charts and section.first_screen() is section.first_screen()
+    assert section.result_charts() and section.first_screen() is section.first_screen()
 
 
 def test_a_preset_that_is_lowered_to_fit_says_so():
@@ -29,8 +29,8 @@ def test_a_codebook_that_only_leave_one_out_can_fill_is_still_drawn():
     analysis = glioma(settings.tuned("spectral-vq", codebook_size=256))
     spectral = analysis.spectral
     assert spectral.values["codebook_size"] == 256
-    assert len(spectral.codebook_charts(next(iter(spectral.codebook_counts())), 0)) == 2
-    assert len(spectral.frame_charts(analysis.held_out_names[0], spectral.frame_count() - 1)) == 2
+    assert len(spectral.codebook_charts(spectral.classes[0], 0)) == 3
+    assert spectral.lesson(analysis.held_out_names[0], spectral.frame_count() - 1)["Codebook"].run().chart["frames"]
 
 
 @pytest.mark.parametrize("markers", [20, 0])

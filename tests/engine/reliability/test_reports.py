@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine import ScanAnalysis
 from engine.errors import InputError
 from engine.reliability import tables
-from engine.reliability.calls import GRID, assess_scan, boundary, ellipses
+from engine.reliability.calls import assess_scan, boundary, iterations
 from engine.reliability.examples import simulate_scan
 from engine.reliability.tables import Reference, control_groups, find_spots
 
@@ -29,9 +30,9 @@ def test_a_boundary_lies_where_the_probability_equals_the_cutoff(method, cutoff)
 @pytest.mark.parametrize("method", ["fcm", "nmm"])
 def test_a_boundary_is_a_few_whole_curves_with_no_jump(method):
     line = boundary(FIT, method, 0.5)
-    cell = np.ptp(FIT.points[FIT.scored], axis=0) / (GRID - 1)
+    cell = np.ptp(FIT.points[FIT.scored], axis=0) / 100
     assert np.isnan(line[:, 0]).sum() <= 3
-    assert np.nanmax(np.abs(np.diff(line, axis=0)) / cell) <= 1.001
+    assert np.nanmax(np.abs(np.diff(line, axis=0)) / cell) < 1
 
 
 def test_the_guard_shapes_the_boundary():
@@ -39,11 +40,18 @@ def test_the_guard_shapes_the_boundary():
     assert not (line < FIT.rules["nmm"].centres[0] - 0.01).all(axis=1).any()
 
 
-def test_ellipses_lie_at_the_chi_squared_radius():
-    rule = FIT.rules["nmm"]
-    for curve, centre, covariance in zip(ellipses(FIT), rule.centres, rule.covariances, strict=True):
-        radii = np.einsum("ij,jk,ik->i", curve - centre, np.linalg.inv(covariance), curve - centre)
-        np.testing.assert_allclose(radii, 5.9915, rtol=1e-4)
+@pytest.mark.parametrize("channels", ["together", "both"])
+@pytest.mark.parametrize("method", ["nmm", "fcm"])
+def test_the_iterations_that_are_shown_end_in_the_fit(method, channels):
+    fit = assess_scan(SCAN, channels=channels, starts=2).fit
+    first, *_, last = iterations(fit, method).values()
+    np.testing.assert_allclose(last.centres, fit.rules[method].centres, atol=1e-3)
+    assert np.abs(first.centres - last.centres).max() > 0.05
+
+
+def test_no_step_of_em_lowers_the_likelihood():
+    scores = [rule.estimators[0].score(FIT.points[FIT.fitted]) for rule in iterations(FIT, "nmm").values()]
+    assert len(scores) > 5 and np.diff(scores).min() > -1e-9
 
 
 def test_channel_summary_describes_the_logs_above_background():
@@ -69,10 +77,9 @@ def test_agreement_counts_every_spot():
 
 
 def test_a_higher_cutoff_trades_sensitivity_for_specificity():
-    sweep = tables.sweep_cutoff(FIT, reference=Reference(TRUTH, ~TRUTH))
-    for _, rows in sweep.groupby("Method"):
-        assert rows["Sensitivity"].is_monotonic_decreasing and rows["Specificity"].is_monotonic_increasing
-    middle = sweep.set_index(["Method", "Cut-off"]).loc["Normal mixture", 0.5]
+    curve = ScanAnalysis(SCAN).curve_job("cutoff", Reference(TRUTH, ~TRUTH)).run()
+    assert curve["Sensitivity"].is_monotonic_decreasing and curve["Specificity"].is_monotonic_increasing
+    middle = curve.loc[0.5]
     assert middle["Sensitivity"] == CALLS.reliable[TRUTH].mean()
     assert middle["Specificity"] == pytest.approx((~CALLS.reliable[~TRUTH]).mean())
 

@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from benchmarks.suite import published_split
 from engine import InputError, evaluate, evaluate_all, load_dataset, make_model
 from engine.estimator import SharedWork
-from engine.spectral.classifier import FREQUENCIES, SpectralVQ, class_spectra, frame_analysis
+from engine.spectral.classifier import FREQUENCIES, SpectralVQ, analyse_frame, codebook_splits, codeword_spectra
 from engine.spectral.lpc import DISTORTIONS
 
 SMALL = {"frame_length": 32, "poles": 4, "codebook_size": 4}
@@ -104,15 +104,32 @@ def test_scikit_learn_conventions():
 
 @pytest.mark.parametrize("pulse", [0, 4])
 def test_a_drawn_envelope_has_the_power_of_its_frame(pulse):
-    spectrum, fit, poles = frame_analysis(SpectralVQ(pulse=pulse, **SMALL).fit(X, Y), X[0], 3)
+    *_, poles, spectrum, fit = analyse_frame(SpectralVQ(pulse=pulse, **SMALL).fit(X, Y), X[0], 3)
     assert np.trapezoid(10 ** ((spectrum - fit) / 10), FREQUENCIES) == pytest.approx(0.5, rel=1e-3)
     assert len(poles) == 4
     assert (np.abs(poles) < 1).all()
 
 
 def test_the_drawn_spectrum_of_smooth_signals_falls_with_frequency():
-    spectra = class_spectra(SpectralVQ(**SMALL).fit(X, Y))
-    assert_allclose(spectra.iloc[0] - spectra.iloc[-1], np.array([20, -20]) * np.log10(3), atol=2)
+    model = SpectralVQ(**SMALL).fit(X, Y)
+    spectra = np.array([codeword_spectra(model, code, 0).mean(axis=0) for code in (0, 1)])
+    assert_allclose(spectra[:, 0] - spectra[:, -1], np.array([20, -20]) * np.log10(3), atol=2)
+
+
+def test_a_drawn_prediction_leaves_the_energy_that_it_does_not_explain():
+    own = analyse_frame(SpectralVQ(**SMALL).fit(X, Y), X[0], 3)
+    assert 1 - np.sum((own.values - own.predicted) ** 2) / np.sum(own.values**2) == pytest.approx(
+        own.explained, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("codebooks", ["pooled", "sections"])
+def test_the_splits_that_are_drawn_end_in_the_classifiers_codebook(codebooks):
+    model = SpectralVQ(**SMALL | {"codebooks": codebooks, "codebook_size": 4}).fit(X, Y)
+    frames, splits = codebook_splits(model, X[model.classes_[1] == Y], 2, 4)
+    assert_allclose(splits[-1].codewords, codeword_spectra(model, 1, 2), atol=1e-9)
+    assert [len(split.codewords) for split in splits] == [1, 2, 4] and len(splits[-1].cells) == len(frames)
+    assert splits[0].distortion > splits[1].distortion > splits[2].distortion
 
 
 def test_the_papers_result_on_golub(shared):
