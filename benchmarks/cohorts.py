@@ -15,7 +15,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 
 from engine import METHODS, InputError, make_model
-from engine.core.scale import value_kind
+from engine.core.scale import value_scale
 from engine.core.shared_genes import match_genes
 from engine.prediction.calling import Predictor
 from engine.prediction.guards import gene_shift
@@ -67,7 +67,7 @@ def recipe_score(recipe: Any, pair: Pair) -> float:
     """Each study is logged as it needs, and its genes are z-scored."""
 
     def z_scored(table: pd.DataFrame) -> pd.DataFrame:
-        logs = np.log2(table.clip(lower=0) + 1) if value_kind(table.to_numpy()) != "logs" else table
+        logs = np.log2(table.clip(lower=0) + 1) if value_scale(table.to_numpy()) != "log" else table
         return ((logs - logs.mean()) / logs.std()).fillna(0)
 
     old, new = z_scored(pair.X), z_scored(pair.X_new)

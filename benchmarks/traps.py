@@ -13,7 +13,7 @@ import pandas as pd
 from engine import Analysis, Design, Settings
 from engine.cache import Cache
 from engine.core.expression import ExpressionData
-from engine.core.scale import value_kind
+from engine.core.scale import value_scale
 from engine.declaration import PRESETS
 from engine.methods.table import METHODS
 from engine.types import Array
@@ -64,7 +64,7 @@ def patient_trap(values: Array, patients: Array, rng: np.random.Generator, real:
 
 def unguarded(data: ExpressionData) -> Settings:
     """With no roles, and with counts taken for intensities."""
-    scale = "linear" if value_kind(data.values.to_numpy()) == "counts" else "auto"
+    scale = "linear" if value_scale(data.values.to_numpy()) == "counts" else "auto"
     return Settings(design=Design(subject="", batch=""), scale=scale)  # type: ignore[arg-type]
 
 

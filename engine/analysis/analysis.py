@@ -12,6 +12,7 @@ import pandas as pd
 from ..cache import Cache, cached_property, shared
 from ..core.annotations import levels
 from ..core.expression import ExpressionData
+from ..errors import Question
 from ..evaluation.evaluate import Evaluation, Fitted, evaluate_all, fit_fold
 from ..evaluation.study import Study
 from ..figures.base import Palette
@@ -70,10 +71,6 @@ class Analysis:
     watcher: Watcher = field(default=unwatched, kw_only=True)
     n_jobs: int = field(default=1, kw_only=True)
 
-    def __post_init__(self) -> None:
-        if self.settings.scale == "auto" != self.data.scale:  # a fold sees the values, but not their probe ids
-            object.__setattr__(self, "settings", replace(self.settings, scale=self.data.scale))
-
     @cached_property
     def overview(self) -> OverviewSection:
         return OverviewSection(self)
@@ -124,16 +121,23 @@ class Analysis:
 
     @cached_property
     def cohort(self) -> Cohort:
-        return shared((self.data.digest, self.settings.design), lambda: make_cohort(self.data, self.settings.design))
+        choices = self.settings.design, self.settings.scale, self.settings.normalise
+        return shared((self.data.digest, *choices), lambda: make_cohort(self.data, *choices))
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """What only the user can settle about the design. A result that depends on an answer waits for it."""
+        return self.cohort.questions
 
     @property
     def study(self) -> Study:
-        return self.cohort.study.on_scale(self.settings.scale)
+        return self.cohort.study
 
     def model(self, method: str) -> Model:
         """A method at this analysis's settings, with any value that the data is too small for lowered to fit."""
         make_model(method)  # refuses a name that is no classifier's
-        settings = self.settings if self.cohort.design.batch else replace(self.settings, correct_batches=False)
+        corrects = self.settings.correct_batches and bool(self.cohort.design.batch)
+        settings = replace(self.settings, scale=self.cohort.scale, correct_batches=corrects)
         return settings.model(method, self.study.shape)
 
     def evaluate(self, method: str | Model) -> Evaluation:
@@ -194,7 +198,12 @@ class Analysis:
 
     @cached_property
     def _study_key(self) -> Hashable:
-        return self.data.digest, self.cohort.design.without_folds(), attrgetter(*SHARED)(self.settings)
+        return (
+            self.cohort.digest,
+            self.cohort.design.without_folds(),
+            attrgetter(*SHARED)(self.settings),
+            *(question.field for question in self.questions),
+        )
 
     def _choice(self, name: str) -> Hashable:
         settings = self.settings
@@ -217,7 +226,7 @@ class Analysis:
         folds: bool = True,
     ) -> Job[T]:
         design = self.cohort.design if folds else self.cohort.design.without_folds()
-        return Job(self.cache, (self.data.digest, design, frozen(parts)), work, seconds)
+        return Job(self.cache, (self.cohort.digest, design, frozen(parts)), work, seconds)
 
     def remember(self, parts: Sequence[Hashable | Model], work: Callable[[Progress], T], *, folds: bool = True) -> T:
         return self.watcher("Working", self.job(parts, work, folds=folds).run)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..cache import cached_property
 from ..core.annotations import levels
-from ..core.scale import value_kind
+from ..core.scale import value_scale
 from ..errors import InputError
 from ..figures import genes as charts
 from ..figures.base import Figure
@@ -199,7 +199,7 @@ class GenesSection(Section):
     def _scale(self) -> LogScale:
         def work(_: Progress) -> LogScale:
             values = self._values()
-            return log_scale(values, self._samples.labels, value_kind(values, self.analysis.settings.scale))
+            return log_scale(values, self._samples.labels, value_scale(values, self.analysis.cohort.scale))
 
         return self._remember("scale", work)
 
@@ -215,7 +215,7 @@ class GenesSection(Section):
         return self._remember("design", work, self.contrast)
 
     def _remember(self, name: str, work: Callable[[Progress], T], *parts: Hashable) -> T:
-        return self.analysis.remember(("genes", name, self.analysis.settings.scale, *parts), work, folds=False)
+        return self.analysis.remember(("genes", name, self.analysis.cohort.scale, *parts), work, folds=False)
 
     def _at_thresholds(self, name: str, work: Callable[[Progress], T], *parts: Hashable) -> T:
         return self._remember(name, work, self.contrast, self.choices.fdr, self.choices.fold_change, *parts)

@@ -10,9 +10,9 @@ import pandas as pd
 from ..cache import cached_property
 from ..core.annotations import is_numeric, levels
 from ..core.expression import ExpressionData
-from ..core.scale import Kind, value_kind
+from ..core.scale import Scale, total_reads, value_scale
 from ..data.datasets import DATASETS
-from ..design.checks import Finding, check_data, sample_quantiles, total_reads
+from ..design.checks import Finding, check_data, sample_quantiles
 from ..design.resolving import is_left_out
 from ..design.role_choices import RoleChoices
 from ..design.roles import Roles
@@ -31,15 +31,15 @@ from .section import Job, Section
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 COMPONENTS = 5
 _MOST_GENES, _MOST_CELLS = 10_000, 20_000_000  # evenly spaced genes give the same picture as all of them
-_SCALES = {"intensities": "linear", "logs": "log", "counts": "counts"}
+
 
 T = TypeVar("T")
 
 LIBRARY_SIZE = "Library size (log10 reads)"
 _MOST_EXPLAINING = 12
 _KINDS = {
-    "intensities": "The values are taken as linear, and are logged.",
-    "logs": "The values are taken as needing no log.",
+    "linear": "The values are taken as linear, and are logged.",
+    "log": "The values are taken as needing no log.",
     "counts": "The values are taken as RNA-seq read counts, and are filtered and normalised inside each fold.",
 }
 
@@ -85,7 +85,7 @@ class Overview:
         library_sizes: each sample's reads, if the values are counts.
     """
 
-    kind: Kind
+    kind: Scale
     components: Components
     quantiles: Array
     missing: float
@@ -96,9 +96,9 @@ def overview(data: ExpressionData, scale: str = "auto", rows: Array | None = Non
     """Of all the samples, or of those in `rows`."""
     values = data.values.to_numpy()
     rows = np.arange(len(values)) if rows is None else rows
-    kind = value_kind(values, scale)
+    kind = value_scale(values, scale)
     some = _some_genes(values, rows, kind)
-    step = Preprocessor(scale=_SCALES[kind]).set_output(transform="default")
+    step = Preprocessor(scale=kind).set_output(transform="default")
     components = Components.of(step.fit_transform(some))
     quantiles = sample_quantiles(step.log_cpm_.transform(some) if step.log_cpm_ else some, QUANTILES)
     missing = float(np.isnan(values).mean(axis=1)[rows].mean())
@@ -106,17 +106,17 @@ def overview(data: ExpressionData, scale: str = "auto", rows: Array | None = Non
 
 
 def corrected_components(
-    data: ExpressionData, kind: Kind, rows: Array, batches: Array, labels: Array, training: Array
+    data: ExpressionData, kind: Scale, rows: Array, batches: Array, labels: Array, training: Array
 ) -> Components:
     """Those of the samples in `rows`, after a batch correction that is learned from the places `training` in them."""
-    step = Preprocessor(scale=_SCALES[kind]).set_output(transform="default")
+    step = Preprocessor(scale=kind).set_output(transform="default")
     values = step.fit_transform(_some_genes(data.values.to_numpy(), rows, kind))
     corrector = BatchCorrector().set_output(transform="default")
     corrector.fit(values[training], labels[training], batch=batches[training])
     return Components.of(corrector.transform(values, batch=batches))
 
 
-def _some_genes(values: Array, rows: Array, kind: Kind) -> Array:
+def _some_genes(values: Array, rows: Array, kind: Scale) -> Array:
     """Counts keep more, since most of their genes will be filtered out."""
     most = min(_MOST_GENES * (6 if kind == "counts" else 1), max(_MOST_CELLS // len(rows), 500))
     return values[:, :: -(-values.shape[1] // most)].astype(np.float32)[rows]
@@ -139,13 +139,13 @@ class OverviewSection(Section):
 
     @property
     def picture(self) -> Overview:
-        return self._kept(["overview"], lambda: overview(self.analysis.data, self.analysis.settings.scale, self.rows))
+        return self._kept(["overview"], lambda: overview(self.analysis.data, self.analysis.cohort.scale, self.rows))
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         """These also cover unlabelled samples and classes of one, to say that they are not analysed."""
         data, design = self.analysis.data, self.analysis.cohort.design
-        roles, scale = Roles(design.subject or "", design.batch or "", design.split or ""), self.analysis.settings.scale
+        roles, scale = Roles(design.subject or "", design.batch or "", design.split or ""), self.analysis.cohort.scale
         return self._kept(
             ["checks", roles],
             lambda: check_data(data, design.label or None, roles=roles, rows=self._kept_rows, scale=scale),
@@ -284,5 +284,5 @@ class OverviewSection(Section):
         """What `make` gives, which may depend on the samples, their classes and the scale, but not on the folds."""
         analysis, design = self.analysis, self.analysis.cohort.design
         selection = design.label, design.without_classes, design.without_samples, self.rows.tobytes()
-        key = analysis.data.digest, selection, analysis.settings.scale, *parts
+        key = analysis.data.digest, selection, analysis.cohort.scale, *parts
         return analysis.watcher("Looking the data over", Job(analysis.cache, key, lambda _: make(), 0).run)

@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..cache import Cache
-from ..core.annotations import as_text, names_batch, names_subject
+from ..core.annotations import as_text, names_batch, names_subject, split_sides
 from ..core.expression import ExpressionData
 from ..declaration import Shape
+from ..design.name_parts import annotation
 from ..design.resolving import held_out_sides
-from ..design.roles import annotation, split_sides
 from ..figures.base import Figure, Palette
 from ..figures.prediction import typicality_chart
 from ..methods.model import Model
@@ -321,7 +321,7 @@ class PredictionSection(Section):
         def call(_: Progress) -> Calls:
             copies = analysis.remember(("copies", digest), lambda _: training_copies(task.training.data(), task.new))
             if analysis.new_samples is not None and not choices.aligns and predictor.is_signature:
-                check_shift_in_all_genes(task.training.data(), task.training.labels, analysis.settings.scale, task.new)
+                check_shift_in_all_genes(task.training.data(), task.training.labels, analysis.cohort.scale, task.new)
             batch = self._batch(task.new)
             made = call_samples(predictor, task.new, choices, description=task.description, batch=batch, copies=copies)
             if predictor.width == len(analysis.data.genes):

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 _MOST_LEVELS = 12
 
-_KINDS = {"intensities": "linear intensities or ratios", "logs": "already logged", "counts": "RNA-seq read counts"}
+_KINDS = {"linear": "linear intensities or ratios", "log": "already logged", "counts": "RNA-seq read counts"}
 _SCALING = "Each gene was centred, and divided by its standard deviation plus the median of those of all genes."
 SIGNATURE = (
     "The signature's genes were chosen from the best markers one at a time, each the one that most lowered the overlap "
@@ -128,7 +128,7 @@ def preprocessing_steps(analysis: Analysis) -> list[str]:
     first, missing = predictor.steps[0], f"{percent(picture.missing)} of them are" if picture.missing else "none is"
     sentences = [f"The values were taken as {_KINDS[picture.kind]}; {missing} missing."]
     if isinstance(first, ForwardSelection):
-        batches = preparation_text(analysis.cohort.design, "logs", first.corrector_ is not None)
+        batches = preparation_text(analysis.cohort.design, "log", first.corrector_ is not None)
         sentences += _signature_steps(first, predictor.genes, batches)
     elif isinstance(first, Preprocessor):
         sentences += [analysis.overview.preparation_text(), *_preprocessor_steps(first, picture.kind)]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..core.annotations import Role, is_numeric
 from ..core.expression import ExpressionData
-from ..core.scale import looks_linear, value_kind
+from ..core.scale import looks_linear, value_scale
 from ..data.read import MAX_GENES, MAX_SAMPLES, MAX_VALUES
 from ..declaration import PRESETS, Value
 from ..design.resolving import resolve_design
@@ -124,7 +124,7 @@ class DataRecord(msgspec.Struct):
 def from_version_1(settings: Settings, data: ExpressionData) -> Settings:
     """Version 1 knew no subjects, batches or covariates, and took read counts for intensities or logs."""
     values = data.values.to_numpy()
-    if settings.scale == "auto" and value_kind(values) == "counts":
+    if settings.scale == "auto" and value_scale(values) == "counts":
         settings = replace(settings, scale="linear" if looks_linear(values) else "log")
     settings = replace(settings, stages=settings.stages or None, correct_batches=False)  # [] stood for the default
     return settings.with_design(subject="", batch="", covariates=())

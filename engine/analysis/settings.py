@@ -5,7 +5,7 @@ The types of its fields say what a link or a saved file may hold.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from typing import Any
 
 from ..core.scale import Scale
 from ..data.datasets import DEFAULT_DATASET
@@ -19,6 +19,7 @@ from ..methods.table import METHODS
 from ..prediction.choices import PREDICT, PredictionChoices
 from ..reading.options import ReadOptions
 from ..reliability.method import RELIABILITY
+from ..steps.logs import Normalise
 from .subtypes import SubtypeChoices
 from .survival import SurvivalChoices
 
@@ -36,7 +37,7 @@ class Settings(Choices):
     """A user's choices.
 
     Attributes:
-        scale: the kind of the values; "auto" lets each training fold decide.
+        scale: the kind of the values; "auto" leaves it to the data.
         normalise: how samples are brought to a common depth or brightness.
         stages: the annotations of a staged classification, in order; None for the two coarsest.
         scan: the scan whose spots are assessed; empty for the first example.
@@ -63,7 +64,7 @@ class Settings(Choices):
     prediction: PredictionChoices = field(default_factory=PredictionChoices)
     survival: SurvivalChoices = field(default_factory=SurvivalChoices)
     subtypes: SubtypeChoices = field(default_factory=SubtypeChoices)
-    normalise: Literal["auto", "median", "quantile", "none"] = "auto"
+    normalise: Normalise = "auto"
 
     def preset(self, name: str) -> str:
         check_choice("The method", name, DECLARED)

@@ -303,7 +303,7 @@ class StudiesSection(Section):
         def work(_: Progress) -> list[Figure]:
             studies = [self.studies[name] for name in self.names]
             first, *others = (self._values(study.name, study.rows).to_numpy() for study in studies)
-            reference = summarise(first, studies[0].labels.to_numpy(str), self.analysis.settings.scale)
+            reference = summarise(first, studies[0].labels.to_numpy(str), self.analysis.cohort.scale)
             labels = pd.concat([study.labels for study in studies]).fillna("no class")
             samples = Samples(labels.index.to_numpy(str), labels.to_numpy(str), self.analysis.palette)
             members = [study.name for study in studies for _ in study.labels]
@@ -313,7 +313,7 @@ class StudiesSection(Section):
                 charts.append(studies_scatter(f"{title} alignment", points, shares, samples, members))
             return charts
 
-        key = ("aligned studies", self._key, self.analysis.settings.scale)
+        key = ("aligned studies", self._key, self.analysis.cohort.scale)
         return self.analysis.remember(key, work, folds=False)[: 1 + self.is_aligned]
 
     @cached_property
@@ -326,7 +326,7 @@ class StudiesSection(Section):
         return [name for name in self.names if name != test] if train == ALL_OTHERS else [train]
 
     def _scale(self, name: str) -> str:
-        return self.analysis.settings.scale if name == self.names[0] else self.studies[name].data.scale
+        return self.analysis.cohort.scale if name == self.names[0] else self.studies[name].data.scale
 
     def _values(self, name: str, rows: Array) -> pd.DataFrame:
         return self.studies[name].data.values.iloc[rows, self.genes.columns[name]].set_axis(self.genes.names, axis=1)
@@ -361,7 +361,7 @@ class StudiesSection(Section):
                 return replace(result, refusal=plain_reason(error))
 
         key = ("study test", self._key, model, replace(choices, align=False, anchors=()), train, test)
-        return analysis.job((*key, analysis.settings.scale), work, folds=False).run(progress)
+        return analysis.job((*key, analysis.cohort.scale), work, folds=False).run(progress)
 
     def _fit(self, model: Model, sources: list[str], progress: Progress) -> Predictor:
         """The genes keep the first training study's order, which the spectral and wavelet methods depend on."""

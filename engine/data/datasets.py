@@ -384,8 +384,7 @@ def _described(data: ExpressionData, dataset: Dataset) -> ExpressionData:
         notes=dataset.notes,
         label="class",
         outsiders=dataset.outsiders,
-        roles={"class": "class", "study": "batch"} if dataset.parts else {"class": "class"},
-    )
+    ).with_roles({"class": "class", "study": "batch"} if dataset.parts else {"class": "class"})
 
 
 def _pooled(studies: Sequence[ExpressionData]) -> ExpressionData:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy.stats import kruskal
 
-from ..core import annotations
-from ..core.annotations import as_text, association, is_numeric
+from ..core.annotations import as_text, is_numeric, names_circumstance, split_sides
 from ..core.expression import ExpressionData
-from ..core.scale import value_kind
+from ..core.scale import total_reads, value_scale
 from ..types import Array
 from ..wording import listing
 from .duplicates import MIN_GENES, MIN_SAMPLES, neighbours, spaced_genes
-from .roles import Roles, annotation, default_split, propose_roles, split_sides
+from .name_parts import annotation
+from .roles import Roles, association, default_split, propose_roles
 
 MISSING_OVERALL = 0.05
 MISSING_IN_SAMPLE = 0.2
@@ -44,11 +44,6 @@ class Finding:
     title: str
     text: str
     is_warning: bool = True
-
-
-def total_reads(counts: Array) -> Array:
-    """Each sample's library size. An empty library counts as one read, so that it can be divided by."""
-    return np.maximum(counts.sum(axis=1, dtype=float, where=counts > 0), 1)
 
 
 def is_shallow(sizes: Array) -> Array:
@@ -143,7 +138,7 @@ def check_data(
     roles = roles or propose_roles(data, label)
     chosen = slice(None) if rows is None or len(rows) == len(data.samples) else rows
     values, samples = data.values.to_numpy()[chosen], _groupings(data, label, roles).iloc[chosen]
-    is_counts, near = value_kind(values, scale) == "counts", neighbours(values)
+    is_counts, near = value_scale(values, data.scale if scale == "auto" else scale) == "counts", neighbours(values)
     findings = [*_duplicates(near.groups, samples, label)]
     if label is not None:
         labelled = samples[samples[label].notna() & ~samples[label].isin(data.outsiders)]
@@ -215,7 +210,7 @@ def _confounders(samples: pd.DataFrame, label: str, roles: Roles) -> Iterator[Fi
         strength, scope = max((_association(table), scope) for scope, table in tables.items())
         if strength < CONFOUNDED:
             continue
-        if column != roles.batch and not annotations.names_circumstance(column):
+        if column != roles.batch and not names_circumstance(column):
             related.append(f"“{column}”")
             continue
         remedy = "Accuracy is therefore measured within its batches."

@@ -1,9 +1,14 @@
 """The design of a study: the role of each annotation, the samples that are analysed, and how they are held out."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Annotated, Literal
 
 from msgspec import Meta
+
+from ..errors import InputError, check_choice
 
 SCHEMES = {
     "kfold": "Stratified k-fold",
@@ -16,6 +21,7 @@ SCHEMES = {
 FOLDED = ("kfold", "training", "grouped")
 """The schemes that draw random folds."""
 MOST_FOLDS, MOST_REPEATS, MOST_SEED = 10, 10, 9999
+LOG_BASES = {"2": 2.0, "e": math.e, "10": 10.0, "unknown": None}
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Design:
             "sample name (first part)".
         reference: the class that the others are compared with; empty to leave that to the data.
         time, event, event_value: the annotations of a follow-up, and the value of `event` that means it happened.
+        log_base: that of values which are logs; empty to leave that to the data.
     """
 
     label: str = ""
@@ -52,6 +59,23 @@ class Design:
     time: str | None = None
     event: str | None = None
     event_value: str = ""
+    log_base: Literal["", "2", "e", "10", "unknown"] = ""
+
+    def __post_init__(self) -> None:
+        for name in ("without_classes", "without_samples", "covariates"):
+            if (given := getattr(self, name)) is not None:
+                names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given] * (given != "")
+                object.__setattr__(self, name, tuple(map(str, names)))
+        for name in ("label", "reference", "event_value", "log_base", "train", "test"):
+            object.__setattr__(self, name, "" if (given := getattr(self, name)) is None else str(given))
+        for name, choices in (("scheme", SCHEMES), ("log_base", LOG_BASES)):
+            check_choice(name, getattr(self, name), ("", *choices))
+        for name, least in (("folds", 2), ("repeats", 1), ("seed", 0)):
+            if not isinstance(given := getattr(self, name), Integral) or int(given) < least:
+                raise InputError(f"{name} must be a whole number of at least {least}, not {given!r}.")
+        for name in ("column", "subject", "batch", "split", "time", "event"):
+            if not isinstance(given := getattr(self, name), str | None):
+                raise InputError(f"{name} must be the name of one annotation, not {given!r}.")
 
     @property
     def is_single_split(self) -> bool:
@@ -68,7 +92,5 @@ class Design:
         return replace(self, folds=Design.folds, repeats=Design.repeats, seed=Design.seed)
 
     def for_other_data(self) -> "Design":
-        """Without the choices that name something in the present data."""
-        return Design(
-            scheme="loo" if self.scheme == "loo" else "", folds=self.folds, repeats=self.repeats, seed=self.seed
-        )
+        """Without the choices that name something in the present data, or that would pass over its test set."""
+        return Design(folds=self.folds, repeats=self.repeats, seed=self.seed)

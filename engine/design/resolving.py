@@ -6,10 +6,29 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.annotations import as_text, levels
+from ..core.annotations import as_text, has_groups, is_numeric, levels, split_sides
 from ..core.expression import ExpressionData
+from ..errors import Question
+from ..wording import listing
 from .design import SCHEMES, Design
-from .roles import annotation, can_group, default_split, has_annotation, memo, propose_roles, split_columns, split_sides
+from .follow_up import event_choices, find_endpoints
+from .name_parts import annotation, has_annotation
+from .roles import (
+    can_group,
+    default_split,
+    propose_class,
+    propose_reference,
+    propose_roles,
+    remembered,
+    split_columns,
+)
+
+_ROLES = ("subject", "batch", "split", "covariates")
+
+
+def has_classes(data: ExpressionData, design: Design) -> bool:
+    """Whether the design's label holds classes. It may also be a measured trait, such as age, or be absent."""
+    return bool(design.label) and has_groups(data.samples[design.label])
 
 
 def is_left_out(data: ExpressionData, design: Design) -> pd.Series:
@@ -20,6 +39,8 @@ def is_left_out(data: ExpressionData, design: Design) -> pd.Series:
 
 def selected_labels(data: ExpressionData, design: Design) -> pd.Series:
     """Each sample's class, or nothing if it is not analysed. A class needs two samples, to learn and to test."""
+    if not has_classes(data, design):
+        return pd.Series(None, data.samples.index, "str")
     labels = as_text(data.samples[design.label])
     unwanted = is_left_out(data, design)
     if design.scheme == "training" and design.split:
@@ -74,8 +95,13 @@ def _rest_is_mixed(cohorts: pd.Series, tested: str, labels: pd.Series) -> bool:
 
 def resolve_design(design: Design, data: ExpressionData) -> tuple[Design, list[str]]:
     """The design with its blanks filled in from the data, and a notice for each choice that the data cannot meet."""
-    resolved, notices = memo(data).compute(design, lambda: _Resolver(data).resolve(design))
+    resolved, notices, _ = remembered(data, design, lambda: _Resolver(data).resolve(design))
     return resolved, list(notices)
+
+
+def open_questions(design: Design, data: ExpressionData) -> list[Question]:
+    """What the design leaves to the data, and the data leaves in doubt. `resolve_design` fills it in for the present."""
+    return list(remembered(data, design, lambda: _Resolver(data).resolve(design))[2])
 
 
 def design_without_faults(design: Design, data: ExpressionData) -> Design:
@@ -109,23 +135,53 @@ def validations_on_offer(data: ExpressionData, design: Design) -> Offer:
         possible = {"split": train and test, "training": train, "grouped": groups, "cohort": cohorts}
         return Offer([scheme for scheme in SCHEMES if possible.get(scheme, True)], groups, cohorts)
 
-    return memo(data).compute(("offer", design), find)
+    return remembered(data, ("offer", design), find)
 
 
 @dataclass
 class _Resolver:
     data: ExpressionData
     notices: list[str] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
 
-    def resolve(self, design: Design) -> tuple[Design, list[str]]:
+    def resolve(self, design: Design) -> tuple[Design, list[str], list[Question]]:
         data = self.data
-        columns = sorted(data.label_columns, key=lambda name: name != data.label)
-        is_unlabelled = bool(data.roles) and data.label not in columns  # none of its annotations is meant as a class
-        label = self._among(design.label, [""] * is_unlabelled + columns, "label column")
+        label = self._label(design.label)
         classes = self._known(design.without_classes, levels(data.samples[label]) if label else [], "class")
         samples = self._known(design.without_samples, data.samples.index, "sample")
-        design = self._with_roles(replace(design, label=label, without_classes=classes, without_samples=samples))
-        return self._with_cohorts(self._with_scheme(design)), self.notices
+        design = replace(design, label=label, without_classes=classes, without_samples=samples)
+        design = self._with_cohorts(self._with_scheme(self._with_roles(self._with_follow_up(design))))
+        return self._with_reference(design), self.notices, self.questions
+
+    def _label(self, wanted: str) -> str:
+        data = self.data
+        traits = [str(name) for name, column in data.samples.items() if is_numeric(column) and column.nunique() > 1]
+        if wanted and self._among(wanted, [*dict.fromkeys((*data.label_columns, *traits))], "label column") == wanted:
+            return wanted
+        label, question = remembered(data, "class", lambda: propose_class(data))
+        self.questions += filter(None, [question])
+        return label
+
+    def _with_reference(self, design: Design) -> Design:
+        labels = selected_labels(self.data, design)
+        if design.reference:
+            self._among(design.reference, levels(self.data.samples[design.label]) if design.label else [], "class")
+        stated = (name for name in (design.reference, self.data.references.get(design.label)) if name in levels(labels))
+        return replace(design, reference=next(stated, None) or propose_reference(labels))
+
+    def _with_follow_up(self, design: Design) -> Design:
+        data, names = self.data, [str(name) for name in self.data.samples]
+        time, event = (own and self._among(own, names, "annotation") for own in (design.time, design.event))
+        time, event = (own if own in (design.time, design.event) else None for own in (time, event))
+        stated = {role: name for name, role in data.roles.items()}
+        found = [(stated["time"], stated["event"])] if {"time", "event"} <= set(stated) else []
+        found += remembered(data, "endpoints", lambda: find_endpoints(data.samples))
+        fits = (pair for pair in found if time in (None, pair[0]) and event in (None, pair[1]))
+        time, event = (time, event) if time and event else next(fits, (time or "", event or ""))
+        if time and event and not design.event_value and (values := event_choices(data.samples[event])):
+            text, choices = f"Which value of “{event}” means that the event happened?", {own: own for own in values}
+            self.questions.append(Question("event_value", text, choices, "Its codes could be read either way."))
+        return replace(design, time=time, event=event)
 
     def _with_roles(self, design: Design) -> Design:
         """What the user chose stands, and takes that annotation from any role that it was only proposed for."""
@@ -136,12 +192,20 @@ class _Resolver:
                 if exists or not name:
                     roles[role] = "" if name == design.label else name
                 else:
-                    self._notice("annotation", name)
+                    self._notice("annotation", name, split_columns(data) if role == "split" else list(data.samples))
         if design.covariates is not None:
             roles["covariates"] = self._known(design.covariates, data.samples.columns, "annotation")
-        if len(roles) < 4:
-            taken, proposed = {*roles.values()}, vars(propose_roles(data, design.label or None))
-            roles = {role: "" if name and name in taken else name for role, name in proposed.items()} | roles
+        if len(roles) < len(_ROLES):
+            proposed = propose_roles(data, design.label if has_classes(data, design) else None)
+            taken = {design.label, *roles.values(), *roles.get("covariates", ())}
+            if not any(question.field == "label" for question in self.questions):  # the rest depends on that answer
+                self.questions += [
+                    question
+                    for question in proposed.questions
+                    if question.field not in roles and next(filter(None, question.choices)) not in taken
+                ]
+            for role in _ROLES:
+                roles.setdefault(role, "" if (name := getattr(proposed, role)) and name in taken else name)
         taken = {design.label, roles["subject"], roles["batch"], roles["split"]}
         roles["covariates"] = tuple(name for name in roles["covariates"] if name not in taken)
         return replace(design, **roles)
@@ -153,9 +217,9 @@ class _Resolver:
         if design.scheme and possible.get(design.scheme, True):
             return replace(design, split=split) if design.scheme in ("split", "training") else design
         if design.scheme:
-            self._notice("validation scheme", design.scheme)
+            self._notice("validation scheme", design.scheme, [name for name in SCHEMES if possible.get(name, True)])
         design = replace(design, scheme="kfold")
-        if not (design.split and design.label):
+        if not (design.split and has_classes(self.data, design)):
             return design
         train, test = scorable_sides(self.data, design)
         # Where the training set cannot be learned from, the split stands all the same, and the reason is given.
@@ -180,11 +244,12 @@ class _Resolver:
         if wanted and wanted in options:
             return wanted
         if wanted:
-            self._notice(what, wanted)
+            self._notice(what, wanted, options)
         return next(iter(options), "")
 
     def _known(self, wanted: tuple[str, ...], options: Sequence[str], what: str) -> tuple[str, ...]:
         return tuple(name for name in wanted if self._among(name, options, what) == name)
 
-    def _notice(self, what: str, name: str) -> None:
-        self.notices.append(f"This data has no {what} “{name[:40]}”, so the default is used.")
+    def _notice(self, what: str, name: str, options: Sequence[str]) -> None:
+        known = f" It has {listing(dict.fromkeys(filter(None, options)), 12)}." if any(options) else ""
+        self.notices.append(f"This data has no {what} “{name[:40]}”, so the default is used.{known}")

@@ -5,24 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ..cache import cached_property
-from ..core.annotations import as_text, is_numeric, levels
+from ..core.annotations import SAMPLE_NAME, as_text, grouping, has_groups, is_numeric, levels, split_sides
 from ..core.expression import ExpressionData
 from ..wording import counted, listing
 from .design import Design
-from .roles import (
-    CROSS,
-    NAME_PARTS,
-    SAMPLE_NAME,
-    annotation,
-    crossed_names,
-    date_parts,
-    derived_name,
-    memo,
-    propose_roles,
-    source_and_part,
-    split_columns,
-    split_sides,
-)
+from .name_parts import CROSS, NAME_PARTS, annotation, crossed_names, date_parts, derived_name, source_and_part
+from .resolving import has_classes
+from .roles import propose_roles, remembered, split_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +25,8 @@ class RoleChoices:
     def annotations(self) -> pd.DataFrame:
         """Every annotation, derived ones too, starting with the batch, the classes and the subject as text."""
         design = self.design
-        first = {name: annotation(self.data, name) for name in (design.batch, design.label, design.subject) if name}
+        names = design.batch, design.label * has_classes(self.data, design), design.subject
+        first = {name: annotation(self.data, name) for name in names if name}
         others = {str(name): column for name, column in self.data.samples.items() if name not in first}
         return pd.DataFrame(first | others, self.data.samples.index)
 
@@ -44,7 +34,7 @@ class RoleChoices:
         design = self.design
         roles = dict.fromkeys(design.covariates or (), "Covariate") | {design.split: "Training or test set"}
         roles |= dict.fromkeys((design.batch, *crossed_names(self.data, design.batch or "")), "Batch")
-        roles |= {design.subject: "Subject", design.label: "Class"}
+        roles |= {design.time: "Time", design.event: "Event", design.subject: "Subject", design.label: "Class"}
         rows = [(name, roles.get(name, ""), *_described(column)) for name, column in self.annotations.items()]
         table = pd.DataFrame(rows, columns=["Annotation", "Role", "Type", "Values"])
         return table.sort_values("Role", key=lambda role: role == "", kind="stable", ignore_index=True)
@@ -82,38 +72,34 @@ class RoleChoices:
     @property
     def sources(self) -> list[str]:
         """What a subject or a batch can be taken from, whole or in part."""
-        proposed = propose_roles(self.data, self.design.label or None).batch
+        proposed = propose_roles(self.data, self.design.label if has_classes(self.data, self.design) else None).batch
         crossed = (name for name in (proposed, self.design.batch) if name and CROSS in name)
         names = dict.fromkeys((*map(str, self.data.samples), SAMPLE_NAME, *map(self.source, crossed)))
         usable = (name for name in names if name != self.design.label)
-        return [name for name in usable if _has_groups(annotation(self.data, name)) or self.readings(name)]
+        return [name for name in usable if has_groups(annotation(self.data, name)) or self.readings(name)]
 
     def source(self, name: str) -> str:
         return source_and_part(self.data, name)[0] if name else ""
 
     def readings(self, source: str) -> dict[str, str]:
         """The ways to take groups from a source, by the name that a design gives each, in words with an example."""
-        return memo(self.data).compute(("readings", source), lambda: self._readings(source))
+        return remembered(self.data, ("readings", source), lambda: self._readings(source))
 
     def _readings(self, source: str) -> dict[str, str]:
         whole, found, seen = annotation(self.data, source), {}, set()
         is_text = not is_numeric(self.data.samples[source]) if source in self.data.samples else source == SAMPLE_NAME
         for part in ("", *date_parts(whole), *NAME_PARTS) if is_text else ("",):
             cells = annotation(self.data, derived_name(source, part))
-            if _has_groups(cells) and (grouping := cells.factorize()[0].tobytes()) not in seen:
-                seen.add(grouping)
+            if has_groups(cells) and grouping(cells) not in seen:
+                seen.add(grouping(cells))
                 sample = cells.first_valid_index()
                 example = f"{whole[sample][:30]} → {cells[sample][:30]}, " * bool(part)
                 found[str(cells.name)] = f"{(part or 'whole').capitalize()} ({example}{cells.nunique()} groups)"
         return found
 
 
-def _has_groups(cells: pd.Series) -> bool:
-    return 2 <= cells.nunique() < cells.count()
-
-
 def _can_be_modelled(column: pd.Series) -> bool:
-    return column.nunique() > 1 if is_numeric(column) else _has_groups(column)
+    return column.nunique() > 1 if is_numeric(column) else has_groups(column)
 
 
 def _described(column: pd.Series) -> tuple[str, str]:

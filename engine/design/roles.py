@@ -1,184 +1,133 @@
-"""Propose which annotations hold the subject, the batch, the split and the covariates.
+"""Which annotation is the class, the subject, the batch or the split, and which class is the reference.
 
-A telling heading settles it. Under any other heading, and for a part of a name, the expression values must bear it out.
+A heading such as "patient" states a role, and so does a column with one sample of each class at every level. Anything
+else is at most a precaution that costs little if it is wrong, or a question. The expression values only ever prompt.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from ..cache import Cache, cached_property
-from ..core import annotations
-from ..core.annotations import as_text, association, is_numeric, p_independent
+from ..core.annotations import (
+    SAMPLE_NAME,
+    as_text,
+    class_rank,
+    grouping,
+    has_groups,
+    holds_batches,
+    holds_subjects,
+    is_balanced,
+    is_numeric,
+    is_split,
+    levels,
+    may_be_class,
+    names_batch,
+    names_covariate,
+    names_subject,
+    split_sides,
+)
 from ..core.expression import ExpressionData
+from ..errors import Question
 from ..types import Array
-
-SAMPLE_NAME = "sample name"
-CROSS = " × "
-"""Joins two annotations into the one that has a value for each pair of theirs: "centre × plate"."""
-
-_FILE_ENDING = r"(?i)(\.(cel|txt|gpr|bam|sam|fastq|fq|counts?|tsv|csv|gz))+$"
-_GAP, _FIELD = r"[\W_]+", r"[^\W_]+"
-
-_GENES, _MOST_PAIRS, _MOST_CELLS = 2000, 200, 1_000_000
+from ..wording import listing
+from .follow_up import find_endpoints
+from .name_parts import CROSS, NAME_PARTS, annotation, date_parts, derived_name
 
 PAIRING = 3.0  # standard errors by which a subject's samples are more alike than strangers'
-UNNAMED_BATCH = 0.15  # of the variance within classes
-BLAND_BATCH = 1.2  # the same, times the count of samples: about two standard errors of what a random grouping explains
-_MOST_NAME_COLUMNS = 4
+STRONG_EFFECT = 0.1  # of the variance within classes
+CHANCE_EFFECT = 1.2  # the same, times the count of samples: about two standard errors of what chance explains
+_MOST_NAME_COLUMNS, _MOST_CHOICES = 4, 4
+_GENES, _MOST_PAIRS, _MOST_CELLS = 2000, 200, 1_000_000
 _BATCH_PARTS = ("first part", "last part", "leading letters")
+_CONTROL = (
+    r"normal|controls?|ctrl|healthy|untreated|untrt|vehicle|dmso|placebo|sham|mock|wt|wild.?type|benign|baseline"
+    r"|neg(ative)?|pre|before|no(ne)?"
+)
+_PATIENT_ID = r"(?i)(p|pt|pat|patient|subj|subject|donor|ind|case|pair|tcga-\w\w)[\W_]*[a-z]?\d\w*"
+
+T = TypeVar("T")
 
 _memos: WeakKeyDictionary[ExpressionData, Cache] = WeakKeyDictionary()
 
 
-def _captured(pattern: str, names: pd.Series) -> pd.Series:
-    return names.str.replace(_FILE_ENDING, "", regex=True).str.extract(re.compile(pattern), expand=False)
-
-
-def _numbers(names: pd.Series) -> pd.Series:
-    return names.str.findall(r"\d+").str.join("-").astype("str").replace("", None)
-
-
-def _dated(form: str, times: pd.Series) -> pd.Series:
-    return pd.to_datetime(times, errors="coerce", format="mixed", utc=True).dt.strftime(form)
-
-
-_PATTERNS = {
-    "without the last part": rf"^(.*[^\W_]){_GAP}{_FIELD}[\W_]*$",
-    "up to the last digit": r"^(.*\d)",
-    "up to the first number": r"^(\D*\d+)",
-    "without the first part": rf"^{_FIELD}{_GAP}(.+)",
-    "first part": rf"^({_FIELD})",
-    "second part": rf"^{_FIELD}{_GAP}({_FIELD})",
-    "third part": rf"^(?:{_FIELD}{_GAP}){{2}}({_FIELD})",
-    "last part": rf"(?<![^\W_])({_FIELD})[\W_]*$",
-    "first two parts": rf"^({_FIELD}{_GAP}{_FIELD})",
-    "first three parts": rf"^((?:{_FIELD}{_GAP}){{2}}{_FIELD})",
-    "first number": r"(\d+)",
-    "last number": r"(?<!\d)(\d+)\D*$",
-    "leading letters": r"^([A-Za-z]+)",
-    "without the last letter": r"^(.+)[A-Za-z]$",
-}
-NAME_PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
-    **{part: partial(_captured, pattern) for part, pattern in _PATTERNS.items()},
-    "numbers only": _numbers,
-}
-_DATE_PARTS = {"day": partial(_dated, "%Y-%m-%d"), "month": partial(_dated, "%Y-%m")}
-_PARTS = NAME_PARTS | _DATE_PARTS
-
-
-def date_parts(cells: pd.Series) -> list[str]:
-    """The parts of a date, finest first, if the cells hold dates."""
-    return list(_DATE_PARTS) if cells.str.contains(r"\d[-/.]\w+[-/.]\d").mean() > 0.5 else []
-
-
-def derived_name(source: str, part: str) -> str:
-    """What to call a part of an annotation or of `SAMPLE_NAME`: "title (first part)"."""
-    return f"{source} ({part})" if part else source
-
-
-def source_and_part(data: ExpressionData, name: str) -> tuple[str, str]:
-    """The reverse of `derived_name`."""
-    source, _, part = name.removesuffix(")").rpartition(" (")
-    is_derived = name not in data.samples and part in _PARTS and source in (*data.samples, SAMPLE_NAME)
-    return (source, part) if is_derived else (name, "")
-
-
-def crossed_names(data: ExpressionData, name: str) -> list[str]:
-    return [name] if source_and_part(data, name)[0] in data.samples else name.split(CROSS)
-
-
-def has_annotation(data: ExpressionData, name: str) -> bool:
-    return all(source_and_part(data, own)[0] in (*data.samples, SAMPLE_NAME) for own in crossed_names(data, name))
-
-
-def annotation(data: ExpressionData, name: str) -> pd.Series:
-    """Each sample's value, as text, of a column, a part of one or a cross of those; missing for a part it lacks."""
-    first, *others = crossed_names(data, name)
-    if others:
-        crossed = [annotation(data, own) for own in others]
-        return annotation(data, first).str.cat(crossed, CROSS, na_rep="unknown").rename(name)
-    source, part = source_and_part(data, name)
-    whole = as_text(data.samples[source] if source in data.samples else data.samples.index.to_series())
-    return (_PARTS[part](whole).astype("str") if part else whole).rename(name)
-
-
-class Likeness:
-    """Works on each gene's ranks across the samples, less their class means, so it suits values on any scale."""
-
-    def __init__(self, values: Array, classes: Array) -> None:
-        self._values, self._classes = values, classes
-
-    @cached_property
-    def _residuals(self) -> Array:
-        n_samples, n_genes = self._values.shape
-        some = self._values[:, :: -(-n_genes // min(_GENES, max(_MOST_CELLS // n_samples, 100)))]
-        ranks = pd.DataFrame(rankdata(some, axis=0, nan_policy="omit"))
-        return np.nan_to_num((ranks - ranks.groupby(self._classes).transform("mean")).to_numpy())
-
-    def variance_explained(self, groups: pd.Series) -> float:
-        """The share of the variance within classes that lies between the groups, beyond what chance would give."""
-        cells = groups.groupby([groups.to_numpy(), self._classes], dropna=False).ngroup().to_numpy()
-        means = pd.DataFrame(self._residuals).groupby(cells).mean().to_numpy()
-        share = np.bincount(cells) @ np.square(means).sum(axis=1) / max(np.square(self._residuals).sum(), 1e-30)
-        return float(1 - (1 - share) * (len(cells) - len(set(self._classes))) / max(len(cells) - len(means), 1))
-
-    def pairing(self, groups: pd.Series) -> float:
-        """By how many standard errors a sample correlates better with one of its own group than with the next group's.
-
-        Groups with neighbouring names tend to share all else, such as their tissue or their day in the laboratory.
-        """
-        members = groups.groupby(groups.to_numpy()).indices.values()
-        first, second = np.array([rows[:2] for rows in members if len(rows) > 1][:_MOST_PAIRS]).T
-        profiles = self._residuals[np.r_[first, second]]
-        profiles -= profiles.mean(axis=1, keepdims=True)
-        profiles /= np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-30)
-        agreement = profiles[: len(first)] @ profiles[len(first) :].T
-        gain = agreement.diagonal().mean() - (agreement.diagonal(1).mean() + agreement.diagonal(-1).mean()) / 2
-        spread = agreement[~np.eye(len(first), dtype=bool)].std()
-        return float(gain * np.sqrt(len(first) / 1.5) / max(spread, 1e-9))
-
-
-def memo(data: ExpressionData) -> Cache:
-    """A place for small results about the design of this data, which goes when the data does."""
-    return _memos.setdefault(data, Cache(2**21))
+def remembered(data: ExpressionData, key: Hashable, make: Callable[[], T]) -> T:
+    """A small result about the design of this data, which is kept as long as the data is."""
+    return _memos.setdefault(data, Cache(2**21)).compute((data.digest, key), make)
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The annotation in each role, or empty text. `name_parts.annotation` gives the values of a subject or batch."""
+    """The annotation in each role, or empty text, and what is in doubt. A subject or batch may be part of a name."""
 
     subject: str = ""
     batch: str = ""
     split: str = ""
     covariates: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+
+
+def propose_class(data: ExpressionData) -> tuple[str, Question | None]:
+    """The annotation that holds the classes, or empty text, with a question if another could as well."""
+    if data.label in data.label_columns and data.label != data.guessed_label:
+        return str(data.label), None
+    endpoints = _follow_up_columns(data)
+    free = {str(name): own for name, own in data.samples.items() if data.roles.get(str(name), "class") == "class"}
+    ranks = {name: class_rank(name, own) for name, own in free.items() if name not in endpoints and has_groups(own)}
+    ranks = {name: rank for name, rank in ranks.items() if rank > (2 if endpoints else 0)}
+    if not ranks:
+        return "", None
+    best = data.label if data.label in ranks else max(ranks, key=ranks.__getitem__)
+    rivals = {grouping(free[best]): best}
+    for name in (name for name in ranks if ranks[best] < 5 and name not in data.roles):
+        is_factor = ranks[name] >= 3 and free[name].nunique() <= free[best].nunique()
+        if ranks[name] >= ranks[best] or (is_factor and is_balanced(free[name], free[best])):
+            rivals.setdefault(grouping(free[name]), name)
+    names = sorted(rivals.values(), key=lambda name: any(_is_block(free[name], free[own]) and (
+        free[own].nunique() < free[name].nunique()) for own in rivals.values()))  # fmt: skip
+    if len(names) == 1:
+        return best, None
+    choices = {name: f"{name}: {listing(levels(free[name]), 3, quoted=False)}" for name in names[: 2 * _MOST_CHOICES]}
+    reason = "More than one annotation sorts the samples into groups."
+    return names[0], Question("label", "Which groups should be compared?", choices, reason)
+
+
+def propose_reference(labels: pd.Series) -> str:
+    """The class named like a control; else the lowest dose or day; else the first, of a sheet that is sorted by class."""
+    classes = levels(labels)
+    if (labels.dropna() != labels.dropna().shift()).sum() == len(classes):
+        classes = list(labels.dropna().unique())
+    plain = {
+        name: " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())) for name in classes
+    }
+
+    def signs(name: str) -> tuple[bool, ...]:
+        negated = re.sub(r"^(un|non?|not|without) ?", "", plain[name])
+        return (
+            re.fullmatch(_CONTROL, plain[name]) is not None,
+            negated != plain[name] and negated in plain.values(),
+            re.search(rf"(?<![a-z])({_CONTROL})(?![a-z])", plain[name]) is not None,
+            re.match(r"non\b", plain[name]) is not None,
+        )
+
+    if len({re.sub(r"\d+(\.\d+)?", "0", name) for name in classes}) == 1:
+        classes.sort(key=lambda name: [float(number) for number in re.findall(r"\d+(?:\.\d+)?", name)])
+    return max(classes, key=signs, default="")
 
 
 def propose_roles(data: ExpressionData, label: str | None) -> Roles:
-    """The roles when `label` holds the classes. Data that declares any roles is taken to have no others."""
-    if data.roles:
-        first = {role: name for name, role in reversed([*data.roles.items()]) if name != label}
-        covariates = tuple(name for name, role in data.roles.items() if role == "covariate" and name != label)
-        return Roles(first.get("subject", ""), first.get("batch", ""), first.get("split", ""), covariates)
-    return memo(data).compute(("roles", label), _Proposer(data, label).roles)
-
-
-def split_sides(column: pd.Series) -> pd.Series:
-    """ "train", "test" or nothing for each sample, however the annotation words them."""
-    cells = as_text(column)
-    return cells.map(annotations.sides(str(column.name), cells))
+    """The roles when `label` holds the classes. An annotation whose role the data states is given no other."""
+    return remembered(data, ("roles", label), lambda: _Proposer(data, label).roles())
 
 
 def split_columns(data: ExpressionData) -> list[str]:
     """The annotations that divide the samples into a training and a test set, the one named `split` first."""
-    few = (str(name) for name, column in data.samples.items() if column.nunique() <= 6)
-    return sorted((name for name in few if split_sides(data.samples[name]).nunique() == 2), key="split".__ne__)
+    return sorted((str(name) for name, column in data.samples.items() if is_split(column)), key="split".__ne__)
 
 
 def default_split(data: ExpressionData) -> str:
@@ -191,123 +140,268 @@ def can_group(groups: pd.Series, labels: pd.Series) -> bool:
     return (groups.groupby(labels).nunique(dropna=False) >= 2).sum() >= 2
 
 
+def association(first: pd.Series, second: pd.Series) -> float:
+    """How far one of two groupings determines the other: 0 by chance, 1 wholly. Gaps in either are ignored."""
+    from sklearn.metrics import adjusted_mutual_info_score
+
+    known = first.notna() & second.notna()
+    codes = [column[known].factorize()[0] for column in (first, second)]
+    if not all(own.any() for own in codes):
+        return 0.0
+    return float(adjusted_mutual_info_score(*codes, average_method="min"))
+
+
+def _p_independent(first: pd.Series, second: pd.Series, *, within: pd.Series) -> float:
+    """The p-value of Pearson's test that two groupings are unrelated within each group of a third."""
+    from scipy.stats import chi2, chi2_contingency
+
+    counts = first.groupby([within, first, second]).size()
+    tests = [chi2_contingency(own.unstack(fill_value=0), correction=False) for _, own in counts.groupby(level=0)]
+    return float(chi2.sf(sum(test.statistic for test in tests), max(sum(test.dof for test in tests), 1)))
+
+
+def _follow_up_columns(data: ExpressionData) -> set[str]:
+    return {name for endpoint in find_endpoints(data.samples) for name in endpoint}
+
+
 class _Proposer:
     def __init__(self, data: ExpressionData, label: str | None) -> None:
         self.data, self.label = data, label
         self.labels = as_text(data.samples[label]) if label else pd.Series("", data.samples.index)
-        self.splits = [name for name in split_columns(data) if name != label]
+        self.splits = [
+            name for name in split_columns(data) if name != label and data.roles.get(name) in (None, "split")
+        ]
+        taken = {label, *data.roles, *split_columns(data), *_follow_up_columns(data)}
+        self.free = [str(name) for name in data.samples if name not in taken]
+        self.columns = {name: as_text(data.samples[name]) for name in self.free if _holds_codes(data.samples[name])}
+        self.name_sources = [SAMPLE_NAME] * (SAMPLE_NAME not in data.roles)
 
     def roles(self) -> Roles:
-        splits = self.splits
-        free = {str(name): as_text(column) for name, column in self.data.samples.items() if _holds_codes(column)}
-        free = {name: cells for name, cells in free.items() if name not in (self.label, "split", *splits)}
-        subject = self._subject(free)
-        batch = self._batch({name: cells for name, cells in free.items() if name != subject})
-        return Roles(subject, batch, next(iter(splits), ""), tuple(self._covariates()))
-
-    @cached_property
-    def _likeness(self) -> Likeness:
-        return Likeness(self.data.values.to_numpy(), self.labels.factorize()[0])
-
-    def _subject(self, columns: dict[str, pd.Series]) -> str:
-        columns = {name: cells for name, cells in columns.items() if not annotations.holds_categories(name, cells)}
-        named = [name for name in columns if annotations.names_subject(name)]
-        if stated := [name for name in named if self._could_be_subjects(columns[name])]:
-            return min(stated, key=lambda name: columns[name].nunique() + columns[name].isna().sum())
-        candidates = {name: cells for name, cells in columns.items() if annotations.may_name_subject(name)}
-        candidates |= self._name_parts(columns, named)
-        stated_parts = tuple(f"{source} (" for source in named)
-        sizes = {
-            name: cells.nunique() + cells.isna().sum()
-            for name, cells in candidates.items()
-            if _is_in_small_groups(cells) and self._shows_as_subjects(cells, stated=name.startswith(stated_parts))
+        stated = {role: name for name, role in reversed([*self.data.roles.items()]) if name != self.label}
+        subject, subjects = (stated["subject"], []) if "subject" in stated else self._subject()
+        taken = {grouping(annotation(self.data, name)) for name in (subject, *subjects) if name}
+        taken_names = {part for name in (subject, *subjects) for part in name.split(CROSS)}
+        columns = {
+            name: own for name, own in self.columns.items() if name not in taken_names and grouping(own) not in taken
         }
-        # The plainest reading, unless another joins far more samples, as patients do beside their replicated biopsies.
-        return next((name for name in sizes if sizes[name] <= 1.3 * min(sizes.values())), "")
+        batch, batches = (stated["batch"], []) if "batch" in stated else self._batch(columns)
+        covariates = [name for name, role in self.data.roles.items() if role == "covariate" and name != self.label]
+        covariates += [name for name in self.free if self._is_covariate(name, columns.get(name), batch)]
+        questions = [*self._split_question()]
+        if subjects:
+            questions.append(self._subject_question(subjects))
+        elif batches := [name for name in batches if name not in covariates]:
+            questions.append(self._batch_question(batches))
+        return Roles(subject, batch, next(iter(self.splits), ""), tuple(covariates), tuple(questions))
 
-    def _shows_as_subjects(self, cells: pd.Series, *, stated: bool) -> bool:
-        if not self._could_be_subjects(cells):
+    def _subject(self) -> tuple[str, list[str]]:
+        """The subject or else, where taking one would pool samples on no more than a hint, the possible ones."""
+        columns = {name: cells for name, cells in self.columns.items() if self._could_be_subjects(cells)}
+        if named := [name for name, cells in columns.items() if holds_subjects(name, cells)]:
+            return min(named, key=lambda name: _count_groups(columns[name])), []
+        columns = {name: own for name, own in columns.items() if not (names_batch(name) and _is_in_batches(own)) or (
+            may_be_class(name) and self._is_nested(own))}  # fmt: skip
+        if blocks := [name for name, cells in columns.items() if _is_block(cells, self.labels)]:
+            return blocks[0], []
+        hinted = {name: cells for name, cells in (columns | self._derived()).items() if self._shows_as_subjects(cells)}
+        sizes = {name: _count_groups(cells) for name, cells in hinted.items()}
+        # The plainest reading, unless another joins far more samples, as patients do beside their replicated biopsies.
+        names = sorted(hinted, key=lambda name: sizes[name] > 1.3 * min(sizes.values()))
+        if names and not pd.concat([hinted[names[0]], self.labels], axis=1).dropna().duplicated().any():
+            return names[0], []
+        return "", _distinct(self.data, names)
+
+    def _derived(self) -> dict[str, pd.Series]:
+        """The columns whose numbers may start again in each class, and the parts of names and titles."""
+        crossed = [f"{self.label}{CROSS}{name}" for name in self.columns if self.label and not names_batch(name)]
+        ids = [name for name, cells in self.columns.items() if cells.nunique() > 0.8 * len(cells)]
+        ids = sorted(ids, key=lambda name: (not names_subject(name), "title" not in name.lower()))[:_MOST_NAME_COLUMNS]
+        sources = [*(name for name in ids if not is_numeric(self.data.samples[name])), *self.name_sources]
+        parts = {derived_name(source, part) for source in sources for part in NAME_PARTS}
+        names = [*crossed, *(derived_name(source, part) for source in sources for part in NAME_PARTS)]
+        found = {name: annotation(self.data, name) for name in names}
+        factors = {grouping(found[name]) for name in crossed if self._is_factor(name.partition(CROSS)[2])}
+        return {
+            name: cells
+            for name, cells in found.items()
+            if grouping(cells) not in factors and (name not in parts or _is_of_one_form(cells))
+        }
+
+    def _is_factor(self, name: str) -> bool:
+        """Whether it acts alike in every class, as sex or time does, where a replicate's number means nothing."""
+        cells = self.columns[name]
+        if not _is_in_batches(cells) or self._is_nested(cells):
             return False
-        is_within_classes = bool(self.label) and self.labels.groupby(cells).nunique().max() == 1
-        # Two files may each number their samples from 1, so namesakes in a training and a test set need proof.
-        crosses_split = any(self.data.samples[name].groupby(cells).nunique().max() > 1 for name in self.splits)
-        is_plausible = not crosses_split and (is_within_classes or annotations.holds_subjects(cells))
-        if _is_matched(cells) and (stated or is_plausible):
-            return True
-        return self._likeness.pairing(cells) > PAIRING
+        return names_covariate(name) or self._likeness.effect(cells) > self._likeness.effect(cells, by_class=True) / 2
 
     def _could_be_subjects(self, cells: pd.Series) -> bool:
         own = cells.fillna(cells.index.to_series())
         return 3 <= own.nunique() < len(own) and (not self.label or can_group(own, self.labels))
 
-    def _name_parts(self, columns: dict[str, pd.Series], first: list[str]) -> dict[str, pd.Series]:
-        ids = [name for name, cells in columns.items() if cells.nunique() > 0.8 * len(cells)]
-        ids = sorted(ids, key=lambda name: (name not in first, "title" not in name.lower()))[:_MOST_NAME_COLUMNS]
-        sources = [name for name in ids if not is_numeric(self.data.samples[name])]
-        names = (derived_name(source, part) for source in (*sources, SAMPLE_NAME) for part in NAME_PARTS)
-        return {name: cells for name in names if _is_of_one_form(cells := annotation(self.data, name))}
+    def _is_nested(self, cells: pd.Series) -> bool:
+        return bool(self.label) and self.labels.groupby(cells).nunique().max() == 1
 
-    def _batch(self, columns: dict[str, pd.Series]) -> str:
-        """Of several, the one that goes most closely with the class, crossed with any that tells more about it."""
-        parts = (annotation(self.data, derived_name(SAMPLE_NAME, part)) for part in _BATCH_PARTS)
-        batches = dict(self._batches(columns)) or {
-            str(cells.name): cells for cells in parts if self._shows_as_batch(str(cells.name), cells)
+    def _shows_as_subjects(self, cells: pd.Series) -> bool:
+        sizes = cells.value_counts().to_numpy()
+        if np.count_nonzero(sizes > 1) < 3 or sizes[0] > len(sizes) or not self._could_be_subjects(cells):
+            return False
+        # Two files may each number their samples from 1, so namesakes in a training and a test set need proof.
+        crosses_split = any(self.data.samples[name].groupby(cells).nunique().max() > 1 for name in self.splits)
+        is_named = names_subject(str(cells.name).partition(" (")[0]) or cells.dropna().str.fullmatch(_PATIENT_ID).all()
+        if is_named and not crosses_split and sizes[sizes > 1].sum() >= 0.7 * len(cells):
+            return True
+        return np.count_nonzero(sizes > 1) > 3 and self._likeness.pairing(cells) > PAIRING
+
+    def _batch(self, columns: dict[str, pd.Series]) -> tuple[str, list[str]]:
+        """The batch, crossed with any other that tells more about the class; or else the possible ones."""
+        named = dict(self._named_batches(columns))
+        doubtful = [name for name, cells in named.items() if may_be_class(name) and self._is_nested(cells)]
+        if stated := [name for name in named if name not in doubtful]:
+            chosen, *others = sorted(stated, key=lambda name: -association(named[name], self.labels))
+            for name in others:
+                is_usable = _is_in_batches(annotation(self.data, chosen + CROSS + name))
+                if is_usable and _p_independent(named[name], self.labels, within=annotation(self.data, chosen)) < 0.05:
+                    chosen += CROSS + name
+            return chosen, []
+        parts = (derived_name(source, part) for source in self.name_sources for part in _BATCH_PARTS)
+        others_by_name = columns | {name: annotation(self.data, name) for name in parts}
+        effects = {
+            name: self._effect(cells)
+            for name, cells in others_by_name.items()
+            if self.label and not is_balanced(cells, self.labels)
         }
-        chosen, *others = sorted(batches, key=lambda name: -association(batches[name], self.labels)) or [""]
-        for name in others:
-            is_usable = _is_in_batches(annotation(self.data, chosen + CROSS + name))
-            if is_usable and p_independent(batches[name], self.labels, within=annotation(self.data, chosen)) < 0.05:
-                chosen += CROSS + name
-        return chosen
+        strong = [
+            name for name, effect in effects.items() if effect > max(STRONG_EFFECT, CHANCE_EFFECT / len(self.labels))
+        ]
+        return "", _distinct(self.data, [*doubtful, *sorted(strong, key=lambda name: -effects[name])])
 
-    def _batches(self, columns: dict[str, pd.Series]) -> Iterator[tuple[str, pd.Series]]:
+    def _named_batches(self, columns: dict[str, pd.Series]) -> Iterator[tuple[str, pd.Series]]:
         for name, cells in columns.items():
-            if annotations.names_batch(name) or annotations.holds_batches(name, cells):
+            if names_batch(name) or holds_batches(name, cells):
                 forms = (derived_name(name, part) for part in ("", *date_parts(cells)))
                 usable = (own for form in forms if _is_in_batches(own := annotation(self.data, form)))
-                if (found := next(usable, None)) is not None and not self._restates_class(name, found):
+                if (found := next(usable, None)) is not None and not (found == self.labels).any():
                     yield str(found.name), found
-            elif not annotations.names_biology(name) and self._shows_as_batch(name, cells):
-                yield name, cells
 
-    def _restates_class(self, name: str, cells: pd.Series) -> bool:
-        is_alike = annotations.may_restate_class(name, cells) or (cells == self.labels).any()
-        return bool(is_alike) and association(cells, self.labels) > 0.9
-
-    def _shows_as_batch(self, name: str, cells: pd.Series) -> bool:
-        """A subtype lies within one class, where a batch holds several."""
+    def _effect(self, cells: pd.Series) -> float:
+        """None for a subtype, which lies within one class where a batch holds several."""
         if not _is_in_batches(cells) or (self.labels.groupby(cells).transform("nunique") > 1).mean() < 0.3:
-            return False
-        least = BLAND_BATCH / len(cells) if annotations.is_bland(name) else UNNAMED_BATCH
-        return self._likeness.variance_explained(cells) > least
+            return 0
+        return self._likeness.effect(cells)
 
-    def _covariates(self) -> Iterator[str]:
-        for name, column in self.data.samples.items():
-            if name != self.label and annotations.names_covariate(str(name)):
-                known = column[self.labels.notna()]
-                if known.notna().all() and (known.groupby(self.labels).nunique() > 1).any():
-                    yield str(name)
+    def _is_covariate(self, name: str, cells: pd.Series | None, batch: str) -> bool:
+        """A trait that studies always adjust for, or a second factor of the experiment that shows in the values."""
+        known = self.data.samples[name][self.labels.notna()]
+        if name in batch.split(CROSS) or known.isna().any() or not (known.groupby(self.labels).nunique() > 1).any():
+            return False
+        if names_covariate(name):
+            return True
+        is_factor = cells is not None and not is_numeric(known) and is_balanced(cells, self.labels)
+        return is_factor and self._effect(as_text(self.data.samples[name])) > CHANCE_EFFECT / len(known)
+
+    def _split_question(self) -> Iterator[Question]:
+        sides = pd.DataFrame({name: split_sides(self.data.samples[name]) for name in self.splits})
+        if len(self.splits) > 1 and len(disputed := sides.index[sides.nunique(axis=1) > 1]):
+            choices = {
+                name: f"{name}: {listing(sides.index[own == 'test'], 3, quoted=False)}" for name, own in sides.items()
+            }
+            reason = f"{listing(self.splits)} disagree on which samples are for testing: {listing(disputed, 3)}."
+            yield Question("split", "Which is the test set?", {str(name): own for name, own in choices.items()}, reason)
+
+    def _subject_question(self, names: Sequence[str]) -> Question:
+        choices = {name: f"Yes, those with the same {name} ({self._example(name)})" for name in names}
+        text = "Do some samples come from one patient, animal or culture?"
+        reason = f"Samples with the same {listing(names[:1])} look related, and so may not count as independent."
+        return Question("subject", text, choices | {"": "No, all are independent"}, reason)
+
+    def _example(self, name: str) -> str:
+        cells = annotation(self.data, name)
+        return listing(cells.index[cells == cells.mode()[0]], 3, quoted=False)
+
+    def _batch_question(self, names: Sequence[str]) -> Question:
+        choices = {
+            name: f"Yes, for {name} ({listing(levels(annotation(self.data, name)), 3, quoted=False)})" for name in names
+        }
+        text, no = "Should the comparison allow for a batch?", {"": "No"}
+        if self._is_nested(annotation(self.data, names[0])):
+            reason = f"{listing(names[:1])} may be a batch that hides the classes, or only another name for them."
+            return Question("batch", text, no | choices, reason)
+        reason = f"Expression differs with {listing(names[:1])}, which is not spread evenly over the classes."
+        return Question("batch", text, choices | no, reason)
+
+    @cached_property
+    def _likeness(self) -> "Likeness":
+        return Likeness(self.data.values.to_numpy(), self.labels.factorize()[0], is_logged=self.data.scale == "log")
+
+
+class Likeness:
+    """Whether the samples that share a value of an annotation are alike in their expression, beyond sharing a class."""
+
+    def __init__(self, values: Array, classes: Array, *, is_logged: bool) -> None:
+        """Keeps each gene's ranks across the samples, less their class means, once depth and brightness are removed."""
+        some = values[:, :: -(-values.shape[1] // min(_GENES, max(_MOST_CELLS // len(values), 100)))]
+        logs = pd.DataFrame(some if is_logged else np.log(np.maximum(some, 1e-3)))
+        logs = logs.loc[:, (logs > logs.min(axis=None)).mean() > 0.8] if logs.shape[1] > 100 else logs
+        ranks = logs.sub((logs - logs.mean()).median(axis=1), axis=0).rank()
+        self._residuals = np.nan_to_num((ranks - ranks.groupby(classes).transform("mean")).to_numpy())
+        self._classes = classes
+
+    def effect(self, groups: pd.Series, *, by_class: bool = False) -> float:
+        """The share of the variance within classes that the groups explain, beyond what chance would give.
+
+        With `by_class`, a group may have another effect in each class.
+        """
+        codes = pd.factorize(groups, use_na_sentinel=False)[0]
+        members = pd.get_dummies(codes * (self._classes.max() + 2) + self._classes if by_class else codes, dtype=float)
+        within = (members - members.groupby(self._classes).transform("mean")).to_numpy()
+        vectors, sizes, _ = np.linalg.svd(within, full_matrices=False)
+        basis, freedom = vectors[:, sizes > 1e-6], len(codes) - len(set(self._classes))
+        share = np.square(basis.T @ self._residuals).sum() / max(np.square(self._residuals).sum(), 1e-30)
+        return float(1 - (1 - share) * freedom / (freedom - basis.shape[1])) if freedom > basis.shape[1] else 0.0
+
+    def pairing(self, groups: pd.Series) -> float:
+        """By how many standard errors a sample correlates better with one of its own group than with the next group's.
+
+        Groups with neighbouring names tend to share all else, such as their tissue or their day in the laboratory.
+        """
+        if self._residuals.shape[1] < 2:
+            return 0.0
+        members = groups.groupby(groups.to_numpy()).indices.values()
+        first, second = np.array([rows[:2] for rows in members if len(rows) > 1][:_MOST_PAIRS]).T
+        profiles = self._residuals[np.r_[first, second]]
+        profiles -= profiles.mean(axis=1, keepdims=True)
+        profiles /= np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-30)
+        agreement = profiles[: len(first)] @ profiles[len(first) :].T
+        gain = agreement.diagonal().mean() - (agreement.diagonal(1).mean() + agreement.diagonal(-1).mean()) / 2
+        spread = agreement[~np.eye(len(first), dtype=bool)].std()
+        return float(gain * np.sqrt(len(first) / 1.5) / max(spread, 1e-9))
+
+
+def _distinct(data: ExpressionData, names: Sequence[str]) -> list[str]:
+    """The first few, without those that group the samples as an earlier one does."""
+    firsts: dict[bytes, str] = {}
+    for name in names:
+        firsts.setdefault(grouping(annotation(data, name)), name)
+    return [*firsts.values()][:_MOST_CHOICES]
+
+
+def _count_groups(cells: pd.Series) -> int:
+    return cells.nunique() + cells.isna().sum()
 
 
 def _holds_codes(column: pd.Series) -> bool:
     return column.nunique() > 1 and not (is_numeric(column) and (column.dropna() % 1).any())
 
 
+def _is_block(cells: pd.Series, labels: pd.Series) -> bool:
+    """Whether no value has a class twice, and most samples are in sets with one of each class."""
+    counts = pd.crosstab(cells, labels).to_numpy()
+    return counts.shape[1] > 1 and counts.max() == 1 and counts[counts.all(axis=1)].sum() >= 0.7 * labels.count()
+
+
 def _is_of_one_form(cells: pd.Series) -> bool:
     """Names of several forms give a patient's number for one sample and a hospital's initials for another."""
     return cells[cells.duplicated()].dropna().str.contains(r"\d").nunique() < 2
-
-
-def _is_in_small_groups(cells: pd.Series) -> bool:
-    """At least four values recur, and there are more values than any has samples."""
-    sizes = cells.value_counts().to_numpy()
-    return bool(np.count_nonzero(sizes > 1) >= 4 and sizes[0] <= len(sizes))
-
-
-def _is_matched(cells: pd.Series) -> bool:
-    """Most samples are in sets of one size, such as pairs."""
-    sizes = cells.map(cells.value_counts())
-    return (sizes == sizes[sizes > 1].mode()[0]).mean() >= 0.7
 
 
 def _is_in_batches(cells: pd.Series) -> bool:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import check_cv
 
 from ..cache import cached_property
-from ..core.scale import value_kind
+from ..core.scale import value_scale
 from ..declaration import Shape
 from ..design.duplicates import inseparable
 from ..design.folds import Fold, KFolds, most_folds
@@ -100,7 +100,7 @@ class Study:
         missing = np.isnan(self.X)
         gaps = missing[:, missing.any(axis=0)]
         dropped = max(int((gaps[train].mean(axis=0) > 0.5).sum()) for train, _ in self.folds)
-        if value_kind(self.X, self.scale) != "counts":
+        if value_scale(self.X, self.scale) != "counts":
             return self.X.shape[1] - dropped
         some = self.folds[:: -(-len(self.folds) // _FOLDS_FILTERED)]
         expressed = min(int(expressed_genes(self.X[train], self.codes[train]).sum()) for train, _ in some)

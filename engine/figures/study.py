@@ -64,7 +64,7 @@ def explained_components(table: pd.DataFrame, shares: Array) -> Figure:
 
 
 def value_spread(quantiles: Array, samples: Samples, kind: str) -> Figure:
-    chart = distributions(quantiles, samples, log_axis=kind == "intensities")
+    chart = distributions(quantiles, samples, log_axis=kind == "linear")
     normalised = {"yaxis": axis("Log2 counts per million")} if kind == "counts" else {}
     return _quick(chart | {"layout": chart["layout"] | normalised | {"meta": ""}}, len(quantiles))
 

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ..core.annotations import split_sides
 from ..core.expression import ExpressionData
-from ..core.scale import Kind, sorted_subsample, value_kind
-from ..design.roles import annotation, has_annotation, propose_roles, split_sides
+from ..core.scale import Scale, sorted_subsample, value_scale
+from ..design.name_parts import annotation, has_annotation
+from ..design.roles import propose_roles
 from ..errors import InputError
 from ..steps.counts import LogCPM
 from ..types import Array, Progress, no_progress, part_of
@@ -32,7 +34,7 @@ class LogScale:
         library_sizes: for counts, each sample's effective number of reads.
     """
 
-    kind: Kind
+    kind: Scale
     genes: Array
     floor: float = 0
     library_sizes: Array | None = None
@@ -40,13 +42,13 @@ class LogScale:
     def logs(self, values: Array) -> Array:
         if self.library_sizes is not None:
             return np.log2((values + 0.5) * (1e6 / (self.library_sizes + 1))[:, None])
-        if self.kind == "logs":
+        if self.kind == "log":
             return values
         return np.log2(np.maximum(values, self.floor) if self.floor else np.where(values > 0, values, np.nan))
 
     @property
     def unit(self) -> str:
-        return {"counts": "log2 counts per million", "intensities": "log2 of the value", "logs": "Value"}[self.kind]
+        return {"counts": "log2 counts per million", "linear": "log2 of the value", "log": "Value"}[self.kind]
 
     @property
     def description(self) -> str:
@@ -55,18 +57,18 @@ class LogScale:
                 f"The {len(self.genes):,} genes with enough reads are tested as log2 counts per million, normalised by "
                 "TMM and weighted by the mean-variance trend (voom)."
             )
-        if self.kind == "logs":
+        if self.kind == "log":
             return "The values are taken as log2 already; if they have another base, so do the fold changes."
         raised = f", after raising any below {self.floor:g} to {self.floor:g}" if self.floor else ""
         return f"The values are logged to base 2{raised}."
 
 
-def log_scale(values: Array, labels: Array, kind: Kind) -> LogScale:
+def log_scale(values: Array, labels: Array, kind: Scale) -> LogScale:
     """Intensities are left as they are unless some have no log. Then genes that never pass 1 are not tested."""
     if kind == "counts":
         step = LogCPM().fit(values, labels)
         return LogScale(kind, step.genes_, library_sizes=step.library_sizes_)
-    if kind == "intensities" and (unlogged := (values <= 0).mean()):
+    if kind == "linear" and (unlogged := (values <= 0).mean()):
         are_ratios = unlogged < 0.05 and np.median(sorted_subsample(values)) < 2
         if not are_ratios:
             return LogScale(kind, np.flatnonzero((values > 1).any(axis=0)), floor=1)
@@ -116,7 +118,7 @@ def differential_expression(
     roles = [_annotation(data, name)[used] if name else None for name in (subject, batch)]
     others = pd.DataFrame({name: data.samples.get(name, _annotation(data, name))[used] for name in covariates if name})
     design = gene_design(classes, tested, roles[0], roles[1], others)
-    logs = log_scale(values, classes, value_kind(values, data.scale if scale == "auto" else scale))
+    logs = log_scale(values, classes, value_scale(values, data.scale if scale == "auto" else scale))
     table = compare_genes(values, logs, design, tested).set_axis(data.values.columns)
     table.insert(0, "symbol", data.symbols)
     held_out = ("The samples of the test set are held out.",) * bool(split)

@@ -9,6 +9,7 @@ from ..core.scale import SCALES
 from ..declaration import Method, Setting, Shape, Values
 from ..kalman.filter import KalmanFilter
 from ..steps.batches import BatchCorrector
+from ..steps.logs import NORMALISATIONS
 from ..steps.markers import Emphasis, MarkerSelector
 from ..steps.preprocess import Preprocessor
 
@@ -25,16 +26,26 @@ class ClassifierMethod(Method):
 
 SCALE = Setting(
     "scale",
-    "Scale of the values",
+    "Kind of values",
     "Intensities are logged, and read counts are filtered and normalised. The values decide unless you say.",
     SCALES,
     "auto",
     names={
         "auto": "Decide from the values",
-        "linear": "Linear: take logs",
+        "linear": "Linear: intensities, CPM or TPM",
         "log": "Already logged",
         "counts": "RNA-seq read counts",
+        "ct": "qPCR Ct values",
     },
+)
+NORMALISE = Setting(
+    "normalise",
+    "Normalisation",
+    "By default, values are normalised only where the classes differ in depth or brightness. Counts always are.",
+    NORMALISATIONS,
+    "auto",
+    names={"auto": "Where it is needed", "quantile": "Quantile", "none": "None: take the values as they are"},
+    applies=lambda values: values.get("normalise", "auto") != "auto",
 )
 CORRECT_BATCHES = Setting(
     "correct_batches",
@@ -44,7 +55,7 @@ CORRECT_BATCHES = Setting(
     False,
     applies=lambda values: values.get("correct_batches", False),
 )
-PREPARATION = (SCALE, CORRECT_BATCHES)
+PREPARATION = (SCALE, NORMALISE, CORRECT_BATCHES)
 """The settings that describe the data, and so open every classifier's list."""
 STANDARDISE = Setting(
     "standardise",
@@ -95,7 +106,8 @@ def batch_steps(values: Values) -> Steps:
 
 def opening_steps(values: Values, *, shared: bool = False, grouped: bool = False) -> Steps:
     """Preprocessing, then batch correction, markers, the Kalman filter and emphasis where the settings ask for them."""
-    steps: Steps = {"preprocess": Preprocessor(standardise=values.get("standardise", True), scale=values["scale"])}
+    preparation = {"scale": values["scale"], "normalise": values["normalise"]}
+    steps: Steps = {"preprocess": Preprocessor(standardise=values.get("standardise", True), **preparation)}
     steps |= batch_steps(values)
     if values.get("markers"):
         steps["markers"] = MarkerSelector(values["markers"], shared=shared, grouped=grouped)
@@ -110,4 +122,4 @@ def tuning_rule(values: Values) -> str:
     """The paper's rule for the values that reach the filter, as far as the settings tell."""
     if values["standardise"]:
         return "trace"
-    return {"auto": "auto", "linear": "first", "log": "trace", "counts": "trace"}[values["scale"]]
+    return {"auto": "auto", "linear": "first"}.get(values["scale"], "trace")

@@ -185,7 +185,7 @@ def _logs(whole: Array, values: Array, reference: Reference, scale: str) -> Arra
     """The kind of values and each library's depth are judged on the `whole` table, which may be much the larger."""
     whole = whole if whole.size else values
     own = fit_log_scale(whole, scale)
-    if own.kind != "logs" and reference.scale.kind == "counts" and whole.shape[1] < SMALL_PANEL:
+    if own.kind != "log" and reference.scale.kind == "counts" and whole.shape[1] < SMALL_PANEL:
         return reference.scale.logs(values)  # a few genes tell the depth only through the signature's reference gene
     return replace(own, reads=None).logs(values / own.depths(whole)[:, None])
 

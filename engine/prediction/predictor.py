@@ -52,7 +52,7 @@ def fit_predictor(
     places, scale = _genes_and_scale(study.X, fitted, settings.get("scale", "auto"))
     values = study.X if len(places) == study.X.shape[1] and not _is_panel(fitted) else study.X[:, places]
     reference, even = make_reference(values, study.codes, scale), scale.at_usual_depth(values)
-    declared = {"logs": "log", "intensities": "linear", "counts": "linear" if _is_panel(fitted) else "counts"}
+    declared = {"log": "log", "linear": "linear", "counts": "linear" if _is_panel(fitted) else "counts"}
     novelty = fit_novelty(even, study, evaluation, declared[scale.kind])
     used = np.flatnonzero(np.isin(places, fitted.genes_used))
     rescales = settings.get("standardise", True) and min(novelty.profiles.preprocessor.removed_shares_) > 0.8

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from ..core.scale import Kind, value_kind
+from ..core.scale import Scale, value_scale
 from ..estimator import class_means
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.study import Study
@@ -33,7 +33,7 @@ class LogScale:
         reads: for counts, each gene's reads at the usual depth; zero for a gene that is not used to judge the depth.
     """
 
-    kind: Kind
+    kind: Scale
     offset: float = 0.0
     reads: Array | None = None
 
@@ -50,16 +50,16 @@ class LogScale:
         return values if self.reads is None else values / self.depths(values)[:, None]
 
     def logs(self, values: Array) -> Array:
-        return values if self.kind == "logs" else np.log2(np.maximum(self.at_usual_depth(values), 0) + self.offset)
+        return values if self.kind == "log" else np.log2(np.maximum(self.at_usual_depth(values), 0) + self.offset)
 
     def values(self, logs: Array) -> Array:
-        return logs if self.kind == "logs" else np.maximum(np.exp2(np.minimum(logs, 60)) - self.offset, 0)
+        return logs if self.kind == "log" else np.maximum(np.exp2(np.minimum(logs, 60)) - self.offset, 0)
 
 
 def fit_log_scale(values: Array, scale: str) -> LogScale:
-    kind = value_kind(values, scale)
+    kind = value_scale(values, scale)
     if kind != "counts":
-        return LogScale(kind, log_offset(values) if kind == "intensities" else 0.0)
+        return LogScale(kind, log_offset(values) if kind == "linear" else 0.0)
     totals = total_reads(values)
     reads = np.median(np.nan_to_num(values) * (np.median(totals) / totals)[:, None], axis=0)
     return LogScale(kind, _PRIOR_READS, np.where(reads >= min(MIN_READS, reads.max()), reads, 0).astype(np.float32))

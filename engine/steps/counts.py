@@ -1,11 +1,12 @@
 """Read counts to log counts per million, as edgeR makes them. Matrices are samples × genes, and may have gaps."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..design.checks import total_reads
+from ..core.scale import total_reads
 from ..errors import InputError
 from ..estimator import Transformer
 from ..types import Array
@@ -15,17 +16,44 @@ PRIOR_COUNT = 2
 _RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
 
 
-def expressed_genes(counts: Array, labels: ArrayLike | None = None) -> Array:
+def smallest_class(labels: ArrayLike) -> int:
+    return int(np.unique(labels, return_counts=True)[1].min())
+
+
+def expressed_genes(
+    counts: Array, labels: ArrayLike | None = None, *, fewest: int | None = None, depth: float | None = None
+) -> Array:
     """Whether each gene has enough reads to be analysed (Chen, Lun and Smyth, F1000Research 5:1438, 2016).
 
-    It needs what would be `MIN_READS` in the median library, in as many samples as the smallest class has. Beyond ten
-    samples, 70% of them will do.
+    It needs what would be `MIN_READS` in the median library, or in one of `depth`, in as many samples as the smallest
+    class has, or in `fewest`. Beyond ten samples, 70% of them will do.
     """
     sizes = total_reads(counts)
-    smallest = len(counts) if labels is None else np.unique(labels, return_counts=True)[1].min()
-    enough = np.count_nonzero(counts >= (MIN_READS * sizes / np.median(sizes))[:, None], axis=0)
-    totals = counts.sum(axis=0, where=counts > 0)
-    return (enough >= min(smallest, 10 + 0.7 * (smallest - 10)) - 1e-9) & (totals >= MIN_TOTAL_READS)
+    fewest = fewest or (len(counts) if labels is None else smallest_class(labels))
+    enough, totals = np.zeros(counts.shape[1], np.int32), np.zeros(counts.shape[1])
+    for sample, least in zip(counts, MIN_READS * sizes / (depth or np.median(sizes)), strict=True):
+        enough += sample >= least
+        totals += np.fmax(sample, 0)
+    return (enough >= min(fewest, 10 + 0.7 * (fewest - 10)) - 1e-9) & (totals >= MIN_TOTAL_READS)
+
+
+def effective_sizes(counts: Array, genes: Array) -> Array:
+    """Each library's reads in these genes, times its TMM factor, as edgeR has them. It is 1 for an empty library."""
+    _check_counts(counts, genes)
+    totals, quartiles, roots = np.array([_summary(sample[genes]) for sample in counts]).T
+    reference = np.nan_to_num(counts[_typical_sample(totals, quartiles, roots), genes])
+    factors = _tmm_factors((sample[genes] for sample in counts), totals, reference)
+    return np.where(totals > 1, totals * factors / np.exp(np.log(factors).mean()), 1)
+
+
+def _check_counts(counts: Array, genes: Array) -> None:
+    if np.fmin.reduce(counts, axis=None) < 0:
+        raise InputError("The values were taken as read counts, but some are negative. Choose another kind of values.")
+    if not genes.size:
+        raise InputError(
+            f"No gene has about {MIN_READS} reads in enough of the training samples. If the values are not read "
+            "counts, choose another kind of values."
+        )
 
 
 def log_cpm(counts: Array, sizes: Array, usual_size: float, prior: float = PRIOR_COUNT) -> Array:
@@ -69,16 +97,13 @@ class LogCPM(Transformer):
         counts = self._check_samples(X, fitting=True)
         if y is not None and np.size(y) != len(counts):
             raise InputError(f"There are {len(counts)} samples but {np.size(y)} labels.")
-        if (counts < 0).any():
-            raise InputError("The values were taken as read counts, but some are negative. Choose another scale.")
         self.genes_ = np.flatnonzero(expressed_genes(counts, y)) if self.filter_genes else np.arange(counts.shape[1])
-        if not self.genes_.size:
-            raise InputError(
-                f"No gene has about {MIN_READS} reads in enough of the training samples. If the values are not read "
-                "counts, choose another scale."
-            )
+        _check_counts(counts, self.genes_)
         counts = self._kept(counts)
-        self.reference_ = _mean_sample(counts) if self.pooled else _typical_sample(counts)
+        if self.pooled:
+            self.reference_ = _mean_sample(counts)
+        else:
+            self.reference_ = np.nan_to_num(counts[_typical_sample(*np.array([*map(_summary, counts)]).T)])
         totals = total_reads(counts)
         factors = _tmm_factors(counts, totals, self.reference_)
         self.mean_factor_ = float(np.exp(np.log(factors).mean()))
@@ -95,7 +120,7 @@ class LogCPM(Transformer):
     def _kept(self, counts: Array) -> Array:
         """Thinning is seeded by the sample's own total, so a sample gives one result whatever its company."""
         kept = counts.take(self.genes_, axis=1)
-        for sample, total in zip(kept, total_reads(counts), strict=True):
+        for sample, total in zip(kept, total_reads(counts), strict=True) if self.depth else ():
             if self.depth and total > self.depth:
                 seen, random = sample > 0, np.random.default_rng(int(total))
                 sample[seen] = random.binomial(np.rint(sample[seen]).astype(np.int64), self.depth / total)
@@ -107,18 +132,22 @@ def _mean_sample(counts: Array) -> Array:
     return (totals.mean() / totals / len(counts)).astype(counts.dtype) @ np.nan_to_num(counts)
 
 
-def _typical_sample(counts: Array) -> Array:
+def _summary(sample: Array) -> tuple[float, float, float]:
+    """A library's reads, its upper quartile, and the sum of its square roots."""
+    sample = np.fmax(sample, 0)
+    return max(sample.sum(dtype=float), 1), np.quantile(sample, 0.75), np.sqrt(sample).sum()
+
+
+def _typical_sample(totals: Array, quartiles: Array, roots: Array) -> int:
     """The one whose upper quartile, as a share of its reads, is nearest the mean; in sparse data, the deepest."""
-    counts = np.nan_to_num(counts)
-    quartiles = np.quantile(counts, 0.75, axis=1) / total_reads(counts)
-    oddness = np.abs(quartiles - quartiles.mean()) if np.median(quartiles) else -np.sqrt(counts).sum(axis=1)
-    return counts[oddness.argmin()].copy()
+    shares = quartiles / totals
+    return int((np.abs(shares - shares.mean()) if np.median(shares) else -roots).argmin())
 
 
-def _tmm_factors(counts: Array, totals: Array, reference: Array) -> Array:
+def _tmm_factors(counts: Iterable[Array], totals: Array, reference: Array) -> Array:
     """Each sample's weighted trimmed mean of log ratios (Robinson and Oshlack, Genome Biol. 11:R25, 2010)."""
     reference = reference.astype(float)
-    reference_total, factors = reference.sum(), np.ones(len(counts))
+    reference_total, factors = reference.sum(), np.ones(len(totals))
     for row, (sample, total) in enumerate(zip(counts, totals, strict=True)):
         both = (sample > 0) & (reference > 0)
         own, other = sample[both].astype(float), reference[both]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from ..core.expression import ExpressionData
-from ..core.scale import value_kind
+from ..core.scale import value_scale
 from ..errors import InputError
 from ..estimator import Classifier, Transformer, balancing_weights, check_count, class_means
 from ..types import Array
@@ -76,13 +76,13 @@ class ForwardSelection(Transformer):
     def fit(self, X: ArrayLike, y: ArrayLike, *, batch: ArrayLike | None = None, gene: Array | None = None) -> Self:
         check_count("length", self.length)
         values, codes = self._check_labelled(X, y)
-        kind = value_kind(values, self.scale)
+        kind = value_scale(values, self.scale)
         gene = gene if self.distinct and gene is not None else np.arange(values.shape[1])
         genes = np.flatnonzero((np.isnan(values).sum(axis=0) <= len(values) / 2) & (gene >= 0))
         if not genes.size:
             raise InputError("Every gene is missing in most of the training samples.")
         self.has_reference_ = kind == "counts"
-        self.offset_ = log_offset(values) if kind == "intensities" else None
+        self.offset_ = log_offset(values) if kind == "linear" else None
         if self.has_reference_:
             genes = self._learn_reference(values, codes, genes)
         logs = self._logs(values.take(genes, axis=1))

@@ -6,22 +6,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
-from ..core.scale import sorted_subsample, value_kind
-from ..design.checks import total_reads
-from ..errors import InputError
+from ..core.scale import SMALL_PANEL, sorted_subsample, total_reads, value_scale
+from ..errors import InputError, check_choice
 from ..estimator import Transformer
 from ..types import Array
 from .counts import LogCPM
+from .logs import NORMALISATIONS, ONE_WAY, Normaliser, Reads, brightness_gap
 
-_SMALL_PANEL = 50
-"""With fewer genes than this, a sample's mean and SD say more about its biology than about its array."""
+_LEARNABLE_GAP = 0.6  # of the genes one way: a classifier adds up a gap that no single gene shows
 
 
 class Preprocessor(Transformer):
     """Fill in missing values and, if `standardise`, log and scale.
 
-    Read counts always become log counts per million of the expressed genes, since they mean nothing as given. Genes
-    mostly missing in training are dropped, and other gaps take the gene's training median. Standardising then
+    Read counts always become log counts per million of the expressed genes, since they mean nothing as given. So do
+    logged counts, and CPM or TPM whose classes differ in depth. Other values are normalised if the classes differ in
+    brightness. Genes mostly missing in training are dropped, and other gaps take the gene's training median.
+    Standardising then
 
     1. logs intensities, after adding an offset that damps the noise of the dimmest;
     2. evens out the samples' means and SDs, except for the share of each that the training labels clearly explain, so
@@ -30,8 +31,13 @@ class Preprocessor(Transformer):
     3. centres each gene and divides it by its SD plus the median SD, which stops near-constant genes from being
        blown up.
 
+    Args:
+        normalise: "quantile" gives arrays one distribution. With "none", only plain counts are normalised.
+
     Attributes:
-        kind_: what the training values were taken for.
+        scale_: what the training values were taken for.
+        reads_: how they are turned back into counts, if they are.
+        normaliser_: the step that removes the samples' brightness, if there is one.
         log_cpm_: for counts, the step that normalises them. It thins the libraries if the classes differ in depth.
         genes_: the input columns that are kept.
         offset_: what is added before the log, or None where no log is taken.
@@ -41,9 +47,10 @@ class Preprocessor(Transformer):
     _dtype = np.float32
     _allows_missing = True
 
-    def __init__(self, *, standardise: bool = True, scale: str = "auto") -> None:
+    def __init__(self, *, standardise: bool = True, scale: str = "auto", normalise: str = "auto") -> None:
         self.standardise = standardise
         self.scale = scale
+        self.normalise = normalise
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.fit_transform(X, y)
@@ -51,9 +58,14 @@ class Preprocessor(Transformer):
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None, **_: Any) -> Array:
         values = self._check_samples(X, fitting=True)
-        self.kind_ = value_kind(values, self.scale)
+        check_choice("normalise", self.normalise, NORMALISATIONS)
+        if y is not None and np.size(y) != len(values):
+            raise InputError(f"There are {len(values)} samples but {np.size(y)} labels.")
+        self.scale_ = value_scale(values, self.scale)
+        self.reads_ = self._reads(values, y)
         self.log_cpm_: LogCPM | None = None
-        if self.kind_ == "counts":
+        if self.scale_ == "counts" or self.reads_:
+            values = self._counts(values)
             self.log_cpm_ = LogCPM(pooled=True, depth=_common_depth(values, y))
             values = np.asarray(self.log_cpm_.fit_transform(values, y))
         medians, present = _medians(values)
@@ -62,14 +74,15 @@ class Preprocessor(Transformer):
             raise InputError("Every gene is missing in most of the training samples.")
         self.genes_ = self.log_cpm_.genes_[self.measured_] if self.log_cpm_ else self.measured_
         self.medians_ = medians[self.measured_]
-        self.offset_ = log_offset(values) if self.standardise and self.kind_ == "intensities" else None
-        values = self._fill_and_log(values)
+        values = self._logs(values, y, fitting=True)
         if not self.standardise:
             return values
         levels, log_sds = _centre_samples(values)
         self.log_sd_ = np.median(log_sds)
-        as_given = len(self.genes_) < _SMALL_PANEL or self.kind_ == "counts"
-        self.removed_shares_ = (0.0, 0.0) if as_given else (_unexplained(levels, y), _unexplained(log_sds, y))
+        labels = None if self.normaliser_ else y
+        self.removed_shares_ = _unexplained(levels, labels), _unexplained(log_sds, labels)
+        if len(self.genes_) < SMALL_PANEL or self.log_cpm_:
+            self.removed_shares_ = 0.0, 0.0
         self._equalise_samples(values, levels, log_sds)
         self.centres_ = values.mean(axis=0)
         values -= self.centres_
@@ -80,21 +93,56 @@ class Preprocessor(Transformer):
 
     def transform(self, X: ArrayLike) -> Array:
         values = self._check_samples(X)
-        values = self._fill_and_log(np.asarray(self.log_cpm_.transform(values)) if self.log_cpm_ else values)
+        values = self._logs(np.asarray(self.log_cpm_.transform(self._counts(values))) if self.log_cpm_ else values)
         if self.standardise:
             self._equalise_samples(values, *_centre_samples(values))
             values -= self.centres_
             values /= self.spreads_
         return values
 
-    def _fill_and_log(self, values: Array) -> Array:
+    def _reads(self, values: Array, y: ArrayLike | None) -> Reads | None:
+        if self.normalise != "auto" or self.scale_ == "counts" or not (reads := Reads.of(values, self.scale_)):
+            return None
+        return reads if reads.are_whole or _common_depth(reads.counts(values), y) else None
+
+    def _counts(self, values: Array) -> Array:
+        """An empty library has measured nothing, so its genes are missing."""
+        counts = self.reads_.counts(values) if self.reads_ else values
+        if self.normalise != "none" and (is_empty := np.fmax.reduce(counts, axis=1) == 0).any():
+            return np.where(is_empty[:, None], np.float32("nan"), counts)
+        return counts
+
+    def _logs(self, values: Array, y: ArrayLike | None = None, *, fitting: bool = False) -> Array:
+        """Filled in and normalised. Linear values that are not to be standardised come back linear."""
+        given = values
         values = values.copy() if len(self.measured_) == values.shape[1] else values.take(self.measured_, axis=1)
         np.copyto(values, self.medians_, where=np.isnan(values))
+        if fitting:
+            is_linear = self.scale_ == "linear" and not self.log_cpm_
+            self.normaliser_ = self._normaliser(values, y, is_linear=is_linear)
+            self.offset_ = log_offset(given) if is_linear and (self.standardise or self.normaliser_) else None
         if self.offset_ is not None:
             np.maximum(values, 0, out=values)
             values += self.offset_
             np.log2(values, out=values)
-        return values
+        if not self.normaliser_:
+            return values
+        values = np.asarray((self.normaliser_.fit(values) if fitting else self.normaliser_).transform(values))
+        return values if self.standardise or self.offset_ is None else np.exp2(values) - self.offset_
+
+    def _normaliser(self, values: Array, y: ArrayLike | None, *, is_linear: bool) -> Normaliser | None:
+        if self.normalise == "none" or self.log_cpm_:
+            return None
+        if self.normalise == "quantile":
+            return Normaliser(quantiles=True)
+        if y is None or values.shape[1] < SMALL_PANEL:
+            return None
+        some = values[:, :: -(-values.shape[1] // 500)]
+        some = np.log2(np.maximum(some, 1e-6)) if is_linear else some
+        is_clear = _unexplained(some.mean(axis=1), y) < 1
+        if self.standardise and not is_clear:  # the samples' means will be evened out in any case
+            return None
+        return Normaliser() if brightness_gap(some, y, _LEARNABLE_GAP if is_clear else ONE_WAY) else None
 
     def _equalise_samples(self, centred: Array, levels: Array, log_sds: Array) -> None:
         centred *= np.exp(self.removed_shares_[1] * (self.log_sd_ - log_sds))[:, None]
@@ -127,9 +175,13 @@ def _common_depth(counts: Array, y: ArrayLike | None) -> float | None:
     Normalising evens out the counts' means but not their noise, from which a classifier could still tell the depth.
     """
     sizes = total_reads(counts)
-    if _unexplained(np.log(sizes), y) == 1:
+    if (
+        y is None
+        or (labels := np.asarray(y)[sizes > 1]).size < 3
+        or _unexplained(np.log(sizes[sizes > 1]), labels) == 1
+    ):
         return None
-    return float(min(np.quantile(sizes[np.asarray(y) == label], 0.25) for label in np.unique(np.asarray(y))))
+    return float(min(np.quantile(sizes[sizes > 1][labels == label], 0.25) for label in np.unique(labels)))
 
 
 def _centre_samples(values: Array) -> tuple[Array, Array]:
@@ -144,8 +196,6 @@ def _unexplained(measure: Array, y: ArrayLike | None) -> float:
     if y is None:
         return 1.0
     _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    if len(codes) != len(measure):
-        raise InputError(f"There are {len(measure)} samples but {len(codes)} labels.")
     if not 1 < len(counts) < len(codes) or not np.ptp(measure):
         return 1.0
     within = measure - (np.bincount(codes, measure) / counts)[codes]

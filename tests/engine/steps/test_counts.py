@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import LeaveOneOut
 
 from engine import InputError, make_model, make_study
-from engine.core.scale import value_kind
+from engine.core.scale import value_scale
 from engine.steps.counts import LogCPM, expressed_genes
 from engine.steps.preprocess import Preprocessor
 
@@ -89,28 +89,28 @@ def kinds():
         "filtered": (counts[:, counts.min(axis=0) >= 10], "counts"),
         "expected": (np.where(rng.random(counts.shape) < 0.4, (counts * 1.07).round(2), counts), "counts"),
         "with gaps": (np.where(rng.random(counts.shape) < 0.02, np.nan, counts), "counts"),
-        "per million": (counts / counts.sum(axis=1, keepdims=True) * 1e6, "intensities"),
-        "rounded": (arrays.round(), "intensities"),
-        "clipped": ((arrays * rng.uniform(0.5, 2, (12, 1))).round().clip(20, 16000), "intensities"),
-        "differences": ((arrays - 40).round(), "intensities"),
+        "per million": (counts / counts.sum(axis=1, keepdims=True) * 1e6, "linear"),
+        "rounded": (arrays.round(), "linear"),
+        "clipped": ((arrays * rng.uniform(0.5, 2, (12, 1))).round().clip(20, 16000), "linear"),
+        "differences": ((arrays - 40).round(), "linear"),
         "scanned": (
             ((arrays / 4 + 100) * rng.uniform(0.5, 2, (12, 1))).round() + 20 * arrays.clip(900).round() - 18000,
-            "intensities",
+            "linear",
         ),
-        "rounded logs": (np.log2(arrays).round(), "logs"),
+        "rounded logs": (np.log2(arrays).round(), "log"),
     }
 
 
 @pytest.mark.parametrize("name", kinds())
 def test_counts_are_told_from_whole_intensities(name):
     values, kind = kinds()[name]
-    assert value_kind(values) == kind
-    assert value_kind(values, "counts") == "counts"
+    assert value_scale(values) == kind
+    assert value_scale(values, "counts") == "counts"
 
 
 def test_real_counts_and_real_arrays(shared):
-    for name, kind in {"counts/cervical_mirna": "counts", "bundle/twocolour_pmt": "intensities"}.items():
+    for name, kind in {"counts/cervical_mirna": "counts", "bundle/twocolour_pmt": "linear"}.items():
         assert (
-            value_kind(pd.read_table(shared / "data" / name / "expression.tsv.gz", index_col=0).T.to_numpy(float))
+            value_scale(pd.read_table(shared / "data" / name / "expression.tsv.gz", index_col=0).T.to_numpy(float))
             == kind
         )

@@ -6,13 +6,13 @@ import pytest
 from benchmarks.suite import SUITE, load
 from benchmarks.traps import study
 from engine import Analysis, InputError
-from engine.core.scale import looks_linear, value_kind
+from engine.core.scale import looks_linear, value_scale
 
 RANDOM = np.random.default_rng(0)
 NORMAL = RANDOM.normal(size=(30, 500))
 INTENSITIES = np.exp(5 + 1.5 * NORMAL)
 LINEAR = {
-    "intensities": INTENSITIES,
+    "linear": INTENSITIES,
     "less background": INTENSITIES - 100,
     "clipped": INTENSITIES.clip(200, 16000),
     "ratios": np.exp(0.7 * NORMAL),
@@ -36,10 +36,10 @@ def test_each_kind_of_value_is_recognised(kind):
 
 
 def test_the_user_has_the_last_word():
-    assert value_kind(NORMAL, "linear") == "intensities"
-    assert value_kind(INTENSITIES, "log") == "logs"
+    assert value_scale(NORMAL, "linear") == "linear"
+    assert value_scale(INTENSITIES, "log") == "log"
     with pytest.raises(InputError, match="scale must be"):
-        value_kind(NORMAL, "log2")
+        value_scale(NORMAL, "log2")
 
 
 @pytest.mark.usefixtures("shared")
@@ -50,26 +50,26 @@ def test_the_suites_scales_are_recognised():
 
 @pytest.mark.parametrize(
     ("ids", "kind"),
-    [("{}_s_at", "intensities"), ("ILMN_{}", "intensities"), ("H{:05}", "intensities"), ("hsa-miR-{}", "counts")],
+    [("{}_s_at", "linear"), ("ILMN_{}", "linear"), ("H{:05}", "linear"), ("hsa-miR-{}", "counts")],
 )
 def test_whole_numbers_under_probe_ids_are_no_counts(ids, kind):
     rng = np.random.default_rng(0)
     data = study(rng.poisson(INTENSITIES[0] / 30 * rng.uniform(0.5, 2, (30, 1))), np.arange(30) % 2)
     genes = data.genes.set_axis(map(ids.format, range(500)))
     analysis = Analysis(replace(data, values=data.values.set_axis(genes.index, axis=1), genes=genes))
-    assert analysis.model("svm").fit(data.values, data.samples["class"]).pipeline_[0].kind_ == kind
+    assert analysis.model("svm").fit(data.values, data.samples["class"]).pipeline_[0].scale_ == kind
     assert analysis.data.kind == analysis.overview.picture.kind == kind
 
 
 def test_whole_numbers_that_crowd_under_a_ceiling_are_no_counts():
     rng = np.random.default_rng(0)
     values = np.exp(rng.normal(6, 1.5, 2000) + rng.normal(0, 0.4, (30, 2000)) + rng.normal(0, 0.3, (30, 1))) + 5
-    assert value_kind(values.round()) == "counts"
-    assert value_kind((values / (1 + values / 20_000)).round()) == "intensities"
+    assert value_scale(values.round()) == "counts"
+    assert value_scale((values / (1 + values / 20_000)).round()) == "linear"
 
 
 @pytest.mark.usefixtures("shared")
 def test_a_real_array_in_whole_numbers_and_the_brightest_real_counts():
-    assert value_kind(load("alon").X.round()) == "intensities"
+    assert value_scale(load("alon").X.round()) == "linear"
     counts = load("montgomery_sex").X
-    assert value_kind(counts[:, counts.min(axis=0) >= 10]) == "counts"
+    assert value_scale(counts[:, counts.min(axis=0) >= 10]) == "counts"
