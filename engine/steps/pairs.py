@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.scale import value_kind
+from ..core.scale import value_scale
 from ..errors import InputError
 from ..estimator import Classifier, check_count, class_means
 from ..types import Array
@@ -93,7 +93,7 @@ class GenePairs(Classifier):
         usable = np.isnan(values).mean(axis=0) <= 0.5
         if gene is not None:
             usable &= gene >= 0
-        if value_kind(values, self.scale) == "counts":
+        if value_scale(values, self.scale) == "counts":
             sizes = total_reads(values)
             shallow = min(np.median(sizes[codes == code]) for code in range(len(self.classes_)))
             reads = class_means(np.nan_to_num(values) * (shallow / sizes).astype(values.dtype)[:, None], codes).max(0)
