@@ -1,3 +1,4 @@
+import copy
 import os
 
 import pytest
@@ -14,9 +15,15 @@ class Visit:
 
     def __init__(self, browser, url, **options):
         self.url, self.outside = url, []
-        self.page = browser.new_page(viewport={"width": 1280, "height": 720}, **options)
-        self.page.set_default_timeout(60_000)
-        self.page.route(lambda address: not address.startswith((url, "file:", "blob:", "data:")), self._refuse)
+        context = browser.new_context(viewport={"width": 1280, "height": 720}, **options)
+        context.set_default_timeout(60_000)
+        context.route(lambda address: not address.startswith((url, "file:", "blob:", "data:")), self._refuse)
+        self.page = context.new_page()
+
+    def another_tab(self):
+        other = copy.copy(self)
+        other.page = self.page.context.new_page()
+        return other
 
     def _refuse(self, route):
         self.outside.append(route.request.url)

@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.app.browser import ROOT, STREAMLIT, serving
+from pages.ui.shell import MENUS
 
 # Streamlit, whose reads last while the file `hold` exists, and which leaves a file for each event of interest.
 WATCHED = """
@@ -100,6 +101,20 @@ def test_an_upload_outlasts_a_reload_and_back_in_its_own_browser_until_it_is_for
     expect(user.page.get_by_text("gone from the server")).to_be_visible()
 
 
+def test_downloads_never_freeze_a_tab_and_forgetting_reaches_the_other_tabs(visit, upload):
+    user = visit().open()
+    upload(user)
+    expect(user.metric("Genes")).to_have_text("200")
+    second = user.settle().another_tab().open("share")
+    assert len({second.download("Download the report") for _ in range(8)}) == 8
+    second.page.reload()
+    saved = second.page.get_by_role("button", name="Save the analysis")
+    expect(saved).to_be_visible()
+    user.click("button", "Your data").click("button", "Forget my data")
+    expect(second.page.get_by_text("gone from the server")).to_be_visible()
+    expect(saved).to_have_count(0)
+
+
 def test_a_read_finishes_through_clicks_and_a_reload_and_holds_up_nobody(visit, upload, events):
     user = visit().open()
     (events / "reading").unlink(missing_ok=True)
@@ -118,7 +133,10 @@ def test_a_read_finishes_through_clicks_and_a_reload_and_holds_up_nobody(visit, 
 
 def test_back_undoes_one_slider_at_a_time_and_then_leaves_the_page(visit):
     user = visit().open().go("Spectral VQ")
-    expect(user.page.get_by_role("combobox", name="Data set")).to_be_in_viewport(ratio=1)
+    for name in ("Data set", "Validation"):
+        expect(user.page.get_by_role("combobox", name=name)).to_be_in_viewport(ratio=1)
+    for name in MENUS[""].values():
+        expect(user.page.get_by_role("link", name=name, exact=True)).to_be_in_viewport(ratio=1)
     sliders = user.page.get_by_test_id("stMain").get_by_role("slider")
     seen = []
     for slider in (sliders.nth(0), sliders.nth(1)):

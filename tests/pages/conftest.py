@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from plotly.graph_objects import Figure
+from streamlit.runtime.media_file_manager import MediaFileManager
 from streamlit.testing.v1 import AppTest
+
+from pages.serving import gate, storage
 
 ROOT = Path(__file__).parents[2]
 
@@ -57,6 +60,15 @@ class App:
         self.at.session_state[f"tab.{self.page.replace('_', '-')}"] = label
         return self.run()
 
+    def press(self, label):
+        """Click the first button whose label starts with this."""
+        next(button for button in self.at.button if button.label.startswith(label)).click()
+        return self.run()
+
+    @property
+    def visitor(self):
+        return self.at.session_state["visitor"]
+
     @property
     def tabs(self):
         return [tab.label for tab in self.at.tabs]
@@ -87,6 +99,31 @@ class App:
 @pytest.fixture
 def app():
     return App
+
+
+@pytest.fixture
+def browser(monkeypatch):
+    """Opens a tab in the browser of this name, on a server that holds nothing yet."""
+    monkeypatch.setattr(storage, "_browsers", {})
+
+    def tab(name, page="data", **query):
+        monkeypatch.setattr(gate, "token_of", lambda cookie: name)
+        return App(page, **query)
+
+    return tab
+
+
+@pytest.fixture
+def download(monkeypatch):
+    """Returns the name and content of the file with a suffix, made outside any run of the page, as a click does."""
+    offered, add = {}, MediaFileManager.add_deferred
+
+    def record(self, make, mimetype, coordinates, file_name=None, **more):
+        offered[file_name.rpartition(".")[2]] = file_name, make
+        return add(self, make, mimetype, coordinates, file_name, **more)
+
+    monkeypatch.setattr(MediaFileManager, "add_deferred", record)
+    return lambda suffix: (offered[suffix][0], offered[suffix][1]())
 
 
 @pytest.fixture

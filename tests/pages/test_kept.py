@@ -1,46 +1,157 @@
 """Work is kept: across sessions of one browser, across data sets, and within the server's memory."""
 
 import gc
+import io
 import threading
 import time
 import weakref
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import fields, is_dataclass, replace
 
+import msgspec
+import pandas as pd
 import pytest
 
+from engine import Settings, read_gene_sets
 from engine.prediction.choices import PredictionChoices
-from pages.serving import gate, intake, storage
+from pages.serving import intake, state, storage
 from pages.serving.visitors import Visitor
-
-
-@pytest.fixture
-def browser(app, monkeypatch):
-    """Opens a tab in the browser of this name, on a server that holds nothing yet."""
-    monkeypatch.setattr(storage, "_browsers", {})
-
-    def tab(name, page="data", **query):
-        monkeypatch.setattr(gate, "token_of", lambda cookie: name)
-        return app(page, **query)
-
-    return tab
-
-
-def me(page):
-    return page.at.session_state["visitor"]
 
 
 def offered(page):
     return [option.removeprefix("Yours: ") for option in page.widget("Data set").options if "Yours" in option]
 
 
-def press(page, label):
-    next(button for button in page.at.button if button.label.startswith(label)).click()
-    return page.run()
+def me(page):
+    return page.visitor
 
 
 def leave_out(page, *names):
     me(page).settings = me(page).settings.with_design(without_samples=names)
     return page.run()
+
+
+NAMES = [f"s{n}" for n in range(12)]
+SHEET = pd.DataFrame({"sample": NAMES, "sickness": [*"xxyy"] * 3, "years": range(40, 52)}).to_csv(index=False).encode()
+GMT = b"first\tnone\tg0\tg1\tg2\tg3\n"
+
+
+def restart(tab, browser, files):
+    storage._browsers.clear()
+    return browser("mine", **tab.at.query_params)
+
+
+def reload_beside_another_tab(tab, browser, files):
+    other = browser("mine", **tab.at.query_params)
+    me(other).settings = me(other).settings.with_design(label="class", without_samples=("s5",))
+    other.run()
+    return browser("mine", **tab.at.query_params)
+
+
+def evict(tab, browser, files):
+    me(tab).belongings.items.clear()
+    return tab.run().upload("Your own files", **files)
+
+
+def restart_and_add_the_sheet_later(*arguments):
+    tab = restart(*arguments).upload("Your own files", mine=arguments[2]["mine"])
+    return tab.upload("Add labels", sheet=SHEET)
+
+
+def annotate(tab, browser, files):
+    me(tab).annotate(pd.DataFrame({"note": "seen"}, index=NAMES))
+    return tab.run()
+
+
+def go_away_and_choose_it_again(tab, browser, files):
+    key = me(tab).data_name
+    return tab.set("Data set", "brain").set("Data set", key)
+
+
+PROMISES = {
+    "a reload": lambda tab, browser, files: browser("mine", **tab.at.query_params),
+    "an address with no settings": lambda tab, browser, files: browser("mine"),
+    "a reload beside another tab": reload_beside_another_tab,
+    "a restart": lambda *arguments: restart(*arguments).upload("Your own files", **arguments[2]),
+    "a restart, with the sheet added later": restart_and_add_the_sheet_later,
+    "an eviction": evict,
+    "another data set": go_away_and_choose_it_again,
+    "the same files again": lambda tab, browser, files: tab.upload("Your own files", **files),
+    "a file that is refused": lambda tab, browser, files: tab.upload("Your own files", empty=b""),
+    "a download that fails": lambda tab, browser, files: tab.set("Data set", "golub"),
+    "an accession that fails": lambda tab, browser, files: tab.set("Or a GEO accession", "GSE1"),
+    "more labels": lambda tab, browser, files: tab.upload("Add labels", more=SHEET.replace(b"sickness", b"other")),
+    "gene symbols": lambda tab, browser, files: tab.upload("Add gene symbols", map=b"id,symbol\ng0,TP53\ng1,MYC\n"),
+    "an annotation": annotate,
+}
+
+
+@pytest.mark.parametrize("event", PROMISES)
+def test_the_data_and_every_setting_are_kept_through(browser, matrix, event):
+    files = {"mine": matrix([*"ab"] * 6), "sheet": SHEET}
+    tab = browser("mine", repeats="2").upload("Your own files", **files)
+    chosen = me(tab).settings.with_design(
+        label="sickness", without_samples=("s1",), covariates=("years",), scheme="loo"
+    )
+    chosen = chosen.with_choices("genes", fdr=0.01).with_choices("prediction", positive="x")
+    me(tab).settings = chosen = chosen.tuned("kalman", q=10.0).with_preset("kalman", "paper")
+    values = me(tab.run()).data.values
+    after = PROMISES[event](tab, browser, files)
+    assert me(after).settings == chosen and chosen.set_aside
+    assert me(after).data.values.equals(values) and after.metrics["Genes"] == "200"
+
+
+def test_after_a_restart_the_same_file_is_read_with_its_corrections(browser, matrix):
+    tab = browser("mine").upload("Your own files", mine=matrix(labelled=False))
+    tab.set("Are the samples in the rows or the columns?", "samples in rows")
+    assert restart(tab, browser, {}).upload("Your own files", mine=matrix(labelled=False)).metrics["Samples"] == "200"
+
+
+def with_secrets(choices):
+    """With a name from private data in every field that can hold one."""
+    for field in fields(choices):
+        value = getattr(choices, field.name)
+        if is_dataclass(value):
+            choices = replace(choices, **{field.name: with_secrets(value)})
+        for secret in (("secret=secret", "secret"), "secret"):
+            with suppress(msgspec.ValidationError):
+                choices = replace(choices, **{field.name: msgspec.convert(secret, field.type)})
+    return choices
+
+
+def test_no_setting_puts_a_private_name_in_the_address_yet_each_comes_back(monkeypatch):
+    first, second, stranger = Visitor("mine"), Visitor("mine"), Visitor("theirs")
+    first.settings, first.upload_key = replace(with_secrets(Settings()), dataset="private", scan=""), "~key"
+    monkeypatch.setattr(state, "visitor", lambda: first)
+    assert repr(first.settings).count("secret") > 30 and "secret" not in str(state.address())
+    assert state.address_to_share() == {"data": ["private"]}
+    for visitor in (second, stranger):
+        state._follow(visitor, state.address())
+    assert second.settings == first.settings and stranger.settings == Settings("private")
+
+
+def test_annotations_replace_their_namesakes_and_outlast_a_new_reading(browser, matrix):
+    tab = browser("mine").upload("Your own files", mine=matrix(labelled=False), classes=b"6 2 1\n# x y\n1 1 1 2 2 2\n")
+    me(tab).annotate(pd.DataFrame({"subtype": [*"ppqq"], "score": range(4)}, NAMES[:4]), found=True)
+    me(tab).annotate(pd.DataFrame({"score": [7]}, ["s5"]))
+    data = me(tab.run().set("Which number stands for which class?", "reversed")).data
+    assert data.samples["class"].iloc[0] == "y" and data.found_groups == ("subtype",)
+    assert data.samples["subtype"].fillna("-").tolist() == [*"ppqq--"] and data.samples["score"].sum() == 7
+
+
+def test_annotating_a_public_set_makes_a_copy_with_its_choices(browser):
+    tab = browser("mine", data="leukemia", label="subtype")
+    me(tab).annotate(pd.DataFrame({"note": "seen"}, me(tab).data.samples.index))
+    assert offered(tab.run()) == ["leukemia"] and me(tab).settings.design.label == "subtype"
+    assert "note" not in me(browser("theirs", data="leukemia")).data.samples
+
+
+def test_gene_sets_belong_to_their_tab_and_their_loss_is_told(browser):
+    tab, other = browser("mine", data="brain"), browser("mine", data="brain")
+    me(tab).use_gene_sets(sets := read_gene_sets(io.BytesIO(GMT)), "mine.gmt")
+    assert me(browser("mine", **tab.run().at.query_params)).gene_sets is sets and me(other.run()).gene_sets is None
+    assert "gene sets is not shared" in browser("theirs", **tab.at.query_params).warnings
+    assert "gene sets is gone" in restart(tab, browser, {}).warnings
 
 
 def test_a_reload_brings_back_the_upload_and_the_choices_that_the_address_leaves_out(browser, matrix):
@@ -88,7 +199,7 @@ def test_the_word_on_alignment_stays_with_its_samples_across_data_sets_and_tabs(
     assert word(first) == (True, ("s0=a",))
     assert word(browser("mine", data="brain").set("Data set", key)) == (False, ())
     assert word(aligned(first).upload("New samples", other=matrix(seed=2))) == (False, ())
-    assert word(press(aligned(first), "Put them aside")) == (False, ())
+    assert word(aligned(first).press("Put them aside")) == (False, ())
 
 
 def test_no_control_of_the_last_data_set_is_left_to_send_a_late_value(app, matrix):
@@ -128,7 +239,7 @@ def test_lost_new_samples_are_not_replaced_by_the_datas_own(browser, matrix):
     page = browser("mine").upload("Your own files", mine=matrix([*"ab"] * 8)).go("predict")
     me(page).drop(me(page.upload("New samples", new=matrix([*"ab"], labelled=False, seed=1))).new_key)
     assert "new samples are gone" in page.run().run().warnings and not page.metrics
-    assert press(page, "Put them aside").metrics
+    assert page.press("Put them aside").metrics
 
 
 def test_forgetting_frees_the_data_in_every_tab(browser, matrix):
@@ -136,7 +247,7 @@ def test_forgetting_frees_the_data_in_every_tab(browser, matrix):
     other = browser("mine", "kalman")
     data, cache = weakref.ref(me(page).data), weakref.ref(me(other).cache)
     assert cache().size
-    assert not offered(press(page, "Forget my data")) and page.metrics["Genes"] != "200"
+    assert not offered(page.press("Forget my data")) and page.metrics["Genes"] != "200"
     assert "gone from the server" in other.run().warnings
     gc.collect()
     assert data() is None and cache() is None
@@ -144,7 +255,7 @@ def test_forgetting_frees_the_data_in_every_tab(browser, matrix):
 
 def test_one_upload_can_be_removed(browser, matrix):
     page = browser("mine").upload("Your own files", one=matrix()).upload("Your own files", two=matrix(genes=90))
-    assert offered(press(page, "Remove one.txt")) == ["two.txt"] and page.metrics["Genes"] == "90"
+    assert offered(page.press("Remove one.txt")) == ["two.txt"] and page.metrics["Genes"] == "90"
 
 
 def test_results_on_new_samples_for_public_data_stay_out_of_the_shared_cache(browser):

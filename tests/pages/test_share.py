@@ -2,23 +2,7 @@ import io
 import json
 from urllib.parse import parse_qs, urlsplit
 
-import pytest
-from streamlit.runtime.media_file_manager import MediaFileManager
-
 from engine import open_analysis, open_model
-
-
-@pytest.fixture
-def download(monkeypatch):
-    """Returns the name and content of the file with a suffix, made outside any run of the page, as a click does."""
-    offered, add = {}, MediaFileManager.add_deferred
-
-    def record(self, make, mimetype, coordinates, file_name=None, **more):
-        offered[file_name.rpartition(".")[2]] = file_name, make
-        return add(self, make, mimetype, coordinates, file_name, **more)
-
-    monkeypatch.setattr(MediaFileManager, "add_deferred", record)
-    return lambda suffix: (offered[suffix][0], offered[suffix][1]())
 
 
 def tables(visit):
