@@ -150,7 +150,7 @@ def roc_area(evaluation: Evaluation) -> float:
 
 
 def class_measures(evaluation: Evaluation) -> pd.DataFrame:
-    """A row for each class tested, measured within batches if there are any.
+    """A row for each class tested, measured within batches if there are any; NaN where class and batch coincide.
 
     Sensitivity is also known as recall, and positive predictive value as precision.
     """
@@ -176,7 +176,8 @@ def class_measures(evaluation: Evaluation) -> pd.DataFrame:
         "Lift area": _averaged(ranked, Ranking.lift_area),
         "Median rate of false positives": _averaged(ranked, Ranking.median_fallout),
     }
-    return pd.DataFrame(table, index=members.index[evaluation.confusion.any(axis=1)], dtype=float).rename_axis("Class")
+    measures = pd.DataFrame(table, index=members.index[evaluation.confusion.any(axis=1)], dtype=float)
+    return measures.rename_axis("Class") * (np.nan if evaluation.is_confounded else 1)
 
 
 def summary(evaluation: Evaluation) -> pd.Series:

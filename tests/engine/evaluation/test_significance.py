@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.model_selection import LeaveOneOut
 
 from benchmarks.simulation import paired_rejections
-from engine import Analysis, InputError, KFolds, leaderboard, load_dataset, make_model, make_study, sweep
+from engine import Analysis, Cache, InputError, KFolds, leaderboard, load_dataset, make_model, make_study, sweep
 from engine.evaluation.evaluate import Evaluation
 from engine.evaluation.significance import interval, paired_test, pairwise_p, permutation_test, shuffled_labels
 
@@ -175,3 +175,18 @@ def test_a_dask_cluster_gives_the_same_numbers():
         spread = numbers(-1)
         assert any(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
     assert spread == numbers(1)
+
+
+def test_a_stopped_permutation_test_carries_on_and_gives_the_same_numbers(make_classes):
+    model, study, cache, shares = make_model("1nn"), make_study(*make_classes()), Cache(10**8), []
+
+    def stop_half_way(share):
+        if share >= 0.5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        permutation_test(model, study, permutations=8, cache=cache, progress=stop_half_way)
+    resumed = permutation_test(model, study, permutations=8, cache=cache, progress=shares.append)
+    assert shares == [5 / 8, 6 / 8, 7 / 8, 1]
+    assert list(resumed.null) == list(permutation_test(model, study, permutations=8).null)
+    assert list(permutation_test(model, study, permutations=3, cache=cache).null) == list(resumed.null[:3])

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score
 
-from engine import evaluate, interval, make_model, make_study
+from engine import InputError, evaluate, interval, leaderboard, make_model, make_study, permutation_test, sweep
 from engine.evaluation.evaluate import Evaluation
+from engine.evaluation.measures import summary
 from engine.evaluation.significance import paired_test, shuffled_labels
 
 
@@ -24,7 +25,7 @@ def test_a_rule_that_knows_only_the_batch_scores_chance(seed, classes, count):
     truth = np.where(rng.random(40) < 0.7, batches % classes, rng.integers(classes, size=40))
     a_class_of_the_batch = [truth[batches == batch][0] for batch in batches]
     result = called(truth, a_class_of_the_batch, batches)
-    assert result.balanced_accuracy == pytest.approx(result.chance)
+    assert result.is_confounded or result.balanced_accuracy == pytest.approx(result.chance)
     assert result.is_confounded or called(truth, truth, batches).balanced_accuracy == 1
 
 
@@ -39,8 +40,20 @@ def test_batches_weigh_by_their_precision_and_one_of_a_single_class_not_at_all()
 def test_where_class_and_batch_coincide_nothing_is_claimed():
     truth = np.arange(20) % 2
     perfect, poor = called(truth, truth, truth), called(truth, 1 - truth, truth)
-    assert (perfect.is_confounded, perfect.balanced_accuracy, perfect.plain_accuracy) == (True, 0.5, 1)
-    assert (interval(perfect), paired_test(perfect, poor)) == ((0, 1), 1)
+    assert perfect.is_confounded and perfect.plain_accuracy == 1
+    assert np.isnan([perfect.balanced_accuracy, *interval(perfect), paired_test(perfect, poor)]).all()
+
+
+def test_where_class_and_batch_coincide_no_sweep_board_or_shuffle_gives_a_figure():
+    y = np.arange(20) % 2
+    study, model = make_study(np.random.default_rng(0).normal(y, size=(30, 20)).T, y, batch=y), make_model("svm", markers=0)
+    swept = sweep(model, study, {"cost": [0.1, 1.0]})
+    board = leaderboard(dict(zip("ab", swept.evaluations, strict=True)))
+    assert np.isnan([*swept.table["balanced_accuracy"], swept.corrected, *board.table["Balanced accuracy"]]).all()
+    assert summary(swept.evaluations[0]).drop(["Accuracy", "Seconds to train", "Seconds to test"]).isna().all()
+    for claim in (lambda: swept.best, lambda: permutation_test(model, study)):
+        with pytest.raises(InputError, match="batch"):
+            claim()
 
 
 def test_batch_alone_is_scored_on_the_same_folds():

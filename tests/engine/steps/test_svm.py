@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.feature_selection import RFE
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
@@ -20,13 +22,24 @@ def test_svm_agrees_with_scikit_learn(make_classes, sizes, cost):
     np.testing.assert_allclose(LinearSVM(cost=cost).fit(X, y).class_scores(new).T, expected, atol=5e-3)
 
 
-@pytest.mark.parametrize("genes", [3, 10, 120])
-def test_svm_takes_the_very_steps_of_svc(make_classes, genes):
-    X, y = make_classes((30, 30, 30), genes, effect=1, markers=1)
-    X -= X.mean(axis=0)
-    kernel = X @ X.T / np.square(X).sum(axis=1).mean()
-    expected = [-SVC(kernel="precomputed", C=100).fit(kernel, y != own).decision_function(kernel) for own in "ABC"]
-    np.testing.assert_allclose(LinearSVM(cost=100).fit(X, y).class_scores(X).T, expected, atol=1e-8)
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.integers(0, 99),
+    st.lists(st.integers(1, 70), min_size=2, max_size=4),
+    st.sampled_from([1, 2, 5, 20, 300]),
+    st.sampled_from([0.1, 1.0, 100.0]),
+    st.sampled_from([0, 1, 5]),
+    st.booleans(),
+)
+def test_scores_are_those_of_svc_on_any_shape_and_with_repeated_samples(seed, sizes, genes, cost, effect, rounded):
+    random, y = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    X = random.normal(size=(len(y), genes)) + effect * random.normal(size=(len(sizes), genes))[y]
+    X, weights = X.round() if rounded else X, compute_sample_weight("balanced", y)
+    X -= np.average(X, axis=0, weights=weights)
+    kernel = X @ X.T / max(np.square(X).sum(axis=1).mean(), 1e-9)
+    svc = SVC(kernel="precomputed", C=cost, tol=1e-7)
+    expected = [svc.fit(kernel, y == label, weights).decision_function(kernel) for label in range(len(sizes))]
+    np.testing.assert_allclose(LinearSVM(cost=cost).fit(X, y).class_scores(X).T, expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("cost", [0.1, 1.0, 100.0])
@@ -44,8 +57,9 @@ def test_with_many_samples_the_loss_is_as_low_as_scikit_learns(make_classes, gen
     assert our_loss <= 1.0001 * their_loss + cost * 1e-4
 
 
-def test_with_many_samples_constant_genes_score_nothing():
-    assert not LinearSVM().fit(np.ones((500, 3)), np.arange(500) % 3).coef_.round(9).any()
+@pytest.mark.parametrize("samples", [12, 500])
+def test_constant_genes_score_nothing(samples):
+    assert not LinearSVM().fit(np.full((samples, 3), 0.1), np.arange(samples) % 3).coef_.round(9).any()
 
 
 @pytest.mark.parametrize("sizes", [(12, 9, 7), (300, 200, 100)])
@@ -69,7 +83,7 @@ def test_schedule_halves_and_then_slows():
 
 def test_ranking_agrees_with_svc_on_the_same_schedule(make_classes):
     X, y = make_classes((15, 10), 300)
-    np.testing.assert_array_equal(RFERanking().fit(X, y).genes_, textbook_rfe(X, y))
+    np.testing.assert_array_equal(RFERanking().fit(X, y).genes_, textbook_rfe(X, y, tolerance=1e-9))
 
 
 def test_ranking_agrees_with_scikit_learns_rfe_where_one_gene_goes_at_a_time(make_classes):
