@@ -17,6 +17,7 @@ from engine.cache import shared
 from engine.data.catalogue import ACCESSION, STUDIES, folder_datasets, is_public, load_public
 from engine.data.datasets import DATASETS, DEFAULT_DATASET
 from engine.design.resolving import design_without_faults, resolve_design
+from engine.reading import limits
 from engine.types import Progress, no_progress
 
 from . import jobs
@@ -85,10 +86,11 @@ def _read_shared(name: str, progress: Progress) -> ExpressionData:
 
 
 def warm_up() -> Analysis:
-    """Work out what the first page shows. For as long as the result is held, the default data stays loaded."""
+    """Prepare the first page and the first upload. For as long as the result is held, the default data stays loaded."""
     analysis = Analysis(_read_shared(DEFAULT_DATASET, no_progress), cache=SHARED_CACHE)
     analysis.overview.charts()
     analysis.overview.sentence()
+    limits.warm_up()
     return analysis
 
 

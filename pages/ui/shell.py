@@ -144,6 +144,6 @@ def _notices() -> None:
 
 def _open_questions() -> tuple[Question, ...]:
     try:
-        return tuple(getattr(current_analysis(), "questions", ()))
+        return tuple(current_analysis().questions)
     except InputError:  # there is no data, which the page says
         return ()
