@@ -20,6 +20,7 @@ from ..errors import InputError
 from ..estimator import as_input_error
 from ..steps.batches import batch_names
 from ..steps.counts import expressed_genes
+from ..steps.panels import gene_numbers
 from ..types import Array
 
 _FOLDS_FILTERED = 10
@@ -160,4 +161,6 @@ def make_study(
     if isinstance(splitter, KFolds):
         groups = inseparable(values, groups)
     roles = {} if batch is None else {"batch": batch_names(batch)}
+    if isinstance(X, pd.DataFrame):
+        roles["gene"] = gene_numbers(X)
     return Study(values, labels, splitter, None if groups is None else np.asarray(groups), roles)

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
@@ -16,6 +17,7 @@ from ..errors import InputError
 from ..estimator import Classifier, Estimator
 from ..steps import contract
 from ..steps.calibration import Calibration, calibrate
+from ..steps.panels import gene_numbers
 from ..types import Array
 from .common import ClassifierMethod, Steps
 from .table import METHODS
@@ -161,6 +163,8 @@ class Model(Classifier):
         """`roles`, such as `batch=`, have a value for each sample, and go to the steps that ask for them."""
         values, codes = self._check_labelled(X, y)
         steps, given = self.steps(), self._check_roles(roles, len(values))
+        if isinstance(X, pd.DataFrame) and "gene" in self.uses_roles:
+            given = {"gene": gene_numbers(X), **given}
         self.pipeline_ = Pipeline(list(contract.fit_steps(steps, values, self.classes_[codes], given).items()))
         self._calibration = DeferredCalibration(Training(steps, values.copy(), codes, given))
         return self

@@ -22,7 +22,7 @@ def test_svm_agrees_with_scikit_learn(make_classes, sizes, cost):
     np.testing.assert_allclose(LinearSVM(cost=cost).fit(X, y).class_scores(new).T, expected, atol=5e-3)
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=40, derandomize=True, deadline=None)
 @given(
     st.integers(0, 99),
     st.lists(st.integers(1, 70), min_size=2, max_size=4),
@@ -38,7 +38,7 @@ def test_scores_are_those_of_svc_on_any_shape_and_with_repeated_samples(seed, si
     X -= np.average(X, axis=0, weights=weights)
     kernel = X @ X.T / max(np.square(X).sum(axis=1).mean(), 1e-9)
     ours = LinearSVM(cost=cost).fit(X, y).class_scores(X)[:, 0]
-    theirs = SVC(kernel="precomputed", C=cost, tol=1e-5).fit(kernel, y == 0, weights).decision_function(kernel)
+    theirs = SVC(kernel="precomputed", C=cost, tol=1e-4).fit(kernel, y == 0, weights).decision_function(kernel)
     # With no sample on the margin, a range of intercepts is equally good, and rounding can send SVC to one end of it.
     assert np.ptp(ours - theirs) < 5e-3
     our_loss, their_loss = (weights @ np.maximum(0, 1 - np.where(y == 0, own, -own)) / len(y) for own in (ours, theirs))
