@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.significance import LEVEL, interval, paired_test
 from ..evaluation.sweep import Sweep, sweep
-from ..figures.base import Figure
+from ..figures.base import Figure, safe
 from ..figures.results import call_charts
 from ..figures.sweep import slider_curve, sweep_chart
 from ..methods.common import ClassifierMethod
@@ -155,9 +155,9 @@ class ClassifierSection(Section):
     def chain(self) -> tuple[list[str], list[str]]:
         """What happens to a sample before the place of the Kalman filter, and after it."""
         values = self.model.settings
-        markers = f"{values['markers']:,} {self.method.setting('markers').label.lower()}"
+        markers = f"{values['markers']:,} markers" + " a class" * (self.method.name == "kalman")
         before = {
-            "Log and standardise" if values["standardise"] else "Values as given": True,
+            "Standardise" if values["standardise"] else "Values as given": True,
             "Correct batches": values["correct_batches"],
             markers: values["markers"],
         }
@@ -182,7 +182,7 @@ class ClassifierSection(Section):
         level = None
         if pinned is not None:
             accuracy, gain, p_value, _ = self._against(pinned)
-            now = f"; now {100 * gain:+.1f}, {_p_text(p_value)}".replace("-", "−") if gain else ""
+            now = f"; now {100 * gain:+.1f}, {safe(_p_text(p_value))}".replace("-", "−") if gain else ""
             level = f"Pinned: {percent(accuracy)}{now}", 100 * accuracy
         return slider_curve(
             setting,

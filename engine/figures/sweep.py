@@ -10,7 +10,7 @@ from ..declaration import Setting, Value
 from ..types import Array
 from .base import BLUE, COLOURS, GREY, ORANGE, Figure, Trace, axis, figure, heatmap, labels, line, named_axis, quiet
 
-_CURVE_HEIGHT, _MAP_HEIGHT = 300, 260
+_CURVE_HEIGHT, _MAP_HEIGHT = 285, 260
 _MOST_COLUMNS_WITH_DECIMALS = 10
 _MOST_TICKS = 8
 _LEAST_SPAN = 10  # of an axis or a colour scale, so that a trivial difference looks it
@@ -41,7 +41,7 @@ def slider_curve(
         outline = np.append(places, places[::-1]), np.append(band[0], band[1][::-1])
         traces.append(quiet(line(*outline, BLUE, width=0, fill="toself", fillcolor="rgba(47,134,201,0.16)")))
     if level:
-        traces.append(quiet(line([-0.5, len(options) - 0.5], [level[1]] * 2, GREY, level[0], dash="dash")))
+        traces.append(quiet(line([-0.5, len(options) - 0.5], [level[1]] * 2, GREY, dash="dash")))
     if setting.is_numeric:
         for (name, own), colour in zip(lines.items(), (BLUE, *COLOURS[2:]), strict=False):
             traces.append(quiet(line(places, own, colour, name if len(lines) > 1 else None)))
@@ -55,7 +55,9 @@ def slider_curve(
     middle = (np.nanmin(first) + np.nanmax(first)) / 2
     y = axis(measure, fixedrange=True, autorangeoptions={"include": [middle - _LEAST_SPAN / 2, middle]})
     title = f"{next(iter(lines)) if len(lines) == 1 else measure}: click to move the {_control(setting)}"
-    return figure(title, traces, x, y, height=_CURVE_HEIGHT, hovermode="x", hoverdistance=-1)
+    corner = {"xref": "paper", "yref": "paper", "x": 1, "y": 0, "showarrow": False, "font": {"size": 12}}
+    notes = [{"text": f"╌╌ {level[0]}", **corner}] if level else []
+    return figure(title, traces, x, y, height=_CURVE_HEIGHT, hovermode="x", hoverdistance=-1, annotations=notes)
 
 
 def _control(setting: Setting) -> str:

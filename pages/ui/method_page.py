@@ -20,7 +20,7 @@ S = TypeVar("S", bound=ClassifierSection)
 
 _MOST_VALUES = 4e6  # in all the folds together, for a move to count as quick
 _LONGEST_CURVE = 20.0  # expected seconds up to which a curve is worked out unasked
-_ARROW = ":gray[:material/arrow_right_alt:]"
+_ARROW = ":gray[›]"
 _NO_SECOND_SETTING = "Nothing"
 
 

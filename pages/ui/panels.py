@@ -110,8 +110,11 @@ def heading(title: str, summary: str, *depends: str, citation: str = "") -> None
     """Open a page. Its downloads are named after the choices that it `depends` on: see `downloads.download_stem`."""
     st.set_page_config(page_title=f"{title} · ArrayLab")
     with st.container(gap=None):
-        st.title(title, anchor=False)
-        st.caption(f"{summary} *{citation}.*" if citation else summary)
+        with st.container(horizontal=True, vertical_alignment="center") if citation else nullcontext():
+            st.title(title, anchor=False, width="content")
+            if citation:
+                st.caption(citation, width="content")
+        st.caption(summary)
         _listen()
     name_downloads(lambda subject, *choices: downloads.download_stem(current_analysis(), subject, *choices), *depends)
 
@@ -154,7 +157,9 @@ def headline(numbers: Mapping[str, str | tuple[str, str]], sentence: str, *, ste
     row = st.container(horizontal=True, gap="xsmall")
     for label, number in numbers.items():
         value, explanation = (number, None) if isinstance(number, str) else number
-        width = max(100 if screen().is_narrow else 140, 7 * len(label) + 26, 14 * len(value))
+        width = max(
+            100 if screen().is_narrow else 140, 7 * len(label) + 26, 14 * len(value) - 7 * sum(map(value.count, " ."))
+        )
         row.metric(label, text.plain(value), help=explanation, width=width)
     with st.container(horizontal=True, gap=None, wrap=False) if steady else nullcontext():
         st.markdown(text.plain(sentence), width="stretch")
