@@ -27,7 +27,7 @@ REFERENCE = (
 )
 TRIAL = (
     "The paper's arrays were not available, so we try its claims on eight other public arrays and a simulated one. "
-    "Those eight are not shipped, so the buttons show an example scan."
+    "Those eight are not shipped, so the buttons show a scan that is."
 )
 INTERPRETATIONS = {
     "Known spots": "Blanks stand in for the paper's true negatives, and bright controls for its true positives.",
@@ -88,6 +88,7 @@ def claims(figures: pd.DataFrame) -> list[Claim]:
             "Both are as good on real spots of known truth",
             f"at least {LEAST_RATE:.0%} on each real array's controls",
             real.filter(regex=rates).min(axis=1) >= LEAST_RATE,
+            SIMULATED,
         ),
         _on_every_array(
             "Fuzzy c-means is consistently quicker",

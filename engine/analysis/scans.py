@@ -184,7 +184,7 @@ class ScanAnalysis:
         return download_name(self.scan.name[:40], subject, settings, self.reference_rna or "")
 
     def key(self, choices: Iterable[str]) -> Hashable:
-        """What a cached result depends on: the scan, and of the `choices` its "fit", its "calls" or its "experiment"."""
+        """What a cached result depends on: the scan, and as `choices` its "fit", "calls" or "experiment"."""
         targets, fit = self.experiment.targets, {k: v for k, v in self.values.items() if k not in ("method", "cutoff")}
         parts = {
             "fit": lambda: tuple(fit.values()),
@@ -312,8 +312,8 @@ class ScanAnalysis:
             title = f"Iteration {count}: the spot is {shares[-1]:.0%} bright"
             stills[str(count)] = charts.fitted_groups(title, self._cloud, method, rule, point, name)
         equation, how = _FITTING[method]
-        outcome = f"Press Play: in {counted(count, 'iteration')}, {name} goes from {shares[0]:.0%} to {shares[-1]:.0%} bright."
-        return Step(lessons.film(stills, str(count)), equation, f"{how} {outcome}")
+        outcome = f"in {counted(count, 'iteration')}, {name} goes from {shares[0]:.0%} to {shares[-1]:.0%} bright"
+        return Step(lessons.film(stills, str(count)), equation, f"{how} Press Play: {outcome}.")
 
     @cached("calls")
     def _call(self, row: int) -> Step:

@@ -151,11 +151,11 @@ class WaveletSection(PaperSection):
         training = network.train(self.analysis.first_fold(self.model, before="classifier").train, labels)
         weights = np.array([network.output_weights_[called, node] for _ in training])
         moves = np.diff(weights)
-        undone = np.r_[False, False, (moves[1:] * moves[:-1] < 0)][: len(weights)]
+        undone = np.r_[False, False, np.abs(moves[1:] + moves[:-1]) < 0.1 * np.abs(moves[1:])][: len(weights)]
         return Step(
             signals.rprop_steps(network.loss_curve_, weights, undone),
-            rf"w \leftarrow w - \Delta \operatorname{{sign}}\frac{{\partial E}}{{\partial w}}, \qquad \Delta \leftarrow "
-            rf"{GROWTH}\,\Delta \;\text{{ or }}\; {SHRINKAGE}\,\Delta",
+            r"w \leftarrow w - \Delta \operatorname{sign}\frac{\partial E}{\partial w}, \qquad "
+            rf"\Delta \leftarrow {GROWTH}\,\Delta \;\text{{ or }}\; {SHRINKAGE}\,\Delta",
             "Rprop uses only the sign of each weight's gradient: its step grows while the sign holds, and when the "
             "sign turns, the last step is undone and the next is halved. The weight that did most to call "
             f"{self._held_out(row)[0]} overshot {counted(int(undone.sum()), 'time')} in "
