@@ -8,7 +8,6 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -134,6 +133,6 @@ def mirror(monkeypatch, tmp_path):
     monkeypatch.setenv("ARRAYLAB_CACHE", str(server.cache))
     monkeypatch.setenv("ARRAYLAB_DATA_URL", f"{server.url}/data")
     monkeypatch.setenv("ARRAYLAB_GEO_URL", f"{server.url}/geo")
-    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=server.pauses.append))
+    monkeypatch.setattr("engine.data.download.sleep", server.pauses.append)
     yield server
     server.stop()

@@ -67,7 +67,7 @@ _SYMBOL = r"(pr|official|approved|associated|external)?((gene|hugo|hgnc|mgi)*sym
 _GENE_ID = rf"{_PROBE_ID}|{_DATABASE_ID}|{_SYMBOL}|genes?(ids?)?"
 _ANY_ID = r"ids?|index|idx|row(names?|id)?|names?|no|nr|identifier|unnamed0|(gene)?accession(number)?|\w+ionref|scanref"
 _DESCRIPTION = r"(gene)?(descriptions?|title|annotation)|notes?|comments?|\w*date"
-_STATISTIC = r"log2?(fc|foldchange)|foldchange|(adj(usted)?)?[pq]val(ue)?|padj|fdr|aveexpr|basemean|lfcse|logcpm|stat"
+_STATISTIC = r"log2?(fc|foldchange)|foldchange|(adj(usted)?)?[pq]val(ue)?|padj|fdr|aveexpr|basemean\w*|lfcse|logcpm|stat"
 _GENE_FACT = (
     r"chr(om(osome)?)?|seqnames?|strand|gid|pmid|gi|gc(content|percent)|arrayaddress(id)?|tax(on(omy)?)?id|width"
     r"|(gene|transcript|tx|exon(ic)?|cds|probe|chr(om)?|eff(ective)?)?(start|end|stop|length|position)(pos(ition)?)?(bp)?"
@@ -100,8 +100,9 @@ def is_annotation(heading: str) -> bool:
 
 READ_COUNTER = (
     r"_{0,2}(?:no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)|X?__\w+|Unassigned_\w+"
-    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)"
+    r"|N_(?:unmapped|multimapping|noFeature|ambiguous)|<(?:class|type) '\w+'>|\*"
 )
+"""Rows of reads that belong to no gene, as HTSeq, featureCounts, STAR, StringTie's prepDE and samtools name them."""
 SAMPLE_NAME = re.compile(r"^(GSM\d|[SED]RR\d|TCGA|GTEX|sample|patient|subject|array|s_?\d+$)|\.(cel|bam)", re.I)
 GENE_NAME = re.compile(r"_[as]t$|^(ENS[A-Z]*[GT]\d|ILMN_|A_\d+_P|[NX][MR]_\d|AFFX|gene|probe|g_?\d+$)|^hsa-", re.I)
 _DERIVED = r"mean|avg|average|median|st?dev|%cv|(log2?)?fc|fold|[pq].?val(ue)?|fdr|padj|t.?test|score"

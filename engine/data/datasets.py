@@ -1,50 +1,59 @@
-"""The named data sets."""
+"""The named data sets: what each is, where its files are kept, and how they are laid out."""
 
 import hashlib
+import math
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from ..core.annotations import Role
 from ..core.expression import ExpressionData
 from ..core.shared_genes import match_genes
 from ..errors import InputError
-from ..reading.formats.r_objects import parse_r_object
-from ..reading.source import read_bytes
+from ..reading.formats.r_objects import read_r_object
+from ..reading.source import Source, in_memory, read_bytes, stored_bytes
 from ..types import Array, Progress, no_progress, part_of
 from .download import cache_folder, read_remote
 
 DATA_URL = "https://raw.githubusercontent.com"
 
 BUNDLE = Path(__file__).parent / "bundle"
-DEFAULT_DATASET = "glioma"
-"""The set that the dashboard opens on: small, and hard enough that the sliders change the accuracy."""
+DEFAULT_DATASET = "childhood-all"
+"""The set that the dashboard opens on: on it, every slider of the four papers visibly does something."""
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class RemoteFile:
-    """A file at a fixed commit of a public repository."""
+class RemoteFile(Generic[T]):
+    """A file at a fixed commit of a public repository. It is parsed only if it is exactly the published file."""
 
     path: str
     sha256: str
-    parse: Callable[[Path], ExpressionData]
+    parse: Callable[[IO[bytes]], T]
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
 
     @property
     def is_cached(self) -> bool:
-        return (cache_folder() / Path(self.path).name).is_file()
+        return (cache_folder() / self.name).is_file()
 
-    def load(self, progress: Progress) -> ExpressionData:
+    def load(self, progress: Progress = no_progress) -> T:
         base = (os.environ.get("ARRAYLAB_DATA_URL") or DATA_URL).rstrip("/")
-        return read_remote(f"{base}/{self.path}", Path(self.path).name, self._read, progress=progress)
+        return read_remote(f"{base}/{self.path}", self.name, self._read, progress=progress)
 
-    def _read(self, path: Path) -> ExpressionData:
-        if hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256:
-            raise InputError(f"The download of {path.name} is not the published file: its checksum differs. Try again.")
-        return self.parse(path)
+    def _read(self, source: Source) -> T:
+        if hashlib.sha256(content := stored_bytes(source)).hexdigest() != self.sha256:
+            raise InputError(f"The download of {self.name} is not the published file: its checksum differs. Try again.")
+        return self.parse(in_memory(self.name, content))
 
 
 def as_data(values: pd.DataFrame, samples: pd.DataFrame, genes: pd.DataFrame | None = None) -> ExpressionData:
@@ -57,9 +66,9 @@ def as_data(values: pd.DataFrame, samples: pd.DataFrame, genes: pd.DataFrame | N
     )
 
 
-def _golub(path: Path) -> ExpressionData:
+def _golub(file: IO[bytes]) -> ExpressionData:
     """Rows are named by patient number. Cell type and hospital are not in the file; they go by that number."""
-    study = _r_objects(path)["golub"]
+    study = _r_objects(file)["golub"]
     values = study["x"].to_pandas()
     patient = values.index.astype(int).to_numpy()
     classes = np.asarray(study["y"])
@@ -78,31 +87,31 @@ def _golub(path: Path) -> ExpressionData:
     return as_data(values.iloc[order], samples.iloc[order])
 
 
-def _hedenfalk(path: Path) -> ExpressionData:
+def _hedenfalk(file: IO[bytes]) -> ExpressionData:
     """Genes in rows, without ids. A column's name starts with its class."""
-    values = _r_objects(path)["hedenf"].T
+    values = _r_objects(file)["hedenf"].T
     values.columns = [f"row{number:04}" for number in range(1, values.shape[1] + 1)]
     classes = [name[:5] if name.startswith("BRCA") else "sporadic" for name in values.index]
     return as_data(values, pd.DataFrame({"class": classes}, index=values.index))
 
 
-def _mll(path: Path) -> ExpressionData:
-    values = pd.read_csv(path)
+def _mll(file: IO[bytes]) -> ExpressionData:
+    values = pd.read_csv(file)
     classes = values.pop("class").to_numpy()
     return as_data(values, _numbered_samples(classes, training=np.r_[1:21, 25:42, 45:65]))
 
 
-def _gordon(path: Path) -> ExpressionData:
-    study = _r_objects(path)["gordon"]
+def _gordon(file: IO[bytes]) -> ExpressionData:
+    study = _r_objects(file)["gordon"]
     classes = np.where(np.asarray(study["y"]) == "mesothelioma", "MPM", "ADCA")
     training = np.r_[1:4, 5, 6, 13:24, 45, 53, 65, 72, 87, 101, 116, 129, 134, 152, 162, 165, 172, 175, 178, 180]
     return as_data(study["x"].to_pandas(), _numbered_samples(classes, training=training))
 
 
-def _breast(path: Path) -> ExpressionData:
+def _breast(file: IO[bytes], *, follow_up: bool = False) -> ExpressionData:
     """The values, patients and probes are three objects. The symbols in the file are old, so Entrez ids are kept."""
-    objects = _r_objects(path)
-    values, patients, probes = (objects[f"{part}.{path.stem}"] for part in ("data", "demo", "annot"))
+    objects = {title.partition(".")[0]: content for title, content in _r_objects(file).items()}
+    values, patients, probes = objects["data"], objects["demo"], objects["annot"]
     samples = pd.DataFrame(
         {
             "class": patients["er"].map({0: "ER-negative", 1: "ER-positive"}).astype("str"),
@@ -110,13 +119,35 @@ def _breast(path: Path) -> ExpressionData:
             "age": patients["age"].astype(float),
         }
     )
+    if follow_up:
+        samples = samples.assign(
+            size=patients["size"].astype(float), node=patients["node"].astype("Int64").astype("str")
+        )
+        for endpoint in ("DMFS", "OS"):
+            samples[f"{endpoint} (days)"] = patients[f"t.{endpoint.lower()}"].astype(float)
+            samples[f"{endpoint} event"] = patients[f"e.{endpoint.lower()}"].astype("Int64").astype("str")
+        samples = samples.dropna(axis=1, how="all")
     genes = pd.DataFrame({"Entrez id": probes["EntrezGene.ID"].astype("Int64").astype("str")})
     return as_data(values.to_pandas(), samples, genes)
 
 
-def _hapmap(path: Path) -> ExpressionData:
-    study = parse_r_object(path.name, read_bytes(path)).data
+def _hapmap(file: IO[bytes]) -> ExpressionData:
+    study = read_r_object(file.name, read_bytes(file)).data
     return as_data(study.values, study.samples[["gender", "population"]].rename(columns={"gender": "class"}))
+
+
+def _counts(file: IO[bytes]) -> ExpressionData:
+    values = pd.read_csv(file, sep="," if file.name.endswith(".csv") else "\t", index_col=0).T
+    return as_data(values, pd.DataFrame(index=values.index))
+
+
+def _airway_samples(file: IO[bytes]) -> pd.DataFrame:
+    return pd.read_csv(file, dtype="str", index_col="id")[["dex", "celltype"]]
+
+
+def _pasilla_samples(file: IO[bytes]) -> pd.DataFrame:
+    samples = pd.read_csv(file, dtype="str", index_col="file")[["condition", "type"]]
+    return samples.set_axis(samples.index.str.removesuffix("fb"))
 
 
 def _numbered_samples(classes: Array, *, training: Array) -> pd.DataFrame:
@@ -126,14 +157,17 @@ def _numbered_samples(classes: Array, *, training: Array) -> pd.DataFrame:
     return pd.DataFrame({"class": classes, "split": split}, index=[f"S{row:03}" for row in rows])
 
 
-def _r_objects(path: Path) -> dict[str, Any]:
+def _r_objects(file: IO[bytes]) -> dict[str, Any]:
     import rdata  # slow to import, and most sessions never need it
 
-    return rdata.read_rda(path, default_encoding="ascii")
+    parsed = rdata.parser.parse_data(read_bytes(file), extension=".rda")
+    return rdata.conversion.convert(parsed, default_encoding="ascii")
 
 
 _DATAMICROARRAY = "ramhiser/datamicroarray/a95f6f68ed3debf48ee54f198435fa12aa655b16/data"
 _GENEFU = "bioc/genefu/1ef27ec808243b898edd4e61d1a2436bb947d0b7/data"
+_WORKSHOPS = "bioconnector/workshops/68ff3e4868b0e5673a1c4399828a3e0adc72f8e4/data"
+_PASILLA = "bioc/pasilla/4cc6f81b09f71f3db279dac4164fe728f0c7dbb2/inst/extdata"
 _TWEEDESEQ = "bioc/tweeDEseqCountData/25ac306fbf1a9073ef84aa66dcf3f47e9315dfaf/data"
 
 GOLUB = RemoteFile(
@@ -154,6 +188,27 @@ MLL = RemoteFile(
 )
 VDX = RemoteFile(f"{_GENEFU}/vdxs.rda", "92a22d4b2811f2cb40620ab20190d3287e9b8c91ce2f6b52de058c5267bd2fab", _breast)
 EXPO = RemoteFile(f"{_GENEFU}/expos.rda", "5da68919b465bba817ad7896b1bf0ac75f6e89073ce4c89bcc94451f3238b369", _breast)
+NKI = RemoteFile(
+    f"{_GENEFU}/nkis.rda",
+    "795f7ca8248e60cdebf188427dd13f6c199ff1b260254fd3600b19dde2b5a41a",
+    partial(_breast, follow_up=True),
+)
+AIRWAY = RemoteFile(
+    f"{_WORKSHOPS}/airway_rawcounts.csv", "504f3148e23e84061f3f28d109a37732ccc9f1f8e4833b00b105307f2f8eb326", _counts
+)
+AIRWAY_SAMPLES = RemoteFile(
+    f"{_WORKSHOPS}/airway_metadata.csv",
+    "05bd7e78a0ca5b2a2f60ec715296381ca19f31a8c5a51e70c9f60583fa9fcf97",
+    _airway_samples,
+)
+PASILLA = RemoteFile(
+    f"{_PASILLA}/pasilla_gene_counts.tsv", "ea0dafbfcc600559644cfe7dd5cc8de809d631eb64ba3089aaa25c2fa0954dad", _counts
+)
+PASILLA_SAMPLES = RemoteFile(
+    f"{_PASILLA}/pasilla_sample_annotation.csv",
+    "1844f871ca5d750f41685c73b87bd7dda291ec0d52304c1afb46a17ae88db745",
+    _pasilla_samples,
+)
 PICKRELL = RemoteFile(
     f"{_TWEEDESEQ}/pickrell.rda", "4245c2b456dcb1b4e63240059e7bded1393dcec0f5452959f19dc511749bd613", _hapmap
 )
@@ -164,7 +219,12 @@ MONTGOMERY = RemoteFile(
 
 @dataclass(frozen=True)
 class Dataset:
-    """A published study that `load_dataset` knows by name, or several of one question, which are its `parts`."""
+    """A published study that `load_dataset` knows by name, or several of one question, which are its `parts`.
+
+    Attributes:
+        roles: the part that annotations play in its design. The others play none.
+        sheet: the samples' annotations, where they are in another file than the values.
+    """
 
     name: str
     title: str
@@ -172,7 +232,11 @@ class Dataset:
     platform: str
     notes: tuple[str, ...] = ()
     outsiders: tuple[str, ...] = ()
-    remote: RemoteFile | None = None
+    roles: Mapping[str, Role] = field(default_factory=lambda: {"class": "class"})
+    references: Mapping[str, str] = field(default_factory=dict)
+    log_base: float | None = 2.0
+    remote: RemoteFile[ExpressionData] | None = None
+    sheet: RemoteFile[pd.DataFrame] | None = None
     parts: tuple["Dataset", ...] = ()
 
     @property
@@ -183,12 +247,17 @@ class Dataset:
     @property
     def bundled(self) -> bool:
         """Whether the data ships with ArrayLab. Otherwise it is downloaded once."""
-        return self.remote is None and not self.parts
+        return not self.files
 
     @property
     def is_ready(self) -> bool:
         """Whether it loads without the network."""
-        return self.remote.is_cached if self.remote else all(part.is_ready for part in self.parts)
+        return all(file.is_cached for file in self.files)
+
+    @property
+    def files(self) -> list[RemoteFile[Any]]:
+        """What has to be downloaded."""
+        return [file for own in (self, *self.parts) for file in (own.remote, own.sheet) if file]
 
 
 _SUBSET = (
@@ -219,6 +288,32 @@ _EXPO = Dataset(
         "GSM53027 and GSM53059 are nearly identical but differ in status, in the published data too.",
     ),
     remote=EXPO,
+)
+_FOLLOW_UP: dict[str, Role] = {"class": "class", "DMFS (days)": "time", "DMFS event": "event"}
+_OPTIMISTIC = (
+    "Figures on this set are optimistic: its genes come from published signatures, some of which were found in these "
+    "very patients."
+)
+_ENDPOINT = "DMFS is survival free of distant metastasis. The class is the oestrogen receptor status."
+_VDX_FOLLOWED = replace(
+    _VDX,
+    notes=(_OPTIMISTIC, _ENDPOINT, "VDX has log2 intensities, and gives the size of a tumour only in whole numbers."),
+    roles=_FOLLOW_UP,
+    remote=replace(VDX, parse=partial(_breast, follow_up=True)),
+)
+_NKI = Dataset(
+    "NKI",
+    "Breast tumours on Agilent arrays",
+    "van 't Veer et al. (2002), Nature 415:530, and van de Vijver et al. (2002), N Engl J Med 347:1999",
+    "two-colour Agilent arrays",
+    notes=(
+        _OPTIMISTIC,
+        _ENDPOINT,
+        "NKI has log10 ratios, and overall survival (OS) too. Four of its patients have no follow-up.",
+    ),
+    roles={**_FOLLOW_UP, "age": "covariate", "grade": "covariate", "size": "covariate"},
+    log_base=10,
+    remote=NKI,
 )
 _PICKRELL = Dataset(
     "Pickrell",
@@ -253,6 +348,7 @@ DATASETS = {
                 "Test sample TEST-21 is a copy of training sample EWS-T13, in the published data too.",
             ),
             outsiders=("non-SRBCT",),
+            log_base=math.e,
         ),
         Dataset("leukemia", "Acute leukaemia, ALL and AML", _GOLUB, "Affymetrix Hu6800 arrays", notes=(_SUBSET,)),
         Dataset(
@@ -278,6 +374,7 @@ DATASETS = {
                 "The values were already standardised, and genes are known only by their row number.",
                 "The tumour column is derived from the published histology.",
             ),
+            log_base=None,
         ),
         Dataset(
             "glioma",
@@ -340,6 +437,40 @@ DATASETS = {
             notes=(_READS, "Each laboratory sequenced one population, so their effects cannot be told apart."),
             parts=(_PICKRELL, _MONTGOMERY),
         ),
+        Dataset(
+            "airway",
+            "RNA-seq of airway cells with and without dexamethasone",
+            "Himes et al. (2014), PLoS One 9:e99625; GEO GSE52778",
+            "Illumina RNA sequencing",
+            notes=(
+                "Values are read counts of four human airway smooth muscle cell lines, each treated and untreated.",
+            ),
+            roles={"dex": "class", "celltype": "subject"},
+            references={"dex": "control"},
+            remote=AIRWAY,
+            sheet=AIRWAY_SAMPLES,
+        ),
+        Dataset(
+            "pasilla",
+            "RNA-seq of fly cells after knock-down of pasilla",
+            "Brooks et al. (2011), Genome Research 21:193",
+            "Illumina RNA sequencing",
+            notes=("Values are read counts of seven libraries, of which three are single-read and four paired-end.",),
+            roles={"condition": "class", "type": "covariate"},
+            references={"condition": "untreated"},
+            remote=PASILLA,
+            sheet=PASILLA_SAMPLES,
+        ),
+        Dataset(
+            "breast-survival",
+            "Breast tumours with follow-up, two studies",
+            f"{_VDX.citation}; {_NKI.citation}",
+            "Affymetrix U133A and two-colour Agilent arrays",
+            notes=(*_VDX_FOLLOWED.notes, _NKI.notes[-1]),
+            roles=_FOLLOW_UP,
+            log_base=None,
+            parts=(_VDX_FOLLOWED, _NKI),
+        ),
     )
 }
 
@@ -354,6 +485,8 @@ def load_dataset(name: str = "srbct", *, progress: Progress = no_progress) -> Ex
         data = _pooled(load_studies(name, progress=progress))
     else:
         data = dataset.remote.load(progress) if dataset.remote else _read_bundled(BUNDLE / name)
+    if dataset.sheet:
+        data = replace(data, samples=dataset.sheet.load().reindex(data.samples.index))
     return _described(data, dataset)
 
 
@@ -377,14 +510,17 @@ def _dataset(name: str) -> Dataset:
 
 def _described(data: ExpressionData, dataset: Dataset) -> ExpressionData:
     """A published split is not among the roles: it stays on offer, and the default is to cross-validate all samples."""
+    roles: dict[str, Role] = {**dataset.roles, "study": "batch"} if dataset.parts else {**dataset.roles}
     return replace(
         data,
         name=dataset.name,
         source=dataset.citation,
         notes=dataset.notes,
-        label="class",
+        label=next(title for title, role in roles.items() if role == "class"),
         outsiders=dataset.outsiders,
-    ).with_roles({"class": "class", "study": "batch"} if dataset.parts else {"class": "class"})
+        references=dataset.references,
+        log_base=dataset.log_base,
+    ).with_roles(roles)
 
 
 def _pooled(studies: Sequence[ExpressionData]) -> ExpressionData:

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import dropwhile, takewhile
 
 import pandas as pd
@@ -13,6 +14,7 @@ from ..core.identifiers import gene_symbols, gene_titles, without_numbering
 from ..core.shared_genes import gene_keys
 from ..errors import InputError
 from ..reading.files import open_text
+from ..reading.limits import MAX_ANNOTATIONS, check, within_limits
 from ..reading.source import Source, source_name
 from ..wording import counted, listing
 
@@ -24,19 +26,25 @@ _TABLE_END = re.compile(r"!platform_table_end|\[Controls\]", re.I)
 _REMARK = re.compile(r'"?[#!^]')
 
 
-def add_symbols(data: ExpressionData, table: Source) -> ExpressionData:
+def add_symbols(data: ExpressionData, table: Source, *, origin: str = "") -> ExpressionData:
     """Data with gene symbols and titles from a platform's table, or from two columns of ids and symbols.
 
     The table is joined on the column that holds the data's gene ids, in any letter case. Human Entrez or Ensembl ids
-    in it stand in for symbols. The last of the result's notes says how many genes got a symbol.
+    in it stand in for symbols. The last of the result's notes says how many genes got a symbol, and calls the
+    table `origin` if that is given.
 
     Raises:
         InputError: if the table gives no symbol to any gene.
     """
-    return with_symbols(data, read_platform_table(table), source_name(table))
+    origin = origin or source_name(table)
+    about = within_limits(partial(_about_genes, data.genes.index, data.name, origin), table)
+    note = f"{origin} gave symbols to {about[SYMBOL].count():,} of the {counted(len(about), 'gene')}."
+    about = about.combine_first(data.genes.filter([SYMBOL, TITLE])).reindex(data.genes.index).dropna(axis=1, how="all")
+    genes = pd.concat([about.astype("str"), data.genes.drop(columns=list(about), errors="ignore")], axis=1)
+    return replace(data, genes=genes, notes=(*data.notes, note))
 
 
-def read_platform_table(source: Source) -> pd.DataFrame:
+def _read_table(source: Source) -> pd.DataFrame:
     """The cells of a platform's table, as GEO, Affymetrix, Illumina or a spreadsheet writes it. Row 0 is the top."""
     lines = [row.line for row in open_text(source).rows]
     start = next((place + 1 for place, line in enumerate(lines) if _TABLE_START.match(line)), 0)
@@ -44,6 +52,7 @@ def read_platform_table(source: Source) -> pd.DataFrame:
     delimiter = max("\t,; ", key=lambda mark: mark in "".join(lines[:2]))
     if delimiter != "," and len(lines) > 1 and lines[1].count(delimiter) == lines[0].count(delimiter) + 1:
         lines[0] = delimiter + lines[0]  # R gives the row names no heading
+    check(source_name(source), "".join(lines[:1]).count(delimiter), MAX_ANNOTATIONS, "annotations")
     try:
         table = pd.read_csv(
             io.StringIO("\n".join(lines)),
@@ -59,26 +68,21 @@ def read_platform_table(source: Source) -> pd.DataFrame:
     return table.fillna("").apply(lambda cells: cells.str.strip().str.replace(r'^"(.*)"$', r"\1", regex=True))
 
 
-def with_symbols(data: ExpressionData, table: pd.DataFrame, origin: str) -> ExpressionData:
-    """Join the cells of a platform's table. `origin` is what the note, or an error, calls the table."""
-    ids = gene_keys(without_numbering(data.genes.index))
+def _about_genes(genes: pd.Index, name: str, origin: str, source: Source) -> pd.DataFrame:
+    """The symbol and title that a table gives each of the `genes` of the data called `name`."""
+    ids, table = gene_keys(without_numbering(genes)), _read_table(source)
     keys = {place: gene_keys(pd.Index(cells)) for place, cells in table.items()}
     found = {place: int((own.unique().get_indexer(ids) >= 0).sum()) for place, own in keys.items()}
     if not found[id_column := max(found, key=found.__getitem__)]:
         raise InputError(
-            f"{origin} has none of the gene ids of {data.name}. Those look like {listing(data.genes.index[:2])}, and "
+            f"{origin} has none of the gene ids of {name}. Those look like {listing(genes[:2])}, and "
             f"the table's like {listing(table.iloc[1:3, 0])}."
         )
     rows = table.set_axis(keys[id_column]).drop(columns=id_column)
-    about = (
-        _symbols_and_titles(rows, has_headings=keys[id_column][0] not in ids).reindex(ids).set_axis(data.genes.index)
-    )
-    if not (count := int(about[SYMBOL].count())):
-        raise InputError(f"{origin} gives no gene symbols for the ids of {data.name}.")
-    about = about.combine_first(data.genes.filter([SYMBOL, TITLE])).reindex(data.genes.index).dropna(axis=1, how="all")
-    genes = pd.concat([about.astype("str"), data.genes.drop(columns=list(about), errors="ignore")], axis=1)
-    note = f"{origin} gave symbols to {count:,} of the {counted(len(ids), 'gene')}."
-    return replace(data, genes=genes, notes=(*data.notes, note))
+    about = _symbols_and_titles(rows, has_headings=keys[id_column][0] not in ids).reindex(ids).set_axis(genes)
+    if not about[SYMBOL].count():
+        raise InputError(f"{origin} gives no gene symbols for the ids of {name}.")
+    return about
 
 
 def _symbols_and_titles(rows: pd.DataFrame, *, has_headings: bool) -> pd.DataFrame:

@@ -1,19 +1,19 @@
 """Reading expression data from the files that users have, recognised by content."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from ..core.expression import ExpressionData
 from ..errors import InputError
 from ..reading.assemble import Read, join_split
-from ..reading.combine import combine
-from ..reading.files import open_files
-from ..reading.labels import join_labels, tidied
+from ..reading.combine import read_labels, read_together, read_with_labels
+from ..reading.limits import MAX_GENES, MAX_SAMPLES, MAX_VALUES, within_limits
 from ..reading.options import DEFAULTS, AmbiguousFileError, Correction, NotAMatrixError, Reading, ReadOptions
-from ..reading.source import MAX_BYTES, MAX_GENES, MAX_SAMPLES, MAX_VALUES, MOST_FILES, Source
-from ..types import Progress, no_progress, part_of
+from ..reading.source import Source
+from ..types import Progress, no_progress
 
 __all__ = [
-    "MAX_BYTES",
     "MAX_GENES",
     "MAX_SAMPLES",
     "MAX_VALUES",
@@ -36,7 +36,7 @@ def read_expression(path: Source, labels: Source | None = None, *, options: Read
     """Read an expression matrix in any supported format, compressed or not.
 
     Args:
-        path: a path, or a binary file object.
+        path: a path, or a binary file object. A folder or an archive may hold a file for each sample.
         labels: a CLS file, joined by position, or a sample sheet, joined by name.
         options: corrections to what the content suggests.
 
@@ -49,15 +49,16 @@ def read_expression(path: Source, labels: Source | None = None, *, options: Read
 
 def understand(path: Source, labels: Source | None = None, *, options: ReadOptions = DEFAULTS) -> Read:
     """Like `read_expression`, and also tell how the file was understood."""
-    return tidied(combine(open_files(path), [] if labels is None else open_files(labels), options))
+    if labels is None:
+        return read_files([path], options=options)
+    return within_limits(partial(read_with_labels, options=options), path, labels)
 
 
 def read_files(files: Sequence[Source], *, options: ReadOptions = DEFAULTS, progress: Progress = no_progress) -> Read:
-    """Read files given together, in any order: one matrix, or a training and a test matrix, with their labels."""
-    if not 1 <= len(files) <= MOST_FILES:
-        raise InputError("Give one matrix, or a training and a test matrix, with a CLS file or sample sheet for each.")
-    opened = [file for i, source in enumerate(files) for file in open_files(source, part_of(progress, i, len(files)))]
-    return tidied(combine(opened, [], options))
+    """Read files given together, in any order: a matrix, two that make a split, or a file a sample, with labels."""
+    if not files:
+        raise InputError("Give one matrix, a training and a test matrix, or a file for each sample, with their labels.")
+    return within_limits(partial(read_together, options=options), *files, progress=progress)
 
 
 def read_study(files: Sequence[Source], *, options: ReadOptions = DEFAULTS, progress: Progress = no_progress) -> Read:
@@ -78,7 +79,6 @@ def understand_labels(
     data: ExpressionData, labels: Source, *, options: ReadOptions = DEFAULTS, reading: Reading | None = None
 ) -> Read:
     """Like `add_labels`, and also tell how they were joined, in addition to the `reading` of the data."""
-    read = data, reading or Reading(format="")
-    for file in open_files(labels):
-        read = join_labels(read, file, options)
-    return tidied(read)
+    without_values = replace(data, values=data.values.iloc[:, :0]), reading or Reading(format="")
+    labelled, reading = within_limits(partial(read_labels, read=without_values, options=options), labels)
+    return replace(labelled, values=data.values), reading

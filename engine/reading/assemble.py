@@ -1,33 +1,25 @@
-"""From what a reader found to expression data: distinct names, tidy annotations and a guess at the classes."""
+"""From what a reader found to expression data: distinct names, tidy annotations, and a split."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from ..core import names
+from ..core.annotations import class_candidates, is_incidental
 from ..core.expression import ExpressionData
 from ..errors import InputError
 from ..wording import listing
+from .limits import MAX_ANNOTATIONS, check, check_shape
 from .options import Reading, ReadOptions
-from .source import check_shape
 from .tables.parse import Block
 from .tables.table import counts_up, is_number, whole
 
 Read = tuple[ExpressionData, Reading]
 
-_BOOKKEEPING = re.compile(
-    r"individual|patient|subject|donor|replicate|batch|date|platform|protocol|file|^comment|term source|performer"
-    r"|librar|instrument|strand|spotlen|flow ?cell|sequencer"
-    r"|\b(lane|run|plate|chip|slide|organism|site|cent(er|re)|scan|race|ethnicity|age|sex|gender|id)\b(?! part)",
-    re.I,
-)
-_CLASS_WORD = re.compile(r"diagnos|disease|class|subtype|group|condition|[gp]h?enotype|histolog|tumou?r|cancer", re.I)
-_INCIDENTAL_LABEL = re.compile(r"m|f|(fe)?male|cy[35]|(single|paired)(\W?(end|read))?", re.I)
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
-_BRACKETED = re.compile(r".*\[(.*)\]")
 
 
 @dataclass(frozen=True)
@@ -91,7 +83,9 @@ def _id_columns(columns: Mapping[str, list[str]], parsed: Parsed, first: str) ->
         is_prose = 2 * sum(" " in cell for cell in cells[:200]) > len(cells[:200])
         is_count = cells[:3] in (["0", "1", "2"], ["1", "2", "3"])
         is_distinct = parsed.reading.orientation != "samples in rows" or len(set(cells)) == len(cells)
-        return not names.is_poor_id(title), names.is_best_id(title), is_distinct, not is_prose, not is_count
+        is_listing = any("," in cell or ";" in cell for cell in cells[:200])  # such as each gene's transcripts
+        is_best = names.is_best_id(title) and not is_listing and "(s)" not in title
+        return not names.is_poor_id(title), is_best, is_distinct, not is_prose, not is_count
 
     def can_name_rows(title: str) -> bool:
         cells = columns[title]
@@ -112,6 +106,7 @@ def finish(data: ExpressionData) -> ExpressionData:
     """Check the size, make the ids of `samples` and `genes` distinct, and find the classes."""
     values, notes = data.values.to_numpy(), list(data.notes)
     check_shape(data.name, samples=values.shape[0], genes=values.shape[1])
+    check(data.name, max(data.samples.shape[1], data.genes.shape[1]), MAX_ANNOTATIONS, "annotations")
     samples, genes = data.samples.index.tolist(), data.genes.index.tolist()
     if all(np.isnan(row).all() for row in values):
         raise InputError(f"{data.name} holds no values: every cell is missing.")
@@ -126,7 +121,7 @@ def finish(data: ExpressionData) -> ExpressionData:
         genes=data.genes.set_axis(columns),
         notes=tuple(notes),
     )
-    return data if data.label in data.samples else replace(data, label=guess_label(data, data.samples.columns))
+    return data if data.label in data.samples else with_class(replace(data, label=None), data.samples)
 
 
 def noted_index(ids: Sequence[str], made: list[str], kind: str, notes: list[str]) -> pd.Index:
@@ -155,34 +150,42 @@ def as_split(cells: Sequence[str]) -> list[str] | None:
     return parts if set(parts) == {"train", "test"} else None
 
 
-def guess_label(data: ExpressionData, among: Iterable[str]) -> str | None:
-    """The annotation most likely to hold the classes: named so, else the first that sorts samples into a few groups."""
+def with_class(data: ExpressionData, among: pd.DataFrame) -> ExpressionData:
+    """With the classes that these of its annotations state, by the heading `class`, or else that they suggest.
 
-    def merit(title: str) -> tuple[bool, ...]:
-        cells, is_factor = data.samples[title], names.bare(title).startswith("factorvalue")
-        is_usable, is_full = cells.nunique() <= min(20, len(cells) / 2), 2 * cells.count() > len(cells)
-        is_central = not is_incidental(data.samples, title)
-        return title.lower() == "class", is_usable, is_central, is_factor, is_full, _is_named_as_class(title)
-
-    titles = [title for title in among if title in data.label_columns or title.lower() == "class"]
-    return max(titles, key=merit, default=None)
-
-
-def is_incidental(samples: pd.DataFrame, title: str) -> bool:
-    """Whether an annotation is about the patient or the laboratory, and so is hardly what the study compares."""
-    subject = _BRACKETED.sub(r"\1", title)
-    is_targets = any(names.bare(str(other)) in ("cy3", "cy5", "filename") for other in samples)
-    return (
-        (bool(_BOOKKEEPING.search(title.replace("_", " "))) and not _is_named_as_class(title))
-        or (names.is_covariate(subject) and not names.can_name_a_sample(subject))
-        or all(_INCIDENTAL_LABEL.fullmatch(str(label)) for label in samples[title].dropna().unique())
-        or (is_targets and title == "Label")  # limma's name for the array
-    )
+    A suggestion is marked as one, so that the study's design can ask about it. It does not displace the classes that
+    the data has, if it is only something like a batch or the patients' sex.
+    """
+    if stated := next((str(title) for title in among if str(title).lower() == "class"), None):
+        return replace(data, label=stated, guessed_label=None)
+    likeliest = next(iter(class_candidates(among)), None)
+    if likeliest is None or (likeliest == data.label != data.guessed_label):
+        return data
+    if (
+        data.label
+        and is_incidental(likeliest, among[likeliest])
+        and not is_incidental(data.label, data.samples[data.label])
+    ):
+        return data
+    return replace(data, label=likeliest, guessed_label=likeliest)
 
 
-def _is_named_as_class(title: str) -> bool:
-    subject = _BRACKETED.sub(r"\1", title)
-    return names.is_class(subject) or bool(_CLASS_WORD.search(subject))
+def under_same_headings(later: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+    """Annotations of other samples, headed as the earlier ones are where they plainly go on with them.
+
+    Classes do so under any heading, if they have a value in common, as a CLS file's may with a sheet's "diagnosis".
+    """
+
+    def goes_on(own: str, other: str) -> bool:
+        is_shared = bool(set(later[own].dropna()) & set(earlier[other].dropna()))
+        are_classes = names.is_class(own), names.is_class(other)
+        return (any(are_classes) and is_shared) or (all(are_classes) and "class" in (own, other))
+
+    for fits in (lambda own, other: names.bare(own) == names.bare(other), goes_on):
+        for own in later.columns.difference(earlier.columns, sort=False):
+            if other := next((title for title in earlier if title not in later and fits(own, title)), None):
+                later = later.rename(columns={own: other})
+    return later
 
 
 def test_likeness(name: str) -> int:
@@ -207,18 +210,18 @@ def join_split(train: ExpressionData, test: ExpressionData) -> ExpressionData:
     notes += dict.fromkeys((*train.notes, *test.notes))
     if lost := list(train.values.columns.symmetric_difference(tested_values.columns, sort=False)):
         notes.append(f"Genes in only one of the two sets ({len(lost):,}) were left out: {listing(lost)}.")
-    tested = test.samples
-    if train.label and test.label and train.label not in tested:
-        tested = tested.rename(columns={test.label: train.label})
+    tested = under_same_headings(test.samples, train.samples)
     ids = [*train.values.index, *test.values.index]
     index = noted_index(ids, names.distinct(ids, "Sample"), "sample", notes)
     samples = pd.concat([train.samples.assign(split="train"), tested.assign(split="test")]).set_axis(index)
     values = pd.concat([train.values[genes], tested_values[genes]]).set_axis(index)
     source = "; ".join(dict.fromkeys((train.source, test.source)))
     about_genes = train.genes.loc[genes].rename_axis(train.genes.index.name)
-    return ExpressionData(
-        values, samples, about_genes, name, source, tuple(notes), train.label or test.label, train.outsiders
+    data = replace(
+        train, values=values, samples=samples, genes=about_genes, name=name, source=source, notes=tuple(notes)
     )
+    data = replace(data, roles={**train.roles, "split": "split"})
+    return data if data.label else with_class(data, samples)
 
 
 def _same_repeats(train: ExpressionData, test: ExpressionData) -> dict[str, str]:

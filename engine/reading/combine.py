@@ -6,14 +6,37 @@ from dataclasses import replace
 from ..core import names
 from ..core.expression import ExpressionData
 from ..errors import InputError
+from ..types import Progress, no_progress, part_of
 from ..wording import listing
 from .assemble import Read, join_split, test_likeness
-from .files import File, read_matrix
-from .labels import join_labels, read_sheet
+from .files import File, open_files, read_matrix
+from .formats.pipelines import FILE_A_SAMPLE, SampleFile, join_samples, preferred, with_gene_table
+from .labels import join_labels, read_sheet, tidied
 from .options import ORIENTATIONS, WORKBOOK, AmbiguousFileError, NotAMatrixError, ReadOptions
+from .source import BY_PRODUCT, Source, source_name
 
 
-def combine(files: list[File], labels: list[File], options: ReadOptions) -> Read:
+def read_together(*sources: Source, options: ReadOptions, progress: Progress = no_progress) -> Read:
+    """Read files of any kind, in any order."""
+    wanted = [source for source in sources if not BY_PRODUCT.search(source_name(source))] if sources[1:] else []
+    files: list[File] = []
+    for done, source in enumerate(wanted := wanted or list(sources)):
+        files += open_files(source, part_of(progress, done, len(wanted)))
+        if isinstance(files[-1].content, SampleFile):  # any other is still to be parsed
+            progress((done + 1) / len(wanted))
+    return tidied(_either_way(files, [], options))
+
+
+def read_with_labels(matrix: Source, labels: Source, *, options: ReadOptions) -> Read:
+    return tidied(_either_way(open_files(matrix), open_files(labels), options))
+
+
+def read_labels(labels: Source, *, read: Read, options: ReadOptions) -> Read:
+    """What was `read` before, with these labels."""
+    return tidied(_labelled(read, open_files(labels), options))
+
+
+def _either_way(files: list[File], labels: list[File], options: ReadOptions) -> Read:
     """Read `files` of any kind with these `labels`. Labels that fit a table only one way round settle how it lies."""
     try:
         return _combine(files, labels, options)
@@ -31,10 +54,22 @@ def combine(files: list[File], labels: list[File], options: ReadOptions) -> Read
 
 
 def _combine(files: list[File], labels: list[File], options: ReadOptions) -> Read:
+    files, labels = _with_gene_tables(files, labels)
+    samples = [file.content for file in files if isinstance(file.content, SampleFile)]
+    if len(samples) > 1:
+        others = [file for file in files if not isinstance(file.content, SampleFile)]
+        return _labelled(join_samples(preferred(samples), options.quantity), [*labels, *others], options)
     matrices = _matrices(files, options)
     labels = [*labels, *(file for file in files if file not in matrices)]
+    if len(matrices) > 1 and all(len(data.samples) == 1 for data, _ in matrices.values()):
+        data, joined = join_samples([SampleFile.of(file.path, data) for file, (data, _) in matrices.items()], None)
+        reading = replace(next(iter(matrices.values()))[1], format=joined.format)
+        return _labelled((replace(data, notes=(*data.notes, *reading.left_out)), reading), labels, options)
     if len(matrices) > 2:
-        raise InputError(f"{listing(file.name for file in matrices)} all hold values. Give one or two matrices.")
+        raise InputError(
+            f"{listing(file.name for file in matrices)} all hold values. "
+            "Give one matrix, a training and a test matrix, or a file for each sample."
+        )
     if len(matrices) == 2:
         return _choose_test_set(matrices, labels, options)
     ((file, (data, reading)),) = matrices.items()
@@ -42,13 +77,61 @@ def _combine(files: list[File], labels: list[File], options: ReadOptions) -> Rea
         if options.test_sheet == reading.sheet or reading.format != WORKBOOK:
             raise InputError(f"The test set must be on another sheet of {file.name} than the training set.")
         data = join_split(data, read_matrix(file, replace(options, sheet=options.test_sheet))[0])
-    return _labelled((data, replace(reading, test_sheet=options.test_sheet)), labels, options)
+    read = _with_other_sheets((data, replace(reading, test_sheet=options.test_sheet)), file, options)
+    return _labelled(read, labels, options)
+
+
+def _with_gene_tables(files: list[File], labels: list[File]) -> tuple[list[File], list[File]]:
+    """A table of transcripts and their genes is no sample sheet: it goes to the first sample's file."""
+    samples = preferred([file.content for file in files if isinstance(file.content, SampleFile)])
+    for table in (*files, *labels) if samples else ():
+        with suppress(InputError):
+            if sample := with_gene_table(samples[0], table.text()):
+                files = [replace(file, content=sample) if file.content is samples[0] else file for file in files]
+                return [file for file in files if file is not table], [file for file in labels if file is not table]
+    return files, labels
+
+
+def _with_other_sheets(read: Read, file: File, options: ReadOptions) -> Read:
+    """Those sheets of the matrix's workbook that describe its samples are its labels."""
+    used = [read[1].sheet, read[1].test_sheet]
+    if not (book := file.workbook):
+        return read
+    for sheet in (sheet for sheet in book.visible if sheet not in used):
+        try:
+            labelled = join_labels(read, File(file.path, next(book.sheets(sheet))[1]), options)
+        except AmbiguousFileError:
+            raise
+        except InputError:
+            continue
+        if labelled[1].join_column:
+            read = _noted(labelled, f"The samples' annotations are from the sheet “{sheet}”.", is_left_out=False)
+            used.append(sheet)
+    unread = [sheet for sheet in book.names if sheet not in used]
+    return _noted(read, f"The sheet “{used[0]}” was read, and not {listing(unread)}.") if unread else read
 
 
 def _labelled(read: Read, labels: list[File], options: ReadOptions) -> Read:
+    """A pipeline's folder holds all sorts, so a file of it that is no sample sheet is only noted."""
+    unused = []
     for file in sorted(labels, key=lambda file: -abs(test_likeness(file.name))):
-        read = join_labels(read, file, options)
+        try:
+            read = join_labels(read, file, options)
+        except InputError as error:
+            if isinstance(error, AmbiguousFileError) or not (file.is_packed and read[1].format.endswith(FILE_A_SAMPLE)):
+                raise
+            unused.append((file.name, error))
+    if unused:
+        more = f" Nor were {listing(dict.fromkeys(name for name, _ in unused[1:]), 3)}." * (len(unused) > 1)
+        read = _noted(read, f"{unused[0][0]} was not used. {unused[0][1]}{more}")
     return read
+
+
+def _noted(read: Read, note: str, *, is_left_out: bool = True) -> Read:
+    data, reading = read
+    return replace(data, notes=(*data.notes, note)), replace(
+        reading, left_out=(*reading.left_out, *[note] * is_left_out)
+    )
 
 
 def _matrices(files: list[File], options: ReadOptions) -> dict[File, Read]:

@@ -1,18 +1,24 @@
 """Telling files apart by their content, and reading each with the right reader."""
 
+import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..errors import InputError
 from ..types import Progress, no_progress
 from ..wording import listing
 from .assemble import Parsed, Read, assemble, finish
-from .formats import genepattern, geo, h5ad, r_objects, weka_orange, workbook
+from .formats import genepattern, geo, h5ad, r_objects, weka_orange
+from .formats.pipelines import SampleFile, join_samples, read_sample_file
 from .formats.plain import read_plain
+from .limits import impossible_cell, impossible_value
 from .options import WORKBOOK, NotAMatrixError, Reading, ReadOptions
-from .source import Source, impossible_cell, impossible_value, source_name, unpack
-from .tables.table import Text, decode, split_lines
+from .source import Source, is_web_page, refusing_damage, source_name, source_path, unpack
+from .tables.table import Row, Text, decode, split_lines
 
 _TEXT_FORMATS: tuple[tuple[Callable[[list[str]], bool], Callable[[Text], Parsed]], ...] = (
     (genepattern.is_gct, genepattern.read_gct),
@@ -23,6 +29,7 @@ _TEXT_FORMATS: tuple[tuple[Callable[[list[str]], bool], Callable[[Text], Parsed]
     (weka_orange.is_orange, weka_orange.read_orange),
 )
 _CONTAINERS = ((h5ad.is_h5ad, h5ad.read_h5ad), (r_objects.is_r_object, r_objects.read_r_object))
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx is a zip archive, and xls a compound file
 _SCAN = re.compile(
     r'^"?ATF\b|^FEPARAMS\b|\bmorphR\b|\bCH1I_MEAN\b|\bCh1 Intensity \(Mean\)|\bF635 Me|^ScanArrayCSV', re.M
 )
@@ -30,43 +37,106 @@ _SCAN = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class File:
-    """A file after unpacking: its lines, or the bytes of a workbook, an h5ad file or an R object."""
+    """A file after unpacking.
 
-    name: str
-    content: Text | bytes
+    Attributes:
+        content: its lines, what a pipeline counted in one sample, or the bytes of any other kind of file.
+        is_packed: whether it only came along in a folder or an archive.
+    """
 
-    def text(self) -> Text:
-        """The file's lines; of a workbook, those of its first visible sheet."""
-        if isinstance(self.content, Text):
-            return self.content
-        if not workbook.is_workbook(self.content):
-            raise InputError(f"{self.name} is not a table. Export it as tab-separated text or CSV.")
-        return next(workbook.Workbook(self.name, self.content).sheets())[1]
+    path: str
+    content: Text | SampleFile | bytes
+    is_packed: bool = False
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
 
     @property
     def size(self) -> int:
-        return len(self.content) if isinstance(self.content, bytes) else sum(len(row.line) for row in self.content.rows)
+        if isinstance(self.content, Text):
+            return sum(len(row.line) for row in self.content.rows)
+        return len(self.content) if isinstance(self.content, bytes) else 10 * len(self.content.numbers)
 
     @property
     def is_cls(self) -> bool:
         return isinstance(self.content, Text) and genepattern.is_cls(self.content.head)
 
+    @property
+    def workbook(self) -> "Workbook | None":
+        if isinstance(self.content, bytes) and self.content.startswith(_WORKBOOK_STARTS):
+            return Workbook(self.name, self.content)
+        return None
+
+    def text(self) -> Text:
+        """The file's lines; of a workbook, those of its first visible sheet."""
+        if isinstance(self.content, Text):
+            return self.content
+        if book := self.workbook:
+            return next(book.sheets())[1]
+        if isinstance(self.content, SampleFile):
+            raise InputError(
+                f"{self.name} holds the expression values of one sample, which is not what is needed here."
+            )
+        if not any(recognises(self.content) for recognises, _ in _CONTAINERS):
+            _as_text(self.name, [self.content])  # raises the reason
+        raise InputError(f"{self.name} is not a table. Export it as tab-separated text or CSV.")
+
+
+class Workbook:
+    """An Excel workbook. The `names` of its sheets have the `visible` ones first."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        with refusing_damage(name, CalamineError):
+            self._name, self._book = name, CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        self.visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        self.names = tuple(dict.fromkeys((*self.visible, *(sheet.name for sheet in sheets))))
+
+    def sheets(self, wanted: str | None = None) -> Iterator[tuple[str, Text]]:
+        """The wanted sheet, or each visible one that holds anything, as the tab-separated text it would be saved as."""
+        if wanted is not None and wanted not in self.names:
+            raise InputError(f"{self._name} has no sheet “{wanted}”. Its sheets are {listing(self.names)}.")
+        is_empty = True
+        for name in self.visible if wanted is None else [wanted]:
+            with refusing_damage(self._name, CalamineError):
+                sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+                lines = ("\t".join(map(_cell_text, row)) for row in (sheet.iter_rows() if sheet.height else ()))
+                rows = [Row(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+            if rows:
+                is_empty = False
+                yield name, Text(f"{self._name}, sheet “{name}”", rows)
+        if is_empty:
+            raise InputError(f"{self._name} is empty{f' on the sheet “{wanted}”' if wanted else ''}.")
+
+
+def _cell_text(cell: object) -> str:
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else " ".join(str(cell).split())
+
 
 def open_files(source: Source, progress: Progress = no_progress) -> list[File]:
-    """Load a path or an upload. An archive may hold several files."""
+    """Load a path or an upload. A folder or an archive may hold several files, not all of them readable."""
     files = []
-    try:
-        members = unpack(source)
-        while members:
-            name, data = members.pop(0)
-            if workbook.is_workbook(data) or any(recognises(data) for recognises, _ in _CONTAINERS):
-                files.append(File(name, data))
-            else:
-                content, data = decode(name, data), b""  # so that a large file is not in memory three times
-                files.append(File(name, replace(split_lines(name, content), progress=progress)))
-    except MemoryError as error:
-        raise InputError(f"{source_name(source)} is too large for the memory of this computer.") from error
+    for path, *data in unpack(source):
+        content: Text | SampleFile | bytes
+        name, is_packed = PurePosixPath(path).name, path != source_path(source)
+        is_binary = data[0].startswith(_WORKBOOK_STARTS) or any(recognises(data[0]) for recognises, _ in _CONTAINERS)
+        if is_binary or (is_packed and (not data[0].strip() or b"\0\0" in data[0][:1000])):
+            content = data[0]
+        else:
+            text = _as_text(name, data)
+            content = read_sample_file(path, text) or replace(text, progress=progress)
+        files.append(File(path, content, is_packed))
+    if not files:
+        raise InputError(f"{source_name(source)} holds no file that could be a table.")
     return files
+
+
+def _as_text(name: str, data: list[bytes]) -> Text:
+    """The bytes are taken out of their list, so that a large file is not in memory three times."""
+    if is_web_page(data[0]):
+        raise InputError(f"{name} is a web page, not a table. A download may have failed: fetch the file again.")
+    return split_lines(name, decode(name, data.pop()))
 
 
 def open_text(source: Source) -> Text:
@@ -80,18 +150,23 @@ def open_text(source: Source) -> Text:
 def read_matrix(file: File, options: ReadOptions) -> Read:
     if isinstance(file.content, Text):
         return _read_text(file.content, options)
+    if isinstance(file.content, SampleFile):
+        return join_samples([file.content], options.quantity)
+    if book := file.workbook:
+        return _read_workbook(book, options)
     for recognises, read in _CONTAINERS:
         if recognises(file.content):
-            found = read(file.name, file.content, options.sheet)
+            with refusing_damage(file.name, Exception):
+                found = read(file.name, file.content, options.sheet)
             data, values = found.data, found.data.values.to_numpy()
             if cell := impossible_cell(values):
                 place = f"{file.name}, sample “{data.samples.index[cell[0]]}”, gene “{data.genes.index[cell[1]]}”"
                 raise impossible_value(place, values[cell])
             return finish(data), Reading(format=found.format, sheet=found.matrix, sheets=found.matrices)
-    return _read_workbook(workbook.Workbook(file.name, file.content), options)
+    return _read_text(file.text(), options)
 
 
-def _read_workbook(book: workbook.Workbook, options: ReadOptions) -> Read:
+def _read_workbook(book: Workbook, options: ReadOptions) -> Read:
     """The matrix is on the chosen sheet, or else on the first visible one that has one."""
     refusals, small = [], []
     for sheet, text in book.sheets(options.sheet):
@@ -102,10 +177,7 @@ def _read_workbook(book: workbook.Workbook, options: ReadOptions) -> Read:
                 raise
             refusals.append(error)
             continue
-        unread = [other for other in book.names if other not in (sheet, options.test_sheet)]
-        others = (f"The sheet “{sheet}” was read, and not {listing(unread)}.",) * bool(unread)
-        data, left_out = replace(data, notes=(*data.notes, *others)), (*reading.left_out, *others)
-        reading = replace(reading, format=WORKBOOK, sheet=sheet, sheets=book.names, decimals=(), left_out=left_out)
+        reading = replace(reading, format=WORKBOOK, sheet=sheet, sheets=book.names, decimals=())
         if data.values.size >= 20:
             return data, reading
         small.append((data, reading))

@@ -15,12 +15,15 @@ from ..core.expression import ExpressionData
 from ..errors import InputError
 from ..types import Array
 from ..wording import listing
-from .assemble import Read, as_split, guess_label, is_incidental, sample_table, test_likeness
+from .assemble import Read, as_split, sample_table, test_likeness, under_same_headings, with_class
 from .files import File
+from .formats import geo
 from .formats.genepattern import Classes, read_cls
+from .limits import MAX_ANNOTATIONS, check
 from .options import AmbiguousFileError, ClsMapping, Reading, ReadOptions
+from .tables.layout import are_human_genes
 from .tables.parse import parse_text
-from .tables.table import Text, counts_up, find_table, whole
+from .tables.table import Text, counts_up, find_table, is_number, whole
 
 Matches = dict[int, list[int]]
 """The places of the rows that name each sample, by the sample's place."""
@@ -31,6 +34,8 @@ _ENDINGS = re.compile(
 )
 
 _COUNTER = re.compile(r"no|nr|index|idx|row.*|unnamed0")
+_UNLABELLED = "have no label"
+_MOST_MEASUREMENTS = 100  # in a sheet that has little else
 _REFERENCE = re.compile(r"\b(reference|pool(ed)?)\b", re.I)
 
 
@@ -130,11 +135,11 @@ class Sheet:
 
 def read_sheet(text: Text, samples: Sequence[str], key: str | None = None) -> Sheet:
     """Read a sheet that lies either way, with or without a header. A bare list of labels is joined in order."""
-    columns = _columns(text, samples)
+    columns = geo.sample_columns(text) if geo.is_series(text.head) else _columns(text, samples)
     found, first = _matches(columns, samples), columns[0]
     if found:
         return _keyed(text.name, columns, found, samples, key)
-    if len(columns) > 1 or len(first) - len(samples) not in (0, 1):
+    if len(columns) > 1 or len(first) - len(samples) not in (0, 1) or len(set(first)) == len(first):
         likeliest = max(columns, key=lambda column: names.is_id(column[0]))
         raise InputError(
             f"No sample of the matrix is named in {text.name}. The samples are {listing(samples, 3)}, "
@@ -148,6 +153,8 @@ def read_sheet(text: Text, samples: Sequence[str], key: str | None = None) -> Sh
 def _columns(text: Text, samples: Sequence[str]) -> list[list[str]]:
     """Each column from its first line down, after turning a sheet that names the samples along its top."""
     table = find_table(text)
+    if len(table.rows) > MAX_ANNOTATIONS and len(match_loosely(samples, table.header)) > 1:
+        raise _matrix_error(text.name)
     cells = parse_text(table) if table.rows else [[] for _ in table.header]
     columns = [[heading, *column] for heading, column in zip(table.header, cells, strict=True)]
     across, *down = (len(match_loosely(samples, line)) for line in (table.header, *columns[:20]))
@@ -216,8 +223,7 @@ def join_labels(read: Read, file: File, options: ReadOptions) -> Read:
         return _join_classes(data, reading, read_cls(file.text()), sets, options.cls_mapping)
     sheet, rows = _fit_sheet(data, file.text(), sets, options.join_column, named)
     samples, notes, left_out = data.samples.index[rows], list(sheet.notes), []
-    if absent := [sample for place, sample in enumerate(samples) if place not in sheet.rows]:
-        notes.append(f"Samples with no row in {sheet.name} ({len(absent):,}): {listing(absent, 20)}.")
+    _refuse_other_tables(sheet, data)
     used = {row for own in sheet.rows.values() for row in own}
     if extra := [cell for row, cell in enumerate(sheet.ids) if cell and row not in used]:
         left_out.append(f"Rows of {sheet.name} that match no sample ({len(extra):,}): {listing(extra, 20)}.")
@@ -225,7 +231,34 @@ def join_labels(read: Read, file: File, options: ReadOptions) -> Read:
     if disputed := [title for title in sheet.columns if title not in annotations and title != sheet.key]:
         left_out.append(f"Columns of {sheet.name} that differ between the rows of one sample: {listing(disputed)}.")
     reading = replace(reading, join_column=sheet.key, join_columns=sheet.keys, left_out=(*reading.left_out, *left_out))
-    return _annotated(data, sample_table(annotations, samples), [*notes, *left_out]), reading
+    table = sample_table(annotations, samples).iloc[sorted(sheet.rows)]
+    if table.empty:
+        raise InputError(f"{sheet.name} names the samples, but says nothing about them. It may be cut short.")
+    data = _annotated(data, table, [*notes, *left_out])
+    if absent := [sample for place, sample in enumerate(samples) if place not in sheet.rows]:
+        has_labels = data.samples.loc[absent].iloc[:, : table.shape[1]].notna().any(axis=1)
+        for who, outcome in ((has_labels, "keep the labels that they had"), (~has_labels, _UNLABELLED)):
+            note = f"Samples with no row in {sheet.name} ({who.sum():,}) {outcome}: {listing(who.index[who], 20)}."
+            data = replace(data, notes=(*data.notes, note)) if who.any() else data
+    return data, reading
+
+
+def _refuse_other_tables(sheet: Sheet, data: ExpressionData) -> None:
+    """An expression matrix names the samples too. Most of its headings are genes, or it is all numbers."""
+    titles = [title for title in sheet.columns if title != sheet.key]
+    numeric = [title for title in titles if any(map(is_number, sheet.columns[title][:20]))]
+    own = sum(title in data.genes.index or bool(names.GENE_NAME.search(title)) for title in numeric)
+    are_genes = 2 * own > len(numeric) or are_human_genes(numeric) or names.is_gene_id(sheet.key or "")
+    if (are_genes and 2 * len(numeric) > len(titles)) or len(numeric) > max(_MOST_MEASUREMENTS, 0.95 * len(titles)):
+        raise _matrix_error(sheet.name)
+    check(sheet.name, len(titles), MAX_ANNOTATIONS, "annotations")
+
+
+def _matrix_error(name: str) -> InputError:
+    return InputError(
+        f"{name} is an expression matrix, not a sample sheet. Labels need a CLS file, or a table with a row for each "
+        "sample and a column for its group."
+    )
 
 
 def tidied(read: Read) -> Read:
@@ -239,7 +272,8 @@ def tidied(read: Read) -> Read:
         for title, spellings in changes.items()
     ]
     samples = with_types(data.samples.replace(changes) if changes else data.samples, data.label)
-    return replace(data, samples=samples, notes=(*data.notes, *notes)), reading
+    references = {title: level for title, level in data.references.items() if level and title in samples}
+    return replace(data, samples=samples, notes=(*data.notes, *notes), references=references), reading
 
 
 def _named_set(reading: Reading, name: str) -> int:
@@ -313,15 +347,22 @@ def _join_classes(
 
 
 def _annotated(data: ExpressionData, table: pd.DataFrame, notes: list[str]) -> ExpressionData:
-    """With more annotations for some samples. They replace those of the same name, and give the classes if they can."""
-    others, label = data.samples.drop(index=table.index), guess_label(replace(data, samples=table), table.columns)
-    label = label or next(filter(names.is_class, table.columns), None) if len(others) else label
-    if label and data.label and data.label not in table:
-        if is_incidental(table, label) and not is_incidental(data.samples, data.label):
-            label = data.label
-        elif others[data.label].notna().any():
-            table, label = table.rename(columns={label: data.label}), data.label
+    """With more annotations for some samples, which come first. They replace those samples' own of the same name."""
+    old, others = data.samples, data.samples.drop(index=table.index)
+    others = others.dropna(axis=1, how="all")
+    to_fill = others.loc[:, [title in table or old.loc[table.index, title].isna().all() for title in others]]
+    table = under_same_headings(table, to_fill)
+    if data.roles.get("split") == "split" and "split" in table:  # the files stated it, so only the user may overrule it
+        agrees = table["split"].equals(old.loc[table.index, "split"])
+        table = table.drop(columns="split") if agrees else table.rename(columns={"split": "split in the sheet"})
     kept = others[others.columns.intersection(table.columns)].apply(as_text)
-    table = pd.concat([table, kept]).reindex(data.samples.index).astype("str")
-    samples = pd.concat([table, data.samples.drop(columns=table.columns, errors="ignore")], axis=1)
-    return replace(data, samples=samples, notes=(*data.notes, *notes), label=label or data.label)
+    is_continued, table = not kept.empty, pd.concat([table, kept]).reindex(old.index).astype("str")
+    changed = {title for title in table if title in old and not as_text(old[title]).equals(table[title])}
+    data = replace(
+        data,
+        samples=pd.concat([table, old.drop(columns=table.columns, errors="ignore")], axis=1),
+        notes=(*(note for note in data.notes if not (is_continued and _UNLABELLED in note)), *notes),
+        roles={title: role for title, role in data.roles.items() if title not in changed},
+        references={title: level for title, level in data.references.items() if title not in changed},
+    )
+    return with_class(data, table)

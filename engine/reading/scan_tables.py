@@ -10,10 +10,12 @@ from ..core import names
 from ..errors import InputError
 from ..types import Array
 from .files import open_text
-from .source import MAX_SPOTS, Source, check
+from .limits import MAX_SPOTS, check, within_limits
+from .source import Source
 from .tables.parse import parse
 from .tables.table import Table, decimal_mark, find_table, is_number, trimmed
 
+SCAN_ENDING = re.compile(r"(\.(gpr|spot|txt|tsv|csv|xlsx?|gz))+$")
 HEADINGS = {
     "id": ("ID", "ProbeName", "Clone ID", "SUID", "ID_REF", "Probe", "Spot ID"),
     "name": ("Name", "Gene Symbol", "Gene Name", "Symbol", "Gene", "SystematicName"),
@@ -133,6 +135,10 @@ def _keys(scan: Table, layout: dict[str, list[str]], roles: dict[str, str]) -> d
 
 def read_targets(source: Source) -> pd.DataFrame:
     """A targets file as text: a row for each array, with its file name and usually columns Cy3 and Cy5."""
+    return within_limits(_read_targets, source)
+
+
+def _read_targets(source: Source) -> pd.DataFrame:
     table = open_table(source, lambda cells: all(dye_columns(cells)))
     columns = read_columns(table, table.header)[0]
     return pd.DataFrame({heading or "Array": cells for heading, cells in columns.items() if heading or any(cells)})
@@ -169,4 +175,4 @@ def match_targets(targets: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
 
 def _stem(name: str) -> str:
     file = re.split(r"[/\\]", name.strip().casefold())[-1]
-    return re.sub(r"(\.(gpr|spot|txt|tsv|csv|xlsx?|gz))+$", "", file)
+    return SCAN_ENDING.sub("", file)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,8 +13,10 @@ from ..core.names import bare
 from ..core.scan import Scan, ScanColumns
 from ..errors import InputError
 from ..types import Array
+from .limits import within_limits
 from .scan_tables import (
     HEADINGS,
+    SCAN_ENDING,
     describe_spots,
     dye_columns,
     is_layout_header,
@@ -29,6 +32,8 @@ from .tables.table import Table, skipped_lines
 FULL_SCALE = 65_535
 
 _MOST_ARRAYS = 1000
+
+FileRole = Literal["scan", "layout", "targets", "spot types"]
 
 
 @dataclass(frozen=True)
@@ -176,7 +181,12 @@ def read_scan(
             They are needed only where the format is not recognised.
         swap: exchange the two channels.
     """
-    chosen = None if columns is None else _checked(columns)
+    read = partial(_read_scan, chosen=None if columns is None else _checked(columns))
+    scan = within_limits(read, path, *([] if layout is None else [layout]))
+    return scan.swapped() if swap else scan
+
+
+def _read_scan(path: Source, layout: Source | None = None, *, chosen: ScanColumns | None) -> Scan:
     table = without_units(open_table(path, lambda cells: chosen.green in cells if chosen else _is_header(cells)))
     scan_format = recognise(table.header)
     chosen = chosen or _usual_columns(table, scan_format)
@@ -200,7 +210,7 @@ def read_scan(
         notes.append(f"{repeats:,} spots repeat the id of an earlier spot. All are kept.")
     if dates := spots["name"].str.fullmatch(names.SPREADSHEET_DAMAGE.pattern).sum():
         notes.append(f"{dates:,} spot names look like dates, such as a spreadsheet makes of SEPT2. They are unchanged.")
-    scan = Scan(
+    return Scan(
         green=_net(table.name, numbers, chosen.green, chosen.green_background),
         red=_net(table.name, numbers, chosen.red, chosen.red_background),
         spots=spots,
@@ -210,16 +220,23 @@ def read_scan(
         notes=tuple(notes),
         columns=chosen,
     )
-    return scan.swapped() if swap else scan
 
 
 def scan_header(path: Source) -> tuple[str, ...]:
     """The headings that `columns` can choose from."""
+    return within_limits(_scan_header, path)
+
+
+def _scan_header(path: Source) -> tuple[str, ...]:
     return tuple(filter(None, open_table(path, _is_header).header))
 
 
-def file_role(path: Source) -> Literal["scan", "layout", "targets", "spot types"]:
+def file_role(path: Source) -> FileRole:
     """What a file that came with a set of scans is. limma's spot types file only assigns colours, and is not needed."""
+    return within_limits(_file_role, path)
+
+
+def _file_role(path: Source) -> FileRole:
     table = open_table(path, _is_header)
     scan_format = recognise(table.header)
     if scan_format is None and _is_layout(table):
@@ -234,8 +251,14 @@ def file_role(path: Source) -> Literal["scan", "layout", "targets", "spot types"
         return "targets"
     if sum(not (names.is_annotation(heading) or "label" in heading.lower()) for heading in numeric) > 1:
         return "scan"
-    is_about_spots = any(map(names.is_gene_id, table.header)) or len(table.rows) > _MOST_ARRAYS
-    return "layout" if is_about_spots else "targets"
+    if any(map(names.is_gene_id, table.header)) or len(table.rows) > _MOST_ARRAYS:
+        return "layout"
+    if any(SCAN_ENDING.search(cell.casefold()) for row in table.preview for cell in table.cells(row)):
+        return "targets"
+    raise InputError(
+        f"{table.name} is no scan, list of spots or targets file. A targets file has a row for each array, with the "
+        "scan's file name under FileName, and what was hybridised under Cy3 and Cy5."
+    )
 
 
 def _is_layout(table: Table) -> bool:

@@ -5,28 +5,17 @@ import gzip
 import io
 import lzma
 import re
+import shutil
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from ..errors import InputError
-from ..types import Array
-
-MAX_BYTES = 1_500_000_000
-"""The largest file, counted after decompression."""
-MAX_LINE_LENGTH = 25_000_000
-MAX_LINES = 2_000_000
-MAX_GENES = 250_000
-MAX_SAMPLES = 10_000
-MAX_VALUES = 75_000_000
-MAX_SPOTS = 1_200_000
-MAX_MAGNITUDE = 1e15
-"""No measurement of expression comes near this, and sums of squares of much larger numbers overflow."""
 
 Source = str | Path | IO[bytes]
 
@@ -35,93 +24,104 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"BZh\d(1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_BINARY = re.compile(rb"PK\x03|\xd0\xcf|\x89HDF|RD[XB]|[XB]\n\0|\x1f\x8b")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
-_CLUTTER = re.compile(r"(^|/)(__MACOSX/|\.[^/]+$|read_?me|licen[cs]e|Thumbs\.db)|/$|\.(pdf|docx?|md|png|html)$", re.I)
-_DAMAGE = (EOFError, OSError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-MOST_FILES = 8
+_CLUTTER = re.compile(
+    r"(^|/)(__MACOSX/|\.[^./]|~\$|read_?me|licen[cs]e|Thumbs\.db)|/$|\.(pdf|docx?|md|png|html)$", re.I
+)
+BY_PRODUCT = re.compile(
+    r"(^|/)(aux_info|libParams|logs|multiqc\w*|[^/]*\.stat|[^/]*_STAR\w+)/|(SJ\.out\.tab|Log(\.\w+)?\.out|abundance\.h5)$"
+    r"|\.(json|log|summary|jcounts|bai|bam|cram|sam|bw|bigwig|fastq|fq|fa|fasta|parcel)(\.gz)?$",
+    re.I,
+)
+"""What sequencing pipelines write beside their counts."""
+_DAMAGE = (
+    EOFError,
+    OSError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 
 
-def check(name: str, amount: float, limit: float, unit: str) -> None:
-    """Refuse an amount past its limit."""
-    if amount > limit:
-        raise InputError(f"{name} is too large: the limit is {limit:,.0f} {unit}.")
-
-
-def check_size(name: str, size: int) -> None:
-    check(name, size / 1e6, MAX_BYTES / 1e6, "MB after decompression")
-
-
-def check_shape(name: str, *, genes: int, samples: int) -> None:
-    check(name, genes, MAX_GENES, "genes")
-    check(name, samples, MAX_SAMPLES, "samples")
-    check(name, genes * samples, MAX_VALUES, "values")
-
-
-def check_line_length(name: str, data: bytes) -> None:
-    """Refuse a giant line before it is decoded."""
-    for end in range(MAX_LINE_LENGTH, len(data) + 1, MAX_LINE_LENGTH):
-        if all(data.find(ending, end - MAX_LINE_LENGTH, end) < 0 for ending in (b"\n", b"\r")):
-            raise InputError(f"{name} is too large: the limit is {MAX_LINE_LENGTH:,} characters on a line.")
-
-
-def impossible_cell(values: Array) -> tuple[int, ...] | None:
-    """Where the first value is that no measurement could have."""
-    if max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0)) <= MAX_MAGNITUDE:
-        return None
-    return tuple(np.argwhere(np.abs(values) > MAX_MAGNITUDE)[0])
-
-
-def impossible_value(place: str, value: float) -> InputError:
-    if abs(value) == float("inf"):
-        return InputError(f"{place}: the value is infinite, as after the log of zero. Replace it, or leave it empty.")
-    return InputError(
-        f"{place}: {value:g} is too large to be a measurement. If it stands for a missing value, leave the cell empty."
-    )
+def source_path(source: Source) -> str:
+    """The path, or as much of it as an upload has."""
+    return str(source if isinstance(source, str | Path) else getattr(source, "name", "the file")).replace("\\", "/")
 
 
 def source_name(source: Source) -> str:
     """The file's name without its folder."""
-    return Path(source if isinstance(source, str | Path) else str(getattr(source, "name", "the file"))).name
+    return Path(source_path(source)).name
+
+
+def source_size(source: Source) -> int:
+    """The bytes of a file as it is stored, or of a folder's files."""
+    with _refusing_closed(source):
+        if not isinstance(source, str | Path):
+            return source.seek(0, io.SEEK_END)
+        return sum(
+            path.stat().st_size for path in (_files_in(Path(source)) if Path(source).is_dir() else [Path(source)])
+        )
+
+
+def portable(source: Source) -> Source:
+    """The source in a form that another process can open."""
+    if isinstance(source, str | Path):
+        return Path(source).absolute()
+    return in_memory(source_path(source), stored_bytes(source))
+
+
+def in_memory(name: str, content: bytes) -> IO[bytes]:
+    file = io.BytesIO(content)
+    file.name = name
+    return file
 
 
 def read_bytes(source: Source) -> bytes:
     """The whole content, decompressed. A file object is read from its start and left open."""
-    name = source_name(source)
-    try:
-        with Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source) as stream:
-            check_size(name, stream.seek(0, io.SEEK_END))
-            stream.seek(0)
-            return _decompressed(name, stream.read())
-    except OSError as error:
-        raise InputError(f"{name} cannot be opened: {error.strerror}.") from error
+    return _decompressed(source_name(source), stored_bytes(source))
 
 
-def unpack(source: Source) -> list[tuple[str, bytes]]:
-    """The name and content of a file, or of each file in a zip archive."""
-    name, data = source_name(source), read_bytes(source)
-    if not data.startswith(b"PK\x03\x04"):
-        return [(name, data)]
-    with refusing_damage(name), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_size(name, sum(member.file_size for member in archive.infolist()))
-        if _WORKBOOK_PARTS.intersection(archive.namelist()):
-            return [(name, data)]
-        paths, members = [path for path in archive.namelist() if not _CLUTTER.search(path)], []
-        if not 1 <= len(paths) <= MOST_FILES:
-            raise InputError(f"{name} is an archive of {len(paths):,} files. Give just the matrix and its labels.")
-        for path in paths:
-            members.append((Path(path).name, _decompressed(name, _read_within_limits(name, archive.open(path)))))
-            check_size(name, sum(len(content) for _, content in members))
-        return members
+def is_web_page(start: bytes) -> bool:
+    return (
+        re.match(rb"\W{0,40}<(!doctype html|html|head|body|\?xml[^>]*>\s*<(!doctype )?html)", start, re.I) is not None
+    )
+
+
+def unpack(source: Source) -> Iterator[tuple[str, bytes]]:
+    """The path and content of a file, or of each file in a folder, a zip archive or a tar archive."""
+    path, name = source_path(source), source_name(source)
+    if isinstance(source, str | Path) and Path(source).is_dir():
+        yield from (
+            (f"{path}/{file.relative_to(source).as_posix()}", read_bytes(file)) for file in _files_in(Path(source))
+        )
+        return
+    content = [read_bytes(source)]  # handed on by `pop`, so that a large file is not kept here as well
+    with refusing_damage(name):
+        if content[0][257:262] == b"ustar":
+            tar = tarfile.TarFile(fileobj=io.BytesIO(content[0]))
+            members = {own.name: file.read for own in tar if own.isfile() and (file := tar.extractfile(own))}
+        elif content[0].startswith(b"PK\x03\x04"):
+            archive = zipfile.ZipFile(io.BytesIO(content[0]))
+            members = {own: partial(archive.read, own) for own in archive.namelist()}
+        else:
+            members = {}
+        if not members or _WORKBOOK_PARTS.intersection(members):
+            yield path, content.pop()
+            return
+        for member in sorted(filter(_is_wanted, members), key=_by_number):
+            yield f"{name}/{member}", _decompressed(name, members[member]())
 
 
 @contextmanager
 def refusing_damage(name: str, *errors: type[Exception]) -> Iterator[None]:
-    """Turn the ways in which libraries fail on a broken archive into one message."""
+    """Turn the ways in which libraries fail on a broken file into one message."""
     failures: tuple[type[Exception], ...] = (*_DAMAGE, *errors)
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except failures as error:
         raise InputError(
@@ -129,37 +129,42 @@ def refusing_damage(name: str, *errors: type[Exception]) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def _refusing_closed(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{source_name(source)} cannot be opened: {error.strerror}.") from error
+
+
+def stored_bytes(source: Source) -> bytes:
+    with (
+        _refusing_closed(source),
+        Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source) as file,
+    ):
+        file.seek(0)
+        return file.read()
+
+
+def _files_in(folder: Path) -> list[Path]:
+    paths = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return [folder / path for path in sorted(filter(_is_wanted, paths), key=_by_number)]
+
+
+def _is_wanted(path: str) -> bool:
+    return not (_CLUTTER.search(path) or BY_PRODUCT.search(path))
+
+
+def _by_number(path: str) -> str:
+    """A key that sorts S2 before S10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path)
+
+
 def _decompressed(name: str, data: bytes) -> bytes:
     for signature, decompress in _DECOMPRESSORS.items():
         if re.match(signature, data):
+            content = io.BytesIO()
             with refusing_damage(name):
-                return _read_within_limits(name, decompress(io.BytesIO(data)))
+                shutil.copyfileobj(decompress(io.BytesIO(data)), content)
+            return content.getvalue()
     return data
-
-
-def _read_within_limits(name: str, stream: IO[bytes]) -> bytes:
-    """Stop as soon as a small compressed file turns out to hold too much."""
-    content, lines, block = io.BytesIO(), 0, stream.read(MAX_LINE_LENGTH)
-    is_text = not _BINARY.match(block)
-    while block:
-        check_size(name, content.tell() + len(block))
-        if is_text:
-            check_line_length(name, block)
-            check(name, lines := lines + block.count(b"\n"), MAX_LINES, "lines")
-        content.write(block)
-        block = stream.read(MAX_LINE_LENGTH)
-    return content.getvalue()
-
-
-def source_size(source: Source) -> int:
-    return Path(source).stat().st_size if isinstance(source, str | Path) else source.seek(0, io.SEEK_END)
-
-
-def portable(source: Source) -> Source:
-    """The source in a form that another process can open."""
-    if isinstance(source, str | Path):
-        return Path(source).absolute()
-    source.seek(0)
-    file = io.BytesIO(source.read())
-    file.name = source_name(source)
-    return file

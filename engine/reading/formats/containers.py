@@ -1,18 +1,10 @@
 """What the readers of h5ad files and R objects share."""
 
-import os
-import pickle
-import subprocess
-import sys
-import threading
-import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-import psutil
 from scipy import sparse
 
 from ...core.annotations import as_text
@@ -21,15 +13,8 @@ from ...errors import InputError
 from ...types import Array
 from ...wording import listing
 
-MAX_ANNOTATION_CELLS = 4_000_000
-
 Columns = Mapping[str, pd.Series | None]
 """Annotations by name. None stands for one that is no simple column, such as a list for each sample."""
-
-T = TypeVar("T")
-
-MAX_MEMORY = 3_000_000_000
-MAX_SECONDS = 180
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +34,11 @@ class Contents:
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """The samples or the genes of a matrix."""
+    """The samples or the genes of a matrix. `first_levels` has the first of each annotation's ordered values."""
 
     ids: pd.Series | None
     columns: Columns
+    first_levels: Mapping[str, str] = field(default_factory=dict)
 
     def table(self, length: int, noun: str) -> pd.DataFrame:
         ids = pd.Series([f"{noun} {place + 1}" for place in range(length)]) if self.ids is None else self.ids
@@ -83,7 +69,7 @@ def contents(
         notes.append(f"Annotations that are not simple columns were left out: {listing(nested)}.")
     frame = pd.DataFrame(np.ascontiguousarray(values, float), about_samples.index, about_genes.index, copy=False)
     data = ExpressionData(frame, about_samples, about_genes, name=name, source=name, notes=tuple(notes))
-    return Contents(data, format, matrix, tuple(matrices))
+    return Contents(replace(data, references=samples.first_levels), format, matrix, tuple(matrices))
 
 
 def dense(values: Array, places: Array, starts: Array, shape: tuple[int, int]) -> Array:
@@ -98,39 +84,6 @@ def categories(codes: Array, levels: pd.Series) -> pd.Series:
     return as_text(levels).reset_index(drop=True).reindex(codes)
 
 
-def isolated(read: Callable[[], T], failure: str) -> T:
-    """What `read` returns, or its `InputError`. If the process ends in any other way, the message is `failure`.
-
-    Only our own call and its result are pickled. The file travels inside them as plain bytes.
-    """
-    command = [sys.executable, "-c", f"import sys; sys.path = sys.argv[1:]; from {__name__} import serve; serve()"]
-    try:
-        child = subprocess.run(
-            [*command, *sys.path],
-            input=pickle.dumps((read, MAX_MEMORY)),
-            capture_output=True,
-            check=True,
-            timeout=MAX_SECONDS,
-        )
-    except subprocess.SubprocessError as error:
-        raise InputError(failure) from error
-    if isinstance(result := pickle.loads(child.stdout), InputError):
-        raise result
-    return result
-
-
-def serve() -> None:
-    """The child's side of `isolated`."""
-    read, max_memory = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_watch_memory, args=(max_memory,), daemon=True).start()
-    try:
-        result = read()
-    except InputError as error:
-        result = error
-    pickle.dump(result, sys.stdout.buffer, protocol=pickle.HIGHEST_PROTOCOL)
-
-
-def _watch_memory(limit: int) -> None:
-    while psutil.Process().memory_info().rss < limit:
-        time.sleep(0.05)
-    os._exit(1)
+def first_level(codes: Array, levels: pd.Series) -> str:
+    """The first of the levels that some sample has, which is the reference of a model in R."""
+    return str(next(iter(categories(np.unique(codes), levels).dropna()), ""))

@@ -5,9 +5,11 @@ from collections import defaultdict
 
 from ...errors import InputError
 from ..assemble import Parsed
-from ..options import Reading
+from ..options import NotAMatrixError, Reading
 from ..tables.parse import parse_matrix
 from ..tables.table import Table, Text, table_at, trimmed
+
+_Fields = list[tuple[str, list[str]]]
 
 _TABLE_START = re.compile(r'"?ID_REF\b', re.I)
 _TABLE_END = re.compile(r'"?!\w*_table_end', re.I)
@@ -26,23 +28,52 @@ def read_series(text: Text) -> Parsed:
     """Read a series matrix, with a sample annotation for each key of the characteristics."""
     preamble, table = _fields_and_table(text)
     if not table.rows:
-        raise InputError(
+        raise NotAMatrixError(
             f"{text.name} describes {len(table.header) - 1:,} samples but has no table of values, as is usual for "
-            "RNA-seq. Enter its GEO accession instead, which loads NCBI's counts, or use its supplementary files."
+            "RNA-seq. Enter its GEO accession, or give it as the sample sheet of the counts in its supplementary files."
         )
-    block = parse_matrix(table, text=[0])
-    split = map(table.dialect.split, preamble)
-    fields = [(cells[0].lower().lstrip("!"), cells[1:]) for cells in split if cells]
-    first = {key: cells[0] for key, cells in reversed(fields) if cells}
-    platforms = [cells[0] for key, cells in fields if key == "series_platform_id" and cells]
-    named = (platform for platform in platforms if len(platforms) == 1 or f"{platform}_" in text.name)
-    platform = first.get("sample_platform_id") or next(named, "")
-    source = _credit(first.get("series_geo_accession", ""), platform, first.get("series_title", ""))
+    block, fields = parse_matrix(table, text=[0]), _fields(preamble, table)
     about_samples = _annotations(fields, table.header[1:])
+    source = _series_credit(fields, text.name)
     return Parsed(Reading(format="GEO series matrix"), block, table.header, about_samples, id_column=0, source=source)
 
 
-def _annotations(fields: list[tuple[str, list[str]]], samples: list[str]) -> dict[str, list[str]]:
+def sample_columns(text: Text) -> list[list[str]]:
+    """A series matrix as a sample sheet: each column from its heading down.
+
+    Submitters head their counts with a sample's accession, its title, or its "Library name" in the description.
+    """
+    preamble, table = _fields_and_table(text)
+    fields = _fields(preamble, table)
+    samples = next((trimmed(cells) for key, cells in fields if key == "sample_geo_accession"), table.header[1:])
+    columns = {"geo_accession": samples, **_annotations(fields, samples)}
+    for key, cells in fields:
+        cells = [re.sub(r"(?i)^library name: ", "", cell) for cell in cells[: len(samples)]]
+        if key == "sample_description" and len(set(cells)) == len(samples):
+            columns.setdefault("description", cells)
+        elif key == "sample_instrument_model" and len(cells) == len(samples):
+            columns.setdefault("instrument", cells)
+    return [[title, *cells] for title, cells in columns.items()]
+
+
+def series_credit(text: Text) -> str:
+    """The accession, platform and title of a series matrix."""
+    return _series_credit(_fields(*_fields_and_table(text)), text.name)
+
+
+def _series_credit(fields: _Fields, name: str) -> str:
+    first = {key: cells[0] for key, cells in reversed(fields) if cells}
+    platforms = [cells[0] for key, cells in fields if key == "series_platform_id" and cells]
+    named = (platform for platform in platforms if len(platforms) == 1 or f"{platform}_" in name)
+    platform = first.get("sample_platform_id") or next(named, "")
+    return _credit(first.get("series_geo_accession", ""), platform, first.get("series_title", ""))
+
+
+def _fields(preamble: list[str], table: Table) -> _Fields:
+    return [(cells[0].lower().lstrip("!"), cells[1:]) for cells in map(table.dialect.split, preamble) if cells]
+
+
+def _annotations(fields: _Fields, samples: list[str]) -> dict[str, list[str]]:
     """Each cell goes to its own key, because one row of characteristics can mix keys."""
     described = next((trimmed(cells) for key, cells in fields if key == "sample_geo_accession"), samples)
     traits: dict[str, dict[str, str]] = defaultdict(dict)

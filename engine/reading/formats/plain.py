@@ -12,8 +12,8 @@ from ...core.names import stem
 from ...types import Array
 from ...wording import listing
 from ..assemble import Parsed
+from ..limits import MAX_SAMPLES
 from ..options import ORIENTATIONS, AmbiguousFileError, Orientation, ReadOptions
-from ..source import MAX_SAMPLES
 from ..tables.annotations import fact_columns, set_aside_fact_rows, set_aside_odd_ones
 from ..tables.headings import is_merged, unmerged
 from ..tables.layout import (
@@ -57,9 +57,11 @@ def _signs(layout: Layout, headings: list[str], texts: dict[int, list[str]]) -> 
         _mostly(names.GENE_NAME, headings) or any(_mostly(names.SAMPLE_NAME, cells) for cells in lines),
         _mostly(names.SAMPLE_NAME, headings) or any(_mostly(names.GENE_NAME, cells) for cells in lines),
     )
-    yield _keep_their_levels(layout.table.numbers(layout.probe))
     yield are_human_genes(headings), any(map(are_human_genes, lines[:3]))
     names_genes = any(map(names.is_gene_id, titles))
+    if names_genes and lines and columns <= _MANY and len(set(map(stem, lines[0]))) > len(lines[0]) / 2:
+        yield False, not _are_symbols_by_series(headings, lines[0])  # the heading is believed over varied names
+    yield _keep_their_levels(layout.table.numbers(layout.probe))
     could_be_samples = rows < max(columns, _MANY) or any(_are_symbols_by_series(headings, cells) for cells in lines)
     has_class_column = any(names.is_class(title) and (not names_genes or "class" in title.lower()) for title in titles)
     has_class_row = bool(layout.annotation_rows) or (all(headings) and len(set(headings)) <= len(headings) / 2)

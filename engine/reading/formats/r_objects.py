@@ -1,27 +1,24 @@
-"""Bioconductor's ExpressionSet, SummarizedExperiment and DGEList, in .rds and .rda files.
+"""Bioconductor's ExpressionSet, SummarizedExperiment, DGEList and EList, in .rds and .rda files.
 
 An object is known by its slots, so that subclasses such as DESeqDataSet are read too.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ...core import names
 from ...errors import InputError
 from ...types import Array
 from ...wording import listing
-from ..source import MAX_VALUES, check_shape
-from .containers import MAX_ANNOTATION_CELLS, Axis, Contents, categories, choose_matrix, contents, dense, isolated
+from ..limits import check_shape
+from .containers import Axis, Contents, categories, choose_matrix, contents, dense, first_level
 
-MAX_R_BYTES = 8 * MAX_VALUES + 50_000_000
-_STRING_START = b"\x00\x04\x00\x09"
 _LATIN1 = 1 << 2
-
 _START = re.compile(rb"(RD[XA][23]\r?\n)?(X\n\0\0\0[\2\3]|A\r?\n[23]\r?\n\d)")
 _FIRST_CHOICE = ("exprs", "counts")
 
@@ -57,8 +54,8 @@ class RValue:
         if self.type == "ENV":
             lists = [self.node.value.frame, *(self.node.value.hash_table.value or ())]
             return dict(sorted((pair for each in lists for pair in _pairs(each)), key=lambda pair: pair[0]))
-        names, parts = self.slot("names").texts(), self.parts()
-        return {(names[place] if names else "") or str(place + 1): part for place, part in enumerate(parts)}
+        titles, parts = self.slot("names").texts(), self.parts()
+        return {(titles[place] if titles else "") or str(place + 1): part for place, part in enumerate(parts)}
 
     def parts(self) -> list["RValue"]:
         return [_resolved(part) for part in self.node.value] if self.type == "VEC" else []
@@ -82,7 +79,7 @@ class RValue:
             return None
         numbers = pd.Series(self.numbers())
         if "factor" in self.classes:
-            return categories(numbers.fillna(0).to_numpy(int) - 1, pd.Series(self.slot("levels").column()))
+            return categories(*self._factor())
         if unit := "D" if "Date" in self.classes else "s" if "POSIXct" in self.classes else "":
             return pd.to_datetime(numbers, unit=unit, errors="coerce").astype("str")
         return numbers.map({0: "FALSE", 1: "TRUE"}).astype("str") if self.type == "LGL" else numbers
@@ -91,36 +88,21 @@ class RValue:
         """A data frame, of base R or of Bioconductor."""
         columns, ids = (self, "row.names") if self.type == "VEC" else (self.slot("listData"), "rownames")
         named = self.slot(ids).column() if self.slot(ids).type == "STR" else None
-        return Axis(named, {title: cells.column() for title, cells in columns.items().items()})
+        factors = {title: cells for title, cells in columns.items().items() if "factor" in cells.classes}
+        first_levels = {title: first_level(*cells._factor()) for title, cells in factors.items()}
+        return Axis(named, {title: cells.column() for title, cells in columns.items().items()}, first_levels)
+
+    def _factor(self) -> tuple[Array, pd.Series]:
+        """A factor's codes, from 0, and its levels."""
+        return np.nan_to_num(self.numbers()).astype(int) - 1, pd.Series(self.slot("levels").column())
 
 
-def parse_r(name: str, data: bytes) -> dict[str, RValue]:
+def parse_r(data: bytes) -> dict[str, RValue]:
     """The objects of an unpacked .rda file by name, or the one of an .rds file under the empty name."""
-    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data  # slow to import, and most sessions never need it
+    from rdata.parser import parse_data  # slow to import, and most sessions never need it
 
-    cells = data.count(_STRING_START)
-
-    def check_size() -> None:
-        if len(data) > MAX_R_BYTES or cells > MAX_ANNOTATION_CELLS:
-            raise InputError(
-                f"{name} is too large: an R file may unpack to {MAX_R_BYTES / 1e6:.0f} MB, with "
-                f"{MAX_ANNOTATION_CELLS:,} cells of annotations. Save only the object and the assay that you need."
-            )
-
-    def expand_sequence(expand: Callable[[Any], Any], state: Any) -> Any:
-        """R stores 1:n as its length, start and step, however long it is."""
-        nonlocal cells
-        cells += abs(int(state.value[0]))
-        check_size()
-        return expand(state)
-
-    check_size()
-    constructors = {
-        kind: partial(expand_sequence, expand) if kind.startswith(b"compact") else expand
-        for kind, expand in DEFAULT_ALTREP_MAP.items()
-    }
     is_workspace = data.startswith(b"RD")
-    parsed = parse_data(data, altrep_constructor_dict=constructors, extension=".rda" if is_workspace else ".rds")
+    parsed = parse_data(data, extension=".rda" if is_workspace else ".rds")
     return RValue(parsed.object).items() if is_workspace else {"": RValue(parsed.object)}
 
 
@@ -159,22 +141,13 @@ def is_r_object(data: bytes) -> bool:
 
 def read_r_object(name: str, data: bytes, matrix: str | None = None) -> Contents:
     """Read the first object's main assay, or the named `matrix`: "assay", or "object$assay" if there are several."""
-    damaged = (
-        f"{name} is an R file that is damaged, or that holds something that cannot be read outside R. "
-        "Save the expression object alone with saveRDS, or write its values and samples as CSV files."
-    )
-    return isolated(partial(parse_r_object, name, data, matrix), damaged)
-
-
-def parse_r_object(name: str, data: bytes, matrix: str | None = None) -> Contents:
-    """`read_r_object` in this process, for a file that is known to be sound."""
-    objects = parse_r(name, data)
-    found = {title: experiment for title, value in objects.items() if (experiment := _experiment(value)).assays}
+    objects = parse_r(data)
+    found = {title: experiment for top, value in objects.items() for title, experiment in _experiments(top, value)}
     if not found:
         kinds = dict.fromkeys(map(_kind, objects.values()))
         raise InputError(
-            f"{name} holds no ExpressionSet, SummarizedExperiment or DGEList, but {listing(kinds) or 'nothing'}. "
-            "Save one of those, or write the values with write.csv and upload that file."
+            f"{name} holds no ExpressionSet, SummarizedExperiment, DGEList or EList, "
+            f"but {listing(kinds) or 'nothing'}. Save one of those, or write the values with write.csv and upload that file."
         )
     offered = {
         f"{title}${assay}" if len(found) > 1 else assay: (experiment, experiment.assays[assay])
@@ -185,6 +158,15 @@ def parse_r_object(name: str, data: bytes, matrix: str | None = None) -> Content
     experiment, assay = offered[matrix]
     values, (samples, genes) = _values(name, assay), _axes(experiment, assay)
     return contents(name, f"R {experiment.kind}", values, samples, genes, matrix=matrix, matrices=list(offered))
+
+
+def _experiments(title: str, value: RValue) -> Iterator[tuple[str, _Experiment]]:
+    """The object itself, or those in a plain list, such as the one that `getGEO` returns."""
+    if (experiment := _experiment(value)).assays:
+        yield title, experiment
+    elif _kind(value) == "list":
+        for key, part in value.items().items():
+            yield from _experiments(f"{title}${key}" if title else key, part)
 
 
 def _experiment(value: RValue) -> _Experiment:
@@ -202,8 +184,10 @@ def _experiment(value: RValue) -> _Experiment:
         return _Experiment(kind, listed.items(), value.slot("colData"), (ranges or value).slot("elementMetadata"), ids)
     if value["counts"] and value["samples"]:
         return _Experiment(kind, {"counts": value["counts"]}, value["samples"], value["genes"], nothing)
-    if kind == "EList":  # what limma's voom makes of a DGEList
-        return _Experiment(kind, {"E": value["E"]}, value["targets"], value["genes"], nothing)
+    if value["counts"] and value["abundance"]:
+        return _Experiment("tximport list", {key: value[key] for key in ("counts", "abundance")}, *[nothing] * 3)
+    if key := {"EList": "E", "EListRaw": "E", "MAList": "M"}.get(kind):
+        return _Experiment(kind, {key: value[key]}, value["targets"], value["genes"], nothing)
     return _Experiment(kind, {}, nothing, nothing, nothing)
 
 
@@ -237,8 +221,16 @@ def _axes(experiment: _Experiment, assay: RValue) -> tuple[Axis, Axis]:
     about = dict(samples.columns)
     if experiment.kind == "DGEList" and (group := about.get("group")) is not None and (group == "1").all():
         del about["group"]  # what edgeR fills in when it is given no groups
-    gene_ids = _first(experiment.gene_ids.column(), rows.column(), genes.ids)
-    return Axis(_first(samples.ids, columns.column()), about), Axis(gene_ids, genes.columns)
+    headings = sorted(filter(names.is_id, genes.columns), key=lambda title: not names.is_best_id(title))
+    named = [experiment.gene_ids.column(), rows.column(), genes.ids, *(genes.columns[title] for title in headings)]
+    gene_ids = next((ids for ids in named if ids is not None and not _are_row_numbers(ids)), _first(*named))
+    is_limma = experiment.kind in ("EList", "EListRaw", "MAList")  # whose table of targets need not name its rows alike
+    sample_ids = _first(columns.column() if is_limma else None, samples.ids, columns.column())
+    return replace(samples, ids=sample_ids, columns=about), Axis(gene_ids, genes.columns)
+
+
+def _are_row_numbers(ids: pd.Series) -> bool:
+    return ids[:100].tolist() == [str(number + 1) for number in range(len(ids[:100]))]
 
 
 def _first(*choices: pd.Series | None) -> pd.Series | None:

@@ -17,6 +17,8 @@ from .headings import has_fractions, is_text_row
 from .layout import Layout
 from .table import EDGE, Row, Table, counts_up, is_integer, is_number, spread, whole
 
+_REPLICATE = re.compile(r"[\W_]*(rep|r)?[\W_]*\d+$", re.I)
+_MOST_PAIRED = 5000  # columns; a wider table has its genes there
 _TEST_STATISTICS = ("t", "B", "F", "LR", "z")
 
 _FEWEST = 8  # values in a row or column, for it to show anything
@@ -28,6 +30,8 @@ def fact_columns(table: Table, numeric: list[int]) -> set[int]:
     named = {place for place in outer if _is_named_fact(table, place)}
     derived = {place for place in outer if place not in named and names.DERIVED.search(table.header[place])}
     found = named | derived if 2 * len(derived) < len(outer) - len(named) else named
+    found |= _results(table, numeric, found)
+    found |= _rescaled(table, [place for place in numeric if place not in found])
     rest = [place for place in spread(numeric, 30, 24) if place not in found]
     found -= {place for place in named if _is_a_sample_after_all(table, place, rest)}
     if len(rest) > 1 and rest[0] == 0 and _holds_row_names(table, rest[1:], is_needed=not found):
@@ -38,6 +42,35 @@ def fact_columns(table: Table, numeric: list[int]) -> set[int]:
             if 10 * sum(digits) < len(digits) or (not table.header[place] and len(rest) > 50 and not all(digits)):
                 found.add(place)
     return found
+
+
+def _results(table: Table, numeric: list[int], facts: set[int]) -> set[int]:
+    """Beside a test's results: what stands among them, and what is named after a group, as WT is beside WT_1."""
+    header = table.header
+    tests = {place for place in facts if names.is_statistic(header[place])}
+    if len(tests) < 2:
+        return set()
+    runs = [set(run) - facts for _, run in groupby(numeric, tests.__contains__)]
+    numbered = {place for run in runs for place in run if _REPLICATE.search(header[place])}
+    groups, samples = {_REPLICATE.sub("", header[place]) for place in numbered}, max(runs, key=len)
+    return {place for run in runs for place in run - numbered if place not in samples or header[place] in groups}
+
+
+def _rescaled(table: Table, numeric: list[int]) -> set[int]:
+    """Samples over again, normalised or transformed: "norm.WT_1" has the genes in just the order of "WT_1"."""
+    places, pairs = {table.header[place]: place for place in numeric}, []
+    for heading, place in places.items() if len(numeric) <= _MOST_PAIRED else ():
+        parts = (
+            part for cut in re.finditer(r"[\W_]+", heading) for part in (heading[cut.end() :], heading[: cut.start()])
+        )
+        if original := next((part for part in parts if part and part in places), None):
+            pairs.append((places[original], place))
+
+    def keeps_order(pair: tuple[int, int]) -> bool:
+        own, copy = table.numbers(pair).T
+        return len(set(own)) >= 2 * _FEWEST and bool((np.diff(copy[np.lexsort((copy, own))]) >= 0).all())
+
+    return {copy for _, copy in pairs} if all(map(keeps_order, pairs[:6])) else set()
 
 
 def set_aside_fact_rows(layout: Layout, chosen: tuple[str, ...] | None) -> dict[Row, str]:

@@ -8,8 +8,8 @@ from ...core import names
 from ...core.identifiers import symbol_by
 from ...errors import InputError
 from ...wording import listing
+from ..limits import MAX_SAMPLES
 from ..options import DECIMALS, AmbiguousFileError, NotAMatrixError, Reading, ReadOptions
-from ..source import MAX_SAMPLES
 from .headings import find_headings, find_quantities
 from .parse import Block, parse
 from .table import Row, Table, decimal_mark, is_integer, is_number, spread

@@ -11,7 +11,7 @@ from pyarrow import csv
 from ...core.names import MISSING
 from ...errors import InputError
 from ...types import Array
-from .. import source
+from .. import limits
 from .table import Row, Table, to_numbers, trimmed
 
 _BATCH_CELLS = 1_000_000
@@ -32,7 +32,6 @@ def parse(table: Table, *, text: Iterable[int] = (), numbers: Sequence[int] = ()
     if not table.rows:
         raise InputError(f"{table.name} has a header but no rows. It may be cut short.")
     words: dict[int, list[str]] = {place: [] for place in sorted(text)}
-    source.check(table.name, len(table.rows) * (len(numbers) + len(words)), 1.2 * source.MAX_VALUES, "cells")
     memory = bytearray(8 * len(table.rows) * len(numbers))  # np.empty asks for huge pages, slow on virtual machines
     block = Block(np.ndarray((len(table.rows), len(numbers)), float, memory, order="F"), list(numbers), words)
     types = {str(place): pa.float64() for place in numbers} | {str(place): pa.string() for place in words}
@@ -50,8 +49,8 @@ def parse(table: Table, *, text: Iterable[int] = (), numbers: Sequence[int] = ()
             cells = _parse_untidy(table, rows, block, values, ragged)
         for column, more in zip(words.values(), cells, strict=True):
             column += more
-        if place := source.impossible_cell(values):
-            raise source.impossible_value(_cell(table, rows[place[0]], numbers[place[1]]), values[place])
+        if place := limits.impossible_cell(values):
+            raise limits.impossible_value(_cell(table, rows[place[0]], numbers[place[1]]), values[place])
     return block
 
 
@@ -62,7 +61,7 @@ def parse_matrix(table: Table, *, text: Iterable[int], ignored: Iterable[int] = 
     if not numbers:
         raise InputError(f"{table.name} has no column of expression values.")
     fewer, more = sorted((len(numbers), len(table.rows)))
-    source.check_shape(table.name, genes=more, samples=fewer)
+    limits.check_shape(table.name, genes=more, samples=fewer)
     return parse(table, text=text, numbers=numbers)
 
 

@@ -19,7 +19,6 @@ from ...core.names import MISSING
 from ...errors import InputError
 from ...types import Array, Progress, no_progress
 from ...wording import listing
-from .. import source
 
 T = TypeVar("T")
 
@@ -67,7 +66,6 @@ class Text:
 
 def decode(name: str, data: bytes) -> str:
     """A table is no prose, so no chunk is judged by its looks: the first encoding that all the bytes fit is taken."""
-    source.check_line_length(name, data)
     encodings = ["utf_8", "utf_16", "cp1252"]
     match = charset_normalizer.from_bytes(
         data, cp_isolation=encodings, steps=1, chunk_size=0, preemptive_behaviour=False
@@ -79,11 +77,10 @@ def decode(name: str, data: bytes) -> str:
 
 def split_lines(name: str, content: str) -> Text:
     """LF, CRLF and CR all end a line, except for the stray CRs that submitters leave in GEO's fields."""
-    lines = content.split("\r\n" if "\r" in content else "\n", source.MAX_LINES)
+    lines = content.split("\r\n" if "\r" in content else "\n")
     if any("\r" in line or "\n" in line for line in lines):  # only then is the text copied
         content = content.replace("\r\n", "\n").replace("\r", "" if "\n!S" in content[:100_000] else "\n")
-        lines = content.split("\n", source.MAX_LINES)
-    source.check(name, len(lines), source.MAX_LINES, "lines")
+        lines = content.split("\n")
     for place in [place for place, line in enumerate(lines) if _is_open(line)] if '"' in content else ():
         end = place + 1  # a line break inside quotes becomes a space
         while _is_open(lines[place]) and (rest := _rest_of_cell(lines[end : min(end + 20, place + 200)])):
@@ -202,7 +199,6 @@ class Table:
 
     def cells(self, row: Row) -> list[str]:
         if row not in self.split_rows:
-            source.check(self.name, row.line.count(self.dialect.delimiter), 4 * source.MAX_GENES, "cells on a line")
             self.split_rows[row] = self.dialect.split(row.line)
         return self.split_rows[row]
 

@@ -23,6 +23,11 @@ BUNDLED = {
 }
 
 
+def serve_files(name, mirror, shared):
+    for file in DATASETS[name].files:
+        mirror.files[f"/data/{file.path}"] = (shared / "data/downloads" / file.name).read_bytes()
+
+
 @pytest.mark.parametrize("name", BUNDLED)
 def test_bundled_sets(name):
     data, dataset = load_dataset(name), DATASETS[name]
@@ -82,7 +87,7 @@ def test_offline_gives_a_clear_message(mirror):
 
 def test_golub_is_put_in_patient_order(monkeypatch):
     x = xarray.DataArray([[62], [2], [28]], coords=[["62", "2", "28"], ["a_at"]])
-    monkeypatch.setattr(rdata, "read_rda", lambda *_, **__: {"golub": {"x": x, "y": ["AML", "ALL", "AML"]}})
+    monkeypatch.setattr(datasets, "_r_objects", lambda _: {"golub": {"x": x, "y": ["AML", "ALL", "AML"]}})
     data = datasets.GOLUB.parse(Path())
     values, samples = data.values, data.samples
     assert list(values["a_at"]) == [2, 28, 62]
@@ -101,8 +106,8 @@ def test_hedenfalk_classes_come_from_the_start_of_the_name(tmp_path):
 
 def test_the_opening_set_has_symbols():
     data = load_dataset(DEFAULT_DATASET)
-    assert data.descriptions["1005_at"] == "DUSP1: dual specificity phosphatase 1"
-    assert (data.symbols != "").mean() > 0.8
+    assert data.name == "childhood-all"
+    assert (data.symbols != "").mean() > 0.7
     assert data.kind == "intensities"
     assert [study.digest for study in load_studies(DEFAULT_DATASET)] == [data.digest]
 
@@ -119,8 +124,7 @@ def test_a_published_split_is_on_offer_but_all_samples_are_validated():
     ],
 )
 def test_downloads_of_two_studies(mirror, shared, name, genes, kind, sizes):
-    for path in (part.remote.path for part in DATASETS[name].parts):
-        mirror.files[f"/data/{path}"] = (shared / "data/downloads" / Path(path).name).read_bytes()
+    serve_files(name, mirror, shared)
     assert not DATASETS[name].is_ready and not DATASETS[name].bundled
     data = load_dataset(name)
     assert DATASETS[name].is_ready
@@ -147,3 +151,29 @@ def test_two_studies_load_apart_or_together_on_their_shared_probes(mirror, monke
     data = load_dataset("breast-er")
     assert data.values.to_dict() == {"y_at": {"s": 2, "t": 4, "u": 5, "v": 6}}
     assert list(data.samples["study"]) == ["VDX", "VDX", "expO", "expO"]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "sizes", "first"),
+    [
+        ("airway", (8, 64102), {"control": 4, "treated": 4}, 679),
+        ("pasilla", (7, 14599), {"untreated": 4, "treated": 3}, 0),
+    ],
+)
+def test_the_teaching_experiments_state_their_design(mirror, shared, name, shape, sizes, first):
+    serve_files(name, mirror, shared)
+    data = load_dataset(name)
+    assert (data.values.shape, data.values.iloc[0, 0]) == (shape, first)
+    assert data.samples[data.label].value_counts().to_dict() == sizes
+    assert data.references[data.label] == next(iter(sizes))
+    assert not Analysis(data).questions
+
+
+def test_the_survival_set_has_two_studies_with_follow_up(mirror, shared):
+    serve_files("breast-survival", mirror, shared)
+    data = load_dataset("breast-survival")
+    assert data.samples.groupby("study")["DMFS (days)"].count().to_dict() == {"NKI": 146, "VDX": 150}
+    assert (data.samples["DMFS event"][data.samples["study"] == "VDX"] == "1").sum() == 47
+    assert {"ESR1", "GATA3"} <= set(data.symbols) and "optimistic" in data.notes[0]
+    assert [study.log_base for study in load_studies("breast-survival")] == [2, 10]
+    assert not Analysis(data).questions

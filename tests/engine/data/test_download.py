@@ -1,12 +1,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from engine.data import download
 from engine.data import download as transfer
 from engine.errors import InputError
+from engine.reading.source import read_bytes
 
 CONTENT = bytes(range(256)) * 2000
 
@@ -15,7 +15,7 @@ CONTENT = bytes(range(256)) * 2000
 def fetch(mirror):
     mirror.files["/file"] = CONTENT
 
-    def fetch(read=Path.read_bytes, **options):
+    def fetch(read=read_bytes, **options):
         return download.read_remote(f"{mirror.url}/file", "file.bin", read, **options)
 
     return fetch
@@ -71,7 +71,7 @@ def test_visitors_who_download_at_once_each_get_the_whole_file(mirror, fetch):
 
 def test_a_damaged_cached_file_is_replaced(mirror, fetch):
     def read(path):
-        if path.read_bytes() != CONTENT:
+        if read_bytes(path) != CONTENT:
             raise InputError("damaged")
         return "whole"
 
@@ -111,3 +111,9 @@ def test_being_offline_is_told_at_once(mirror, fetch):
     with pytest.raises(InputError, match="internet connection"):
         fetch()
     assert not mirror.pauses
+
+
+def test_nothing_is_on_the_disk_until_the_file_is_whole_so_a_kill_leaves_nothing(mirror, fetch):
+    seen = []
+    fetch(progress=lambda share: seen.extend(mirror.cache.iterdir()))
+    assert not seen and [path.name for path in mirror.cache.iterdir()] == ["file.bin"]

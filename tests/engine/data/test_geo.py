@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,12 +89,20 @@ def test_a_missing_accession(mirror, accession):
         fetch_geo(accession)
 
 
-def test_a_page_that_is_no_listing_is_not_remembered(mirror):
-    mirror.files["/geo/series/GSEnnn/GSE7/matrix/"] = b"<html>Sign in to the network</html>"
-    with pytest.raises(InputError, match="no series matrix"):
+@pytest.mark.parametrize("file", ["", "GSE7_series_matrix.txt.gz"])
+def test_a_web_page_in_place_of_a_listing_or_a_matrix_is_called_that_and_not_remembered(mirror, file):
+    mirror.add_series("GSE7")
+    mirror.files[f"/geo/series/GSEnnn/GSE7/matrix/{file}"] = b"\n<html>Sign in to the network</html>"
+    with pytest.raises(InputError, match="A web page came in place of"):
         fetch_geo("GSE7")
     mirror.add_series("GSE7")
     assert fetch_geo("GSE7").values.shape == (12, 120)
+
+
+def test_a_listing_without_a_matrix_is_no_web_page(mirror):
+    mirror.files["/geo/series/GSEnnn/GSE7/matrix/"] = b"<html><title>Index of /geo/series</title></html>"
+    with pytest.raises(InputError, match="no series matrix"):
+        fetch_geo("GSE7")
 
 
 def test_a_sequencing_series_has_no_table(mirror):
@@ -186,6 +196,18 @@ def test_a_sequencing_series_gets_ncbis_counts_under_its_own_labels(mirror, coun
     assert "no counts for 1 sample" in data.notes[-1] and "GSM2" in data.notes[-1]
     mirror.stop()
     assert fetch_geo("GSE7").digest == data.digest
+
+
+def test_a_sequencing_series_on_two_instruments_loads_whole_with_them_as_batches(mirror, counts):
+    mirror.add_series("GSE7-GPL11154", "GPL11154", genes=0)
+    path = mirror.add_series("GSE7-GPL16791", "GPL16791", genes=0)
+    mirror.files[path] = gzip.compress(gzip.decompress(mirror.files[path]).replace(b"GSM", b"GSM70"))
+    mirror.add_counts("GSE7", counts.join(counts.rename(columns=lambda name: name.replace("GSM", "GSM70"))))
+    assert geo_platforms("GSE7") == ()
+    data = fetch_geo("GSE7")
+    assert (data.name, data.label, data.roles) == ("GSE7", "disease", {"instrument": "batch"})
+    assert data.samples["instrument"].value_counts().to_dict() == {"GPL11154": 11, "GPL16791": 11}
+    assert len(fetch_geo("GSE7", "GPL16791").values) == 11
 
 
 def test_counts_that_cannot_be_used_are_explained_and_not_remembered(mirror, counts):

@@ -1,8 +1,6 @@
 """The files in containers/ were written by R and anndata, with the scripts beside them."""
 
 import io
-import os
-from functools import partial
 from pathlib import Path
 
 import h5py
@@ -13,9 +11,8 @@ from scipy import sparse
 
 from engine.data.read import read_expression
 from engine.errors import InputError
-from engine.reading.formats import containers
-from engine.reading.formats.h5ad import parse_h5ad
-from engine.reading.formats.r_objects import parse_r_object
+from engine.reading.formats.h5ad import read_h5ad
+from engine.reading.formats.r_objects import read_r_object
 from engine.reading.source import read_bytes
 
 FILES = Path(__file__).parent / "containers"
@@ -29,14 +26,14 @@ SAMPLES = {
 
 
 def parse(name, matrix=None):
-    return (parse_h5ad if "h5ad" in name else parse_r_object)(name, read_bytes(FILES / name), matrix)
+    return (read_h5ad if "h5ad" in name else read_r_object)(name, read_bytes(FILES / name), matrix)
 
 
 def parse_changed(change):
     content = io.BytesIO(read_bytes(FILES / "study.h5ad.gz"))
     with h5py.File(content, "r+") as file:
         change(file)
-    return parse_h5ad("study.h5ad", content.getvalue())
+    return read_h5ad("study.h5ad", content.getvalue())
 
 
 @pytest.mark.parametrize(
@@ -48,6 +45,11 @@ def parse_changed(change):
         ("subclass.rda", None, "R DESeqDataSet"),
         ("dgelist.rds", None, "R DGEList"),
         ("elist.rds", None, "R EList"),
+        ("elistraw.rds", None, "R EListRaw"),
+        ("elist_ids.rds", None, "R EList"),
+        ("getgeo.rds", None, "R ExpressionSet"),
+        ("study_0.14.h5ad.gz", None, "AnnData h5ad"),
+        ("study_0.14.h5ad.gz", "layers/by_gene", "AnnData h5ad"),
         ("two.rda", None, "R ExpressionSet"),
         ("two.rda", "se$counts", "R SummarizedExperiment"),
         ("study.h5ad.gz", None, "AnnData h5ad"),
@@ -73,6 +75,11 @@ def test_containers_are_read_like_any_file(name):
     assert (data.label, data.samples["age"].iloc[0], data.symbols["7157"]) == ("group", 61.5, "TP53")
 
 
+@pytest.mark.parametrize("name", ["se.rds", "eset.rds", "dgelist.rds", "study_0.14.h5ad.gz"])
+def test_the_first_level_of_a_factor_is_its_reference(name):
+    assert read_expression(FILES / name).references == {"group": "tumour"}
+
+
 def test_other_matrices_are_named_and_can_be_chosen():
     assert parse("se.rds").data.notes == ("The values are those of “counts”. The file also holds “logs”.",)
     np.testing.assert_allclose(parse("se.rds", "logs").data.values, np.log2(COUNTS + 1))
@@ -91,10 +98,9 @@ def test_the_group_that_edger_fills_in_is_no_class():
     assert list(parse("ungrouped.rds").data.samples) == ["lib.size", "norm.factors"]
 
 
-@pytest.mark.parametrize(("name", "message"), [("table.rds", "but “data.frame”"), ("long.rds", "too large")])
-def test_other_r_files_are_refused(name, message):
-    with pytest.raises(InputError, match=message):
-        parse(name)
+def test_other_r_files_are_refused():
+    with pytest.raises(InputError, match=r"but “data\.frame”"):
+        parse("table.rds")
 
 
 def test_the_layout_of_anndata_0_7():
@@ -113,7 +119,7 @@ def test_the_layout_of_anndata_0_6():
         file["obs"] = np.array([("a", 1), ("b", 0)], [("index", "S1"), ("group", "i1")])
         file["var"] = np.array([("TP53",), ("MYC",)], [("index", "S4")])
         file["uns/group_categories"] = np.array(["no", "yes"], "S")
-    data = parse_h5ad("old.h5ad", content.getvalue()).data
+    data = read_h5ad("old.h5ad", content.getvalue()).data
     assert data.values.to_dict() == {"TP53": {"a": 0, "b": 2}, "MYC": {"a": 1.5, "b": 0}}
     assert list(data.samples["group"]) == ["yes", "no"]
 
@@ -141,11 +147,10 @@ def test_no_other_file_is_opened(tmp_path, way):
         parse_changed(point_outside)
 
 
-@pytest.mark.parametrize(("path", "shape"), [("X", (9000, 200_000)), ("obs/age", (10**10,))])
-def test_a_small_file_that_declares_a_huge_array_is_refused_unread(path, shape):
+def test_a_small_file_that_declares_a_huge_matrix_is_refused_unread():
     def inflate(file):
-        del file[path]
-        file.create_dataset(path, shape, float, chunks=True)
+        del file["X"]
+        file.create_dataset("X", (9000, 200_000), float, chunks=True)
 
     with pytest.raises(InputError, match="too large"):
         parse_changed(inflate)
@@ -171,15 +176,7 @@ def test_a_file_that_is_cut_short_is_refused():
         read_expression(io.BytesIO(read_bytes(FILES / "eset.rds")[:-200]))
 
 
-def test_a_crash_or_a_want_of_memory_ends_only_the_child(monkeypatch):
-    with pytest.raises(InputError, match="crashed"):
-        containers.isolated(partial(os._exit, 139), "crashed")
-    monkeypatch.setattr(containers, "MAX_MEMORY", 1)
-    with pytest.raises(InputError, match="too much"):
-        containers.isolated(partial(parse_r_object, "x", read_bytes(FILES / "eset.rds")), "too much")
-
-
 def test_a_real_expression_set(shared):
-    data = parse_r_object("pickrell", read_bytes(shared / "data/downloads/pickrell.rda")).data
+    data = read_r_object("pickrell", read_bytes(shared / "data/downloads/pickrell.rda")).data
     expected = pd.read_table(shared / "data/counts/pickrell_sex/expression.tsv.gz", index_col=0).T
     np.testing.assert_array_equal(data.values.loc[expected.index, expected.columns], expected)

@@ -349,7 +349,7 @@ def test_an_archive_may_hold_the_labels_too():
 
 def test_a_workbook_is_read_from_its_first_visible_matrix():
     content = io.BytesIO()
-    with pd.ExcelWriter(content) as writer:
+    with pd.ExcelWriter(content, engine="openpyxl") as writer:
         COUNTS.to_excel(writer, sheet_name="old")
         pd.DataFrame({"sample": SAMPLES, "group": CLASSES, "age": range(6)}).to_excel(writer, sheet_name="samples")
         LOGS.to_excel(writer, sheet_name="values", startrow=2, startcol=1)
@@ -512,10 +512,15 @@ def test_a_scan_whose_points_may_group_thousands_is_refused():
 
 
 @pytest.mark.parametrize(
-    "text", ["Array,Class\na.gpr,x\nb.gpr,y\n", "Array,Class\n1,1\n2,2\n", "Sample,Group,Age\na,x,50\n"]
+    "text", ["Array,Class\na.gpr,x\nb.gpr,y\n", "Array,Class\n1,1\n2,2\n", "Scan,Group,Age\na.gpr,x,50\n"]
 )
 def test_a_table_about_arrays_is_a_targets_file(text):
     assert file_role(upload(text)) == "targets"
+
+
+def test_an_unrelated_sheet_is_no_targets_file():
+    with pytest.raises(InputError, match="no scan, list of spots or targets file"):
+        file_role(upload("Sample,Group,Age\na,x,50\nb,y,61\n"))
 
 
 def test_real_companion_files_take_their_roles(shared):

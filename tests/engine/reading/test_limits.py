@@ -2,45 +2,131 @@
 
 import gzip
 import io
+import os
 import re
-import tracemalloc
-import zipfile
+import subprocess
+import sys
+import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+import h5py
 import openpyxl
+import psutil
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.data.read import read_files
+from engine import add_symbols, load_dataset
+from engine.data.read import ReadOptions, read_expression, read_files
 from engine.errors import InputError
-from engine.reading import source
+from engine.reading import limits
+from engine.reading.combine import read_together
 from engine.reading.scan_tables import read_targets
 from engine.reading.scans import file_role, read_scan
+from engine.reading.source import read_bytes
+
+CONTAINERS = Path(__file__).parent / "containers"
+SMALL = b"gene,a,b\nx,1,2\ny,3,4\n"
 
 
-@pytest.mark.parametrize("declared", [b"A1:KN250000", b"A1:A1"])
-def test_a_vast_and_nearly_empty_sheet_is_refused_whatever_size_it_declares(declared):
-    book, saved, content = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+def one_long_string():
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        sheet, cells = book.add_worksheet(), ["x" * 32_000] * 100
+        for row in range(200):
+            sheet.write_row(row, 0, cells)
+    return content
+
+
+def one_far_cell():
+    book, content = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"], book.active["KN250000"] = "gene", 1
-    book.save(saved)
-    with zipfile.ZipFile(saved) as honest, zipfile.ZipFile(content, "w") as archive:
-        for name in honest.namelist():
-            archive.writestr(name, honest.read(name).replace(b"A1:KN250000", declared))
-    with pytest.raises(InputError, match="too large: a sheet reaches to cell KN250000"):
-        read_files([content])
+    book.save(content)
+    return content
 
 
-@pytest.mark.parametrize(("filler", "unit"), [(b"1\t", "characters on a line"), (b"1\n", "lines")])
-def test_a_giant_packed_file_is_refused_before_it_is_unpacked(filler, unit):
-    content = io.BytesIO(gzip.compress(filler * 5_000_000, 1) * 140)
-    tracemalloc.start()
-    with pytest.raises(InputError, match=f"too large: the limit is .* {unit}"):
-        read_files([content])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 6 * source.MAX_LINE_LENGTH
+def one_vast_annotation():
+    with h5py.File(content := io.BytesIO(read_bytes(CONTAINERS / "study.h5ad.gz")), "r+") as file:
+        del file["obs/age"]
+        file.create_dataset("obs/age", (2 * 10**8,), float, chunks=True, fillvalue=1)
+    return content
+
+
+def endless_lines():
+    return io.BytesIO(gzip.compress(b"1\n" * 5_000_000, 9) * 140)
+
+
+@pytest.mark.parametrize("make", [one_long_string, one_far_cell, one_vast_annotation, endless_lines])
+def test_a_small_file_that_unfolds_is_refused_and_the_next_is_read(monkeypatch, make):
+    monkeypatch.setattr(limits, "MEMORY", 350e6)
+    with pytest.raises(InputError, match="too large"):
+        read_files([make()])
+    assert read_expression(io.BytesIO(SMALL)).values.shape == (2, 2)
+
+
+def test_an_r_file_that_unfolds_is_refused():
+    with pytest.raises(InputError, match="too large"):
+        read_files([CONTAINERS / "long.rds"])
+
+
+def test_a_platform_table_of_empty_columns_is_refused():
+    with pytest.raises(InputError, match="too large"):
+        add_symbols(load_dataset("leukemia"), io.BytesIO(b"ID\tSymbol" + b"\t" * 20_000 + b"\n" + b"a\tb\n" * 20_000))
+
+
+@pytest.mark.parametrize(
+    ("read", "message"),
+    [(partial(os._exit, 139), "damaged"), (partial(bytearray, 2**60), "memory"), (partial(int, "x"), "damaged")],
+    ids=["crash", "no memory", "any error"],
+)
+def test_each_way_to_fail_gets_a_sentence(read, message):
+    with pytest.raises(InputError, match=message):
+        limits.within_limits(read)
+
+
+def test_a_reader_that_never_ends_is_stopped(monkeypatch):
+    monkeypatch.setattr(limits, "SECONDS", 0.3)
+    with pytest.raises(InputError, match="takes over 1 second"):
+        limits.within_limits(partial(sum, range(10**15)))
+
+
+def test_a_worker_is_used_again_unless_its_reading_was_stopped():
+    def stop(share):
+        raise KeyboardInterrupt
+
+    worker = limits.within_limits(os.getpid)
+    with pytest.raises(InputError, match="empty"):
+        read_files([io.BytesIO()])
+    assert limits.within_limits(os.getpid) == worker != os.getpid()
+    with pytest.raises(KeyboardInterrupt):
+        read_files([io.BytesIO(SMALL)], progress=stop)
+    assert not psutil.pid_exists(worker)
+
+
+def test_a_busy_worker_does_not_outlive_a_killed_run():
+    program = (
+        "import functools, os, time; from engine.reading.limits import within_limits as run; "
+        "print(run(os.getpid), flush=True); run(functools.partial(time.sleep, 60))"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", program], stdout=subprocess.PIPE, cwd=Path(__file__).parents[3]
+    ) as run:
+        worker = psutil.Process(int(run.stdout.readline()))
+        time.sleep(0.2)
+        run.kill()
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(300):
+            if worker.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
+        assert worker.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize(("genes", "samples"), [(250_001, 2), (10, 10_001), (200_000, 400)])
+def test_a_matrix_past_a_limit_is_refused(genes, samples):
+    with pytest.raises(InputError, match="too large"):
+        limits.check_shape("file", genes=genes, samples=samples)
 
 
 SEEDS = [path.read_bytes()[:3000] for path in sorted((Path(__file__).parent / "cases").glob("*_*"))]
@@ -84,10 +170,12 @@ def mutated(draw):
 @given(st.lists(mutated(), min_size=1, max_size=2))
 def test_mutated_files_are_read_or_refused(contents):
     for read in (read_scan, file_role, read_targets):
-        with suppress(InputError):
+        try:
             read(io.BytesIO(contents[0]))
+        except InputError as error:
+            assert "cannot be read" not in str(error), error.__cause__
     with suppress(InputError):
-        data, reading = read_files([io.BytesIO(content) for content in contents])
+        data, reading = read_together(*map(io.BytesIO, contents), options=ReadOptions())
         assert data.values.index.is_unique and data.values.columns.is_unique
         assert data.values.index.equals(data.samples.index) and data.values.columns.equals(data.genes.index)
         assert reading.summary(data)

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import zipfile
 
 import numpy as np
 import openpyxl
@@ -15,7 +14,6 @@ from hypothesis.extra.numpy import arrays
 
 from engine.data.read import ReadOptions, read_expression, understand
 from engine.errors import InputError
-from engine.reading import source
 
 FRAME = pd.DataFrame(
     np.random.default_rng(0).normal(900, 700, (12, 6)).round(2),
@@ -306,20 +304,3 @@ def test_bad_input_is_named(message, content):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.csv cannot be opened"):
         read_expression(tmp_path / "gone.csv")
-
-
-def test_size_is_counted_after_decompression(monkeypatch):
-    monkeypatch.setattr(source, "MAX_BYTES", 100_000)
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
-        writer.writestr("xl/worksheets/sheet1.xml", "0" * 200_000)
-    for content in (b"0" * 200_000, gzip.compress(b"0" * 200_000), archive.getvalue()):
-        with pytest.raises(InputError, match="too large"):
-            read(content)
-
-
-@pytest.mark.parametrize(("limit", "value"), [("MAX_GENES", 11), ("MAX_SAMPLES", 5), ("MAX_VALUES", 71)])
-def test_a_matrix_past_a_limit_is_refused(monkeypatch, limit, value):
-    monkeypatch.setattr(source, limit, value)
-    with pytest.raises(InputError, match="too large"):
-        read(CLEAN)

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from engine.errors import InputError
-from engine.reading import source
 from engine.reading.scan_tables import read_targets
 from engine.reading.scans import UnknownColumnsError, file_role, read_scan, scan_header
 
@@ -212,12 +211,6 @@ def test_files_are_told_apart_by_content():
 
 def test_a_first_target_without_numbers_is_not_a_row_of_units():
     assert list(read_targets(file("Slide|Cy3|Cy5\n1a|ref|control\n2|ref|24\n"))["Slide"]) == ["1a", "2"]
-
-
-def test_too_many_spots_are_refused(monkeypatch):
-    monkeypatch.setattr(source, "MAX_SPOTS", 2)
-    with pytest.raises(InputError, match="the limit is 2 spots"):
-        read_scan(file(GENEPIX))
 
 
 def test_real_scans_give_the_recorded_sums(shared):

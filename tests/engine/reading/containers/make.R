@@ -33,3 +33,9 @@ storageMode(eset) <- "list"
 save(eset, se, file = "two.rda")
 saveRDS(samples, "table.rds")
 saveRDS(list(1:2e9), "long.rds")
+
+saveRDS(list(GSE1_series_matrix.txt.gz = eset), "getgeo.rds")
+probes <- data.frame(Row = 1:4, ProbeName = rownames(counts), symbol = genes$symbol)
+unnamed <- `rownames<-`(counts + 0, NULL)
+saveRDS(new("EListRaw", list(E = unnamed, targets = samples, genes = probes)), "elistraw.rds")
+saveRDS(new("EList", list(E = unnamed, targets = `rownames<-`(samples, NULL), genes = probes)), "elist_ids.rds")

@@ -22,3 +22,5 @@ layers = {"by_gene": sparse.csc_matrix(counts), "by_sample": sparse.csr_matrix(c
 study = anndata.AnnData(counts.astype("float32"), samples, genes, layers=layers)
 study.raw = study[:, :3].copy()
 study.write_h5ad("study.h5ad", convert_strings_to_categoricals=False)
+study.obs["group"] = study.obs["group"].cat.as_ordered()
+study.write_h5ad("study_0.14.h5ad", convert_strings_to_categoricals=False, compat="0.14")
