@@ -6,25 +6,19 @@ from dataclasses import replace
 from ..core import names
 from ..core.expression import ExpressionData
 from ..errors import InputError
-from ..types import Progress, no_progress, part_of
+from ..types import Progress, no_progress
 from ..wording import listing
 from .assemble import Read, join_split, test_likeness
 from .files import File, open_files, read_matrix
 from .formats.pipelines import FILE_A_SAMPLE, SampleFile, join_samples, preferred, with_gene_table
 from .labels import join_labels, read_sheet, tidied
 from .options import ORIENTATIONS, WORKBOOK, AmbiguousFileError, NotAMatrixError, ReadOptions
-from .source import BY_PRODUCT, Source, source_name
+from .source import Source
 
 
 def read_together(*sources: Source, options: ReadOptions, progress: Progress = no_progress) -> Read:
     """Read files of any kind, in any order."""
-    wanted = [source for source in sources if not BY_PRODUCT.search(source_name(source))] if sources[1:] else []
-    files: list[File] = []
-    for done, source in enumerate(wanted := wanted or list(sources)):
-        files += open_files(source, part_of(progress, done, len(wanted)))
-        if isinstance(files[-1].content, SampleFile):  # any other is still to be parsed
-            progress((done + 1) / len(wanted))
-    return tidied(_either_way(files, [], options))
+    return tidied(_either_way(open_files(*sources, progress=progress), [], options))
 
 
 def read_with_labels(matrix: Source, labels: Source, *, options: ReadOptions) -> Read:

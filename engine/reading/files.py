@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..errors import InputError
-from ..types import Progress, no_progress
+from ..types import Progress, no_progress, part_of
 from ..wording import listing
 from .assemble import Parsed, Read, assemble, finish
 from .formats import genepattern, geo, h5ad, r_objects, weka_orange
@@ -17,7 +17,7 @@ from .formats.pipelines import SampleFile, join_samples, read_sample_file
 from .formats.plain import read_plain
 from .limits import impossible_cell, impossible_value
 from .options import WORKBOOK, NotAMatrixError, Reading, ReadOptions
-from .source import Source, is_web_page, refusing_damage, source_name, source_path, unpack
+from .source import BY_PRODUCT, Source, is_web_page, refusing_damage, source_name, source_path, unpack
 from .tables.table import Row, Text, decode, split_lines
 
 _TEXT_FORMATS: tuple[tuple[Callable[[list[str]], bool], Callable[[Text], Parsed]], ...] = (
@@ -78,7 +78,7 @@ class File:
             raise InputError(
                 f"{self.name} holds the expression values of one sample, which is not what is needed here."
             )
-        if not any(recognises(self.content) for recognises, _ in _CONTAINERS):
+        if not _is_binary(self.content):
             _as_text(self.name, [self.content])  # raises the reason
         raise InputError(f"{self.name} is not a table. Export it as tab-separated text or CSV.")
 
@@ -114,22 +114,31 @@ def _cell_text(cell: object) -> str:
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else " ".join(str(cell).split())
 
 
-def open_files(source: Source, progress: Progress = no_progress) -> list[File]:
-    """Load a path or an upload. A folder or an archive may hold several files, not all of them readable."""
-    files = []
-    for path, *data in unpack(source):
-        content: Text | SampleFile | bytes
-        name, is_packed = PurePosixPath(path).name, path != source_path(source)
-        is_binary = data[0].startswith(_WORKBOOK_STARTS) or any(recognises(data[0]) for recognises, _ in _CONTAINERS)
-        if is_binary or (is_packed and (not data[0].strip() or b"\0\0" in data[0][:1000])):
-            content = data[0]
-        else:
-            text = _as_text(name, data)
-            content = read_sample_file(path, text) or replace(text, progress=progress)
-        files.append(File(path, content, is_packed))
+def open_files(*sources: Source, progress: Progress = no_progress) -> list[File]:
+    """Load paths or uploads. A folder or an archive may hold several files, not all of them readable."""
+    wanted = [source for source in sources if not BY_PRODUCT.search(source_name(source))] or sources
+    files: list[File] = []
+    sample = None
+    for done, source in enumerate(wanted):
+        own_progress = part_of(progress, done, len(wanted))
+        for path, share, *data in unpack(source):
+            content: Text | SampleFile | bytes
+            name, is_packed = PurePosixPath(path).name, path != source_path(source)
+            if _is_binary(data[0]) or (is_packed and (not data[0].strip() or b"\0\0" in data[0][:1000])):
+                content = data[0]
+            elif found := read_sample_file(path, text := _as_text(name, data)):
+                content = sample = found.sharing_ids(sample)
+                own_progress(share)
+            else:
+                content = replace(text, progress=own_progress)
+            files.append(File(path, content, is_packed))
     if not files:
-        raise InputError(f"{source_name(source)} holds no file that could be a table.")
+        raise InputError(f"{source_name(sources[0])} holds no file that could be a table.")
     return files
+
+
+def _is_binary(data: bytes) -> bool:
+    return data.startswith(_WORKBOOK_STARTS) or any(recognises(data) for recognises, _ in _CONTAINERS)
 
 
 def _as_text(name: str, data: list[bytes]) -> Text:

@@ -24,7 +24,7 @@ import psutil
 from ..errors import InputError
 from ..types import Array, Progress
 from ..wording import duration, listing
-from .source import Source, portable, source_name, source_size
+from .source import Source, is_folder, portable, source_name, source_size
 
 T = TypeVar("T")
 
@@ -92,7 +92,8 @@ def within_limits(read: Callable[..., T], *sources: Source, progress: Progress |
     if _is_worker:
         return read(*sources, progress=progress) if progress else read(*sources)
     name, size = listing(map(source_name, sources), 2, quoted=False), sum(map(source_size, sources))
-    check(name, size / 1e6, MAX_BYTES / 1e6, "MB")
+    if not any(map(is_folder, sources)):  # whose files are read one at a time
+        check(name, size / 1e6, MAX_BYTES / 1e6, "MB")
     with _places:
         worker = _take_worker()
         try:

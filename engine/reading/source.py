@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import shutil
 import tarfile
@@ -56,14 +57,16 @@ def source_name(source: Source) -> str:
     return Path(source_path(source)).name
 
 
+def is_folder(source: Source) -> bool:
+    return isinstance(source, str | Path) and os.path.isdir(source)
+
+
 def source_size(source: Source) -> int:
     """The bytes of a file as it is stored, or of a folder's files."""
-    with _refusing_closed(source):
+    with _opening(source):
         if not isinstance(source, str | Path):
             return source.seek(0, io.SEEK_END)
-        return sum(
-            path.stat().st_size for path in (_files_in(Path(source)) if Path(source).is_dir() else [Path(source)])
-        )
+        return sum(map(os.path.getsize, _files_in(Path(source)).values() if is_folder(source) else [source]))
 
 
 def portable(source: Source) -> Source:
@@ -90,29 +93,23 @@ def is_web_page(start: bytes) -> bool:
     )
 
 
-def unpack(source: Source) -> Iterator[tuple[str, bytes]]:
-    """The path and content of a file, or of each file in a folder, a zip archive or a tar archive."""
+def unpack(source: Source) -> Iterator[tuple[str, float, bytes]]:
+    """The path of a file, or of each in a folder or an archive, the share of them that it completes, and its bytes."""
     path, name = source_path(source), source_name(source)
-    if isinstance(source, str | Path) and Path(source).is_dir():
-        yield from (
-            (f"{path}/{file.relative_to(source).as_posix()}", read_bytes(file)) for file in _files_in(Path(source))
-        )
-        return
-    content = [read_bytes(source)]  # handed on by `pop`, so that a large file is not kept here as well
+    members: dict[str, Callable[[], bytes]] = {}
     with refusing_damage(name):
-        if content[0][257:262] == b"ustar":
+        if is_folder(source):
+            members = {own: partial(stored_bytes, file) for own, file in _files_in(Path(path)).items()}
+        elif (content := [read_bytes(source)])[0][257:262] == b"ustar":
             tar = tarfile.TarFile(fileobj=io.BytesIO(content[0]))
             members = {own.name: file.read for own in tar if own.isfile() and (file := tar.extractfile(own))}
-        elif content[0].startswith(b"PK\x03\x04"):
-            archive = zipfile.ZipFile(io.BytesIO(content[0]))
+        elif archive := _zip_archive(content[0]):
             members = {own: partial(archive.read, own) for own in archive.namelist()}
         else:
-            members = {}
-        if not members or _WORKBOOK_PARTS.intersection(members):
-            yield path, content.pop()
-            return
-        for member in sorted(filter(_is_wanted, members), key=_by_number):
-            yield f"{name}/{member}", _decompressed(name, members[member]())
+            yield path, 1, content.pop()  # so that a large file is not kept here as well
+        wanted = sorted(filter(_is_wanted, members), key=_by_number)
+        for done, member in enumerate(wanted, 1):
+            yield f"{name}/{member}", done / len(wanted), _decompressed(member, members[member]())
 
 
 @contextmanager
@@ -130,7 +127,7 @@ def refusing_damage(name: str, *errors: type[Exception]) -> Iterator[None]:
 
 
 @contextmanager
-def _refusing_closed(source: Source) -> Iterator[None]:
+def _opening(source: Source) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -139,16 +136,22 @@ def _refusing_closed(source: Source) -> Iterator[None]:
 
 def stored_bytes(source: Source) -> bytes:
     with (
-        _refusing_closed(source),
+        _opening(source),
         Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source) as file,
     ):
         file.seek(0)
         return file.read()
 
 
-def _files_in(folder: Path) -> list[Path]:
-    paths = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    return [folder / path for path in sorted(filter(_is_wanted, paths), key=_by_number)]
+def _zip_archive(data: bytes) -> zipfile.ZipFile | None:
+    """None for any other file, and for a workbook, which is a zip archive too."""
+    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
+    return archive if archive and _WORKBOOK_PARTS.isdisjoint(archive.namelist()) else None
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    paths = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
+    return {own: path for own, path in paths.items() if _is_wanted(own)}
 
 
 def _is_wanted(path: str) -> bool:

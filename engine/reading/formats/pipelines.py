@@ -90,6 +90,12 @@ class SampleFile:
     def name(self) -> str:
         return PurePosixPath(self.path).name
 
+    def sharing_ids(self, other: "SampleFile | None") -> "SampleFile":
+        """With the very ids of another file, if they are equal. They take more memory than the numbers do."""
+        if other is None or not (self.genes.equals(other.genes) and self.numbers.index.equals(other.numbers.index)):
+            return self
+        return replace(self, numbers=self.numbers.set_axis(other.numbers.index), genes=other.genes)
+
 
 def read_sample_file(path: str, text: Text) -> SampleFile | None:
     """None unless the text is what one of these programs writes for a sample."""
