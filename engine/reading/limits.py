@@ -6,6 +6,7 @@ than the size of its files warrants.
 """
 
 import atexit
+import gc
 import os
 import pickle
 import subprocess
@@ -115,6 +116,7 @@ def serve() -> None:
     global _is_worker
     _is_worker, requests, replies = True, SimpleQueue[Any](), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing a library prints gets among the replies
+    gc.set_threshold(50_000)  # a table makes an object for each line, and none of them is garbage
 
     def listen() -> None:
         try:

@@ -58,7 +58,7 @@ def source_name(source: Source) -> str:
 
 
 def is_folder(source: Source) -> bool:
-    return isinstance(source, str | Path) and os.path.isdir(source)
+    return isinstance(source, str | Path) and Path(source).is_dir()
 
 
 def source_size(source: Source) -> int:

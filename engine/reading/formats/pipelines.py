@@ -249,7 +249,7 @@ def _strand(tables: Sequence[pd.DataFrame], notes: list[str]) -> str:
         return _STRANDS[0]
     strand = ("first", "second")[shares.argmax()]
     notes.append(
-        f"Of STAR's three counts, that of the {strand} strand was read: it has at least {shares.max():.0%} of the reads."
+        f"Of STAR's three counts, the {strand} strand's was read: it has at least {shares.max():.0%} of the reads."
     )
     return f"stranded_{strand}"
 

@@ -147,7 +147,8 @@ def read_r_object(name: str, data: bytes, matrix: str | None = None) -> Contents
         kinds = dict.fromkeys(map(_kind, objects.values()))
         raise InputError(
             f"{name} holds no ExpressionSet, SummarizedExperiment, DGEList or EList, "
-            f"but {listing(kinds) or 'nothing'}. Save one of those, or write the values with write.csv and upload that file."
+            f"but {listing(kinds) or 'nothing'}. Save one of those, "
+            "or write the values with write.csv and upload that file."
         )
     offered = {
         f"{title}${assay}" if len(found) > 1 else assay: (experiment, experiment.assays[assay])

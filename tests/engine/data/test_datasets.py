@@ -108,7 +108,7 @@ def test_the_opening_set_has_symbols():
     data = load_dataset(DEFAULT_DATASET)
     assert data.name == "childhood-all"
     assert (data.symbols != "").mean() > 0.7
-    assert data.kind == "intensities"
+    assert data.scale == "linear"
     assert [study.digest for study in load_studies(DEFAULT_DATASET)] == [data.digest]
 
 
@@ -119,7 +119,7 @@ def test_a_published_split_is_on_offer_but_all_samples_are_validated():
 @pytest.mark.parametrize(
     ("name", "genes", "kind", "sizes"),
     [
-        ("breast-er", 966, "logs", {"VDX": [65, 85], "expO": [85, 161]}),
+        ("breast-er", 966, "log", {"VDX": [65, 85], "expO": [85, 161]}),
         ("hapmap-counts", 52580, "counts", {"Pickrell": [40, 29], "Montgomery": [33, 27]}),
     ],
 )
@@ -128,7 +128,7 @@ def test_downloads_of_two_studies(mirror, shared, name, genes, kind, sizes):
     assert not DATASETS[name].is_ready and not DATASETS[name].bundled
     data = load_dataset(name)
     assert DATASETS[name].is_ready
-    assert (data.values.shape[1], data.kind, data.roles["study"]) == (genes, kind, "batch")
+    assert (data.values.shape[1], data.scale, data.roles["study"]) == (genes, kind, "batch")
     assert pd.crosstab(data.samples["class"], data.samples["study"]).to_dict("list") == sizes
     assert {"ESR1", "GATA3"} <= set(data.symbols)
 
