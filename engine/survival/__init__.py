@@ -1,0 +1,1 @@
+"""A time to an event: its curves and tests, a risk model, and how that is validated."""
