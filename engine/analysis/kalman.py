@@ -91,7 +91,7 @@ class KalmanSection(PaperSection):
         for classifier, pair in self._four_classifiers().items():
             before, after = (own.balanced_accuracy for own in pair)
             hint = f"Balanced accuracy without the filter, and with it. Chance is {percent(result.chance)}."
-            numbers[_CLASSIFIER.text(classifier)] = f"{percent(before)[:-1]} → {percent(after)}", hint
+            numbers[_CLASSIFIER.text(classifier)] = f"{100 * before:.0f} → {after:.0%}", hint
             changes[_IN_A_SENTENCE[classifier]] = round(100 * (after - before), 1)
         effects = {
             "raises": [name for name, change in changes.items() if change >= 1],
@@ -112,7 +112,7 @@ class KalmanSection(PaperSection):
             for classifier, pair in self._four_classifiers().items()
         }
         table = pd.DataFrame(scores, list(self._pair)).T
-        title = "Four classifiers, without and with the filter"
+        title = "Without and with the filter"
         return [lessons.grouped_bars(title, table, lessons.FILTER_COLOURS, "Balanced accuracy (%)")]
 
     def filter_job(self) -> Job[pd.DataFrame]:
@@ -181,10 +181,12 @@ class KalmanSection(PaperSection):
         training, block = self.analysis.samples().take(self.analysis.pictured[0]), np.ix_(pair, pair)
         marks = [
             *training.traces(points[:-1, pair], sizes=(5, 5), showlegend=False, opacity=0.35),
-            *lessons.class_means(means[:, pair], classes, palette),
+            *samples.Samples(np.full(len(classes), "Class mean"), classes, palette).traces(
+                means[:, pair], sizes=(15, 15), showlegend=False
+            ),
             lessons.followed(points[-1, pair], self._held_out(row)[0]),
         ]
-        title, measured = "Q: how the class means differ", np.cov(means[:, pair].T)
+        title, measured = "Q: how the class means (large marks) differ", np.cov(means[:, pair].T)
         between = lessons.covariance_plane(title, marks, "Q", measured, kalman.Q_[block], pair.tolist())
         marks = training.traces(within[:, pair], sizes=(6, 6), showlegend=False, opacity=0.6)
         title, measured = "R: how samples differ from their class mean", np.cov(within[:, pair].T)
@@ -193,14 +195,12 @@ class KalmanSection(PaperSection):
 
     @cached()
     def _signal(self, row: int) -> Step:
-        chart, _, pair, _ = self._covariances(row)
         genes, eigengenes = self._filter.eigengenes_.shape[::-1]
         return Step(
-            chart,
-            r"Q = \operatorname{cov}(\bar y_1, \dots, \bar y_C) + q\,q_0 I, \qquad y = U^{\top} z",
-            f"Each sample z of {genes:,} genes is rewritten as y on the {eigengenes:,} eigengenes U of the training "
-            "samples, and Q, the covariance of the class means, is taken as the signal. It is widest along eigengene "
-            f"{pair[0]}, and the slider q adds an allowance in every direction for signal that the means miss.",
+            self._covariances(row)[0],
+            r"Q = \operatorname{cov}(\bar y_1, \dots, \bar y_C) + q\,q_0 I \\ y = U^{\top} z",
+            f"A sample z of {genes:,} genes is rewritten as y, on {eigengenes:,} eigengenes U. The covariance Q of the "
+            "class means is the signal, and the slider q widens it in every direction, for signal that they miss.",
         )
 
     @cached()
@@ -221,7 +221,7 @@ class KalmanSection(PaperSection):
         telling = min(len(kalman.classes_) - 1, len(gains))
         return Step(
             lessons.direction_gains(gains, telling),
-            r"K = P(P + R)^{-1}, \qquad P = P - P(P + R)^{-1}P + Q",
+            r"K = P(P + R)^{-1} \\ P = P - P(P + R)^{-1}P + Q",
             "The steady-state gain K keeps a share of each direction, and the share is larger the more Q exceeds R "
             f"there. Here it keeps at least {gains[telling - 1]:.0%} of the {counted(telling, 'direction')} in which "
             f"the class means differ, and {gains[-1]:.0%} of the noisiest.",

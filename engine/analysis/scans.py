@@ -16,7 +16,7 @@ from ..core.scan import Scan, ScanColumns
 from ..errors import InputError
 from ..figures import lessons
 from ..figures import reliability as charts
-from ..figures.base import BLUE, GREY, Figure
+from ..figures.base import Figure
 from ..figures.sweep import slider_curve
 from ..reading.scan_tables import match_targets, read_targets
 from ..reading.scans import UnknownColumnsError, file_role, read_scan, scan_header
@@ -39,8 +39,8 @@ ROLE_NAMES = {"scan": "Scan", "layout": "Spot names", "targets": "Targets", "spo
 _SECONDS_A_SPOT = 3e-6  # to fit both methods
 _FITTING = {
     "fcm": (
-        r"u_i = 1 \Big/ \sum_j \Big(\frac{\lVert x - v_i \rVert}{\lVert x - v_j \rVert}\Big)^{\frac{2}{m-1}}, "
-        r"\qquad v_i = \frac{\sum u_i^m x}{\sum u_i^m}",
+        r"u_i = 1 \Big/ \sum_j \Big(\frac{\lVert x - v_i \rVert}{\lVert x - v_j \rVert}\Big)^{\frac{2}{m-1}} \\ "
+        r"v_i = \frac{\sum u_i^m x}{\sum u_i^m}",
         "Fuzzy c-means starts from random memberships u, moves each centre v to the weighted mean of the spots, and "
         "shares each spot out again by its distances, more evenly the higher the fuzziness m.",
     ),
@@ -241,7 +241,7 @@ class ScanAnalysis:
         return charts.call_density(self._cloud, self.calls, boundaries)
 
     def curve_job(self, name: str, reference: Reference) -> Job[pd.DataFrame]:
-        """Across the options of the setting `name`: the shares kept, and what `reference` lets be measured."""
+        """Across the options of the setting `name`: the shares kept and agreed on, and what `reference` lets be measured."""
         fits = 0 if name == "cutoff" else len(RELIABILITY.setting(name).options)
         seconds = fits * _SECONDS_A_SPOT * len(self.scan)
         return job(self._curve, name, reference.positive, reference.negative, seconds=seconds)
@@ -253,10 +253,9 @@ class ScanAnalysis:
             progress(len(rows) / len(setting.options))
             moved = replace(self, settings=self.settings.tuned(RELIABILITY.name, **{name: option}), watcher=unwatched)
             calls = moved.calls
-            kept = {method: calls.fit.calls(method, calls.cutoff).reliable.mean() for method in METHOD_NAMES}
             rows[option] = {
-                "Mixture keeps": kept["nmm"],
-                "C-means keeps": kept["fcm"],
+                "Kept": calls.reliable.mean(),
+                "Methods agree": 1 - tables.disputed(calls.fit, calls.cutoff).mean(),
                 "Sensitivity": reference.sensitivity(calls.reliable),
                 "Specificity": reference.specificity(calls.reliable),
             }
@@ -285,7 +284,7 @@ class ScanAnalysis:
         fit = replace(self, settings=Settings()).fit
         rows = np.flatnonzero(fit.fitted)
         if kind == "A borderline spot":
-            return int(rows[np.abs(fit.probabilities["nmm"] + fit.probabilities["fcm"] - 1.1)[rows].argmin()])
+            return int(rows[np.hypot(*(own[rows] - 0.5 for own in fit.probabilities.values())).argmin()])
         centre = fit.rules["fcm"].centres[int(kind == "A bright spot")]
         return int(rows[np.square(fit.points[rows] - centre - 0.3).sum(axis=1).argmin()])
 
@@ -298,7 +297,7 @@ class ScanAnalysis:
         name, (green, red), point = self._spot_name(row), self.fit.intensities[row], self.fit.points[row]
         return Step(
             charts.spot_among_all(self._cloud, point, name),
-            r"x = (\ln 	ext{Cy3},\; \ln 	ext{Cy5})",
+            r"x = (\ln \text{Cy3},\; \ln \text{Cy5})",
             "Each spot is a point: the logs of its two intensities, less their backgrounds. Spots that bound nothing "
             f"crowd into the dim corner, where a ratio is only noise; {name} has {green:,.0f} in Cy3 and {red:,.0f} in "
             f"Cy5, so it lies at ({point[0]:.2f}, {point[1]:.2f}).",
@@ -328,26 +327,24 @@ class ScanAnalysis:
         )
         return Step(
             charts.brightness_profile(np.exp(levels), profiles, calls.cutoff, place, name),
-            rf"	ext{{reliable}} \iff p(	ext{{bright}} \mid x) > {calls.cutoff:g}",
+            rf"\text{{reliable if }} p(\text{{bright}} \mid x) > {calls.cutoff:g}",
             "A spot is trusted when its membership of, or probability for, the bright group is above the cut-off. "
             f"{METHOD_NAMES[calls.method]} gives {name} {calls.probability[row]:.2f}, so it is {verdict} "
             f"({calls.reason[row]}).",
         )
 
-    @cached()
+    @cached("fit")
     def _recommended(self) -> Step:
-        calls = {preset.capitalize(): assess_scan(self.scan, preset=preset) for preset in ("paper", "recommended")}
-        table = pd.DataFrame(
-            {preset: tables.ends_called_rightly(self.scan, own.reliable) for preset, own in calls.items()}
-        )
-        colours = {"Paper": GREY, "Recommended": BLUE}
+        paper, ours = (assess_scan(self.scan, preset=preset) for preset in ("paper", "recommended"))
+        boundaries = (boundary(own.fit, own.method, own.cutoff) for own in (paper, ours))
+        differing = paper.reliable != ours.reliable
         return Step(
-            lessons.grouped_bars("The two ends of this scan", 100 * table, colours, "Spots (%)"),
+            charts.two_presets(self._cloud, differing, *boundaries),
             "",
-            "The mixture's boundary is a curve that can bend back, so the wider group may claim the dimmest or the "
-            "brightest spots too. Recommended adds a guard, which rejects spots below the dim centre and keeps those "
-            f"above the bright one, and turns to fuzzy c-means if that reverses over {MAX_OVERRULED:.0%} of the calls. "
-            f"On this scan it reverses {percent(calls['Recommended'].fit.overruled)}.",
+            "The mixture's boundary can bend back, so that one group claims the dimmest or the brightest spots too. "
+            "Recommended adds a guard, which rejects spots below the dim centre and keeps those above the bright one, "
+            f"and turns to fuzzy c-means if that reverses over {MAX_OVERRULED:.0%} of the calls. On this scan the two "
+            f"presets differ on {counted(int(differing.sum()), 'spot')}.",
         )
 
     # Spots of known truth, and tables

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from ..evaluation.evaluate import Fitted, fit_fold
 from ..evaluation.measures import sample_means
 from ..figures import lessons, samples, signals
-from ..figures.base import Figure, colour_bar
+from ..figures.base import Figure, colour_bar, shortened
 from ..methods.model import Model
 from ..methods.papers import SPECTRAL_VQ
 from ..spectral.classifier import (
@@ -48,15 +48,14 @@ class SpectralSection(PaperSection):
         "Poles by frame length": ReadySweep({"poles": (2, 4, 8, 12, 16, 20, 30), "frame_length": (8, 16, 32, 64, 128)}),
     }
     departures = (
-        "A spectrum cannot tell genes that rise from genes that fall, and a pooled codebook forgets where a frame came "
-        "from. Recommended keeps only markers, leads each frame with a pulse, and has one codeword for each position."
+        "A spectrum cannot tell genes that rise from genes that fall, so Recommended leads each frame of markers with "
+        "a pulse, and keeps one codeword for each frame position."
     )
 
     def own_steps(self) -> list[str]:
         values = self.values
-        each = "a class" if self._is_pooled else "a class and frame"
         size = counted(values["codebook_size"], "codeword")
-        return [f"Frames of {values['frame_length']} genes", f"{values['poles']} poles", f"{size} {each}"]
+        return [f"Frames of {values['frame_length']}", f"{values['poles']} poles", size]
 
     @property
     def _is_pooled(self) -> bool:
@@ -86,7 +85,7 @@ class SpectralSection(PaperSection):
         frames, codewords = np.vstack([own for own, _ in grown]), np.vstack([own[-1].codewords for _, own in grown])
         cells = np.concatenate([own[-1].cells + size * place for place, (_, own) in enumerate(grown)])
         points, centres, _ = principal_coordinates(frames, codewords, count=2)
-        subject = f"Frames of {classes[0]}" if self._is_pooled else f"Frame {frame + 1} of each sample"
+        subject = shortened(classes[0], 12) if self._is_pooled else f"Frame {frame + 1}"
         title = f"{subject}, quantised to {counted(len(centres), 'codeword')}"
         return [signals.quantised(title, points, centres, cells, np.repeat(classes, size), self.analysis.palette)]
 
@@ -122,7 +121,7 @@ class SpectralSection(PaperSection):
         end = min(start + length, len(signal))
         return Step(
             signals.framed(name, signal, start, end),
-            rf"x^{{(t)}}_n = z_{{{length // 2}(t-1) + n}}, \qquad n = 1, \dots, {length}",
+            rf"x^{{(t)}}_n = z_{{{length // 2}(t-1) + n}} \\ n = 1, \dots, {length}",
             "A sample's values, in the order of the genes on the chip, are read as if they were a sound, and cut into "
             f"frames that overlap by half. The {counted(len(signal), genes)} of {name} make "
             f"{counted(self.frame_count(), 'frame')}, and frame {frame + 1} holds genes {start + 1:,} to {end:,}.",
@@ -134,14 +133,14 @@ class SpectralSection(PaperSection):
         outcome = f"The prediction accounts for {own.explained:.0%} of this frame's energy."
         if self.values["pulse"]:
             outcome = (
-                "The tall pulse ahead of the frame is our addition: it makes each coefficient close to one gene's "
-                "value, sign included, so little is predicted but much is recorded."
+                "Behind the pulse that Recommended adds, each coefficient simply records one gene, so the first "
+                f"{poles} are nearly exact."
             )
         return Step(
             signals.predicted_frame(own.values, own.predicted, has_pulse=bool(self.values["pulse"])),
             rf"\hat x_n = \sum_{{k=1}}^{{{poles}}} a_k\, x_{{n-k}}",
-            f"Linear prediction finds the {poles} coefficients a that best predict each value from the {poles} before "
-            f"it, and from here on they stand for the frame. {outcome}",
+            f"The {poles} coefficients a that best predict each value from those before it now stand for the frame. "
+            + outcome,
         )
 
     @cached()
@@ -198,7 +197,7 @@ class SpectralSection(PaperSection):
         distortions = pd.Series(-fold.scores[row], fold.classifier.classes_).sort_values()
         return Step(
             lessons.class_bars("The least distortion wins", distortions, self.analysis.palette, "Mean distortion"),
-            _EQUATIONS[self.values["distortion"]] + r", \qquad D = \frac1T \sum_{t} \min_j\, d(x^{(t)}, w_j)",
+            _EQUATIONS[self.values["distortion"]] + r" \\ D = \frac1T \sum_{t} \min_j\, d(x^{(t)}, w_j)",
             "Every frame of the sample is replaced by the nearest codeword of one class, and D is the mean distortion "
             f"that this causes. The class with the least is called: {self._verdict(row, fold.calls[row])}",
         )

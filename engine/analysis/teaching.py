@@ -3,6 +3,7 @@
 The claims and our results are in papers.json, which `python -m benchmarks.papers` writes together with docs/papers.md.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -19,7 +20,7 @@ from ..methods.model import Model
 from ..wording import percent
 from .classifier import ClassifierSection
 from .link import with_choice
-from .section import Job, cached, job
+from .section import Job, cached, frozen, job
 from .settings import SHARED, Settings
 
 PAPERS_FILE = Path(__file__).with_name("papers.json")
@@ -28,7 +29,7 @@ VERDICTS = {True: "Reproduces", False: "Does not reproduce", None: "Cannot be ch
 
 @dataclass(frozen=True)
 class Step:
-    """One step of a method: its picture, its equation in LaTeX, and what it does in general and to this sample."""
+    """One step of a method: its picture, its lines of LaTeX, and what it does in general and to this sample."""
 
     chart: Figure
     equation: str
@@ -105,6 +106,17 @@ class PaperSection(ClassifierSection):
 
     departures: ClassVar[str]
 
+    @property
+    def followable(self) -> dict[str, str]:
+        """The class of each sample that the first fold held out, by name, with the largest classes first."""
+        everyone = self.analysis.samples()
+        sizes, held_out = Counter(everyone.labels), everyone.take(self.analysis.pictured[1])
+        return dict(
+            sorted(
+                zip(held_out.names.tolist(), held_out.labels.tolist(), strict=True), key=lambda pair: -sizes[pair[1]]
+            )
+        )
+
     def _lesson(self, steps: Mapping[str, Callable[..., Step]], sample: str, *more: int) -> Lesson:
         """Each step is given the sample's place among the held-out ones, and `more`."""
         row, result = self.analysis.held_out_names.index(sample), self.result
@@ -127,12 +139,13 @@ class PaperSection(ClassifierSection):
         paper, recommended = method.values("paper"), method.values("recommended")
         differing = [s for s in method.settings if paper[s.name] != recommended[s.name]]
         values = paper | {name: own for name, own in self.model.settings.items() if name in (*SHARED, "classifier")}
-        rungs = {"Paper": values}
+        ladder = {"Paper": self.model.with_settings(**method.workable(values, shape))}
         for setting in differing:
-            values = values | {setting.name: recommended[setting.name]}
-            if setting.applies(values):
-                rungs[f"{setting.label}: {setting.text(values[setting.name])}"] = values
-        return {name: self.model.with_settings(**method.workable(own, shape)) for name, own in rungs.items()}
+            values[setting.name] = recommended[setting.name]
+            model = self.model.with_settings(**method.workable(values, shape))
+            if frozen(model) != frozen([*ladder.values()][-1]):
+                ladder[f"{setting.label}: {setting.text(model.settings[setting.name])}"] = model
+        return ladder
 
     @cached()
     def _recommended(self) -> Step:

@@ -5,11 +5,11 @@ from sklearn.base import clone
 
 from ..core.annotations import as_text
 from ..evaluation.stages import evaluate_stages
-from ..figures import signals
+from ..figures import lessons, signals
 from ..figures.base import Figure
 from ..methods.papers import WAVELET_ANN
 from ..types import Array
-from ..wavelet.features import filters, useful_levels
+from ..wavelet.features import WaveletFeatures, filters, useful_levels
 from ..wavelet.network import GROWTH, SHRINKAGE
 from ..wording import counted, percent
 from .classifier import FirstScreen, ReadySweep
@@ -17,6 +17,7 @@ from .headline import accuracy_figures, accuracy_sentence
 from .section import cached, progress
 from .teaching import Lesson, PaperSection, Step
 
+_LEVELS_SHOWN = 6  # however few the classifier uses
 _PAPER_WAVELETS = ("db2", "db4", "sym2", "sym4", "bior1.3", "bior2.4")
 
 
@@ -41,22 +42,18 @@ class WaveletSection(PaperSection):
     def own_steps(self) -> list[str]:
         values = self.values
         wavelet = self.method.setting("wavelet").text(values["wavelet"])
-        return [f"{wavelet} at level {values['level']}", f"Network of {values['hidden_nodes']} hidden nodes"]
+        return [f"{wavelet}, level {values['level']}", f"{values['hidden_nodes']} hidden nodes"]
 
     @property
     def _is_dct(self) -> bool:
         return self.values["wavelet"] == "dct"
 
-    def _approximations(self, row: int) -> Array:
-        """A held-out sample as it reaches the wavelets, and then as it is smoothed at each level."""
-        signal = self.analysis.first_fold(self.model, before="features").test[row]
-        return self.analysis.first_fold(self.model, before="classifier").steps["features"].approximations(signal)
+    def _signal(self, row: int) -> Array:
+        """A held-out sample as it reaches the wavelets."""
+        return self.analysis.first_fold(self.model, before="features").test[row]
 
-    @property
-    def _sizes(self) -> tuple[int, int]:
-        """The first fold's genes and coefficients."""
-        genes, inputs = (self.analysis.first_fold(self.model, before=step).test for step in ("features", "classifier"))
-        return genes.shape[1], inputs.shape[1]
+    def _smoothed(self, row: int, level: int) -> tuple[Array, int]:
+        return WaveletFeatures(wavelet=self.values["wavelet"], level=level).smoothed(self._signal(row))
 
     @cached()
     def first_screen(self) -> FirstScreen:
@@ -64,11 +61,10 @@ class WaveletSection(PaperSection):
         return FirstScreen(accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort))
 
     def result_charts(self) -> list[Figure]:
-        return [self._what_is_kept(0).chart]
+        return [self._what_is_kept(self.analysis.held_out_names.index(next(iter(self.followable)))).chart]
 
     def result_caption(self) -> str:
-        genes, inputs = self._sizes
-        caption = f"In the first fold, {genes:,} genes become {counted(inputs, 'input')}. Each level halves that."
+        genes, caption = len(self._signal(0)), "Each level halves the number of coefficients that reach the network."
         if self.values["level"] > (most := useful_levels(genes, self.values["wavelet"])):
             caption += f" Past level {most}, the ends of the signal dominate every coefficient."
         return caption
@@ -81,7 +77,7 @@ class WaveletSection(PaperSection):
 
     @cached()
     def _filters(self, row: int) -> Step:
-        wavelet, genes = self.values["wavelet"], self._sizes[0]
+        wavelet, genes = self.values["wavelet"], len(self._signal(0))
         weights = filters(wavelet, genes)
         if self._is_dct:
             return Step(
@@ -93,7 +89,7 @@ class WaveletSection(PaperSection):
             )
         return Step(
             signals.filter_weights(f"The two filters of {wavelet}", weights),
-            r"a_k = \sum_n h_{2k-n}\, x_n, \qquad d_k = \sum_n g_{2k-n}\, x_n",
+            r"a_k = \sum_n h_{2k-n}\, x_n \\ d_k = \sum_n g_{2k-n}\, x_n",
             f"Two filters slide along the sample's {genes:,} genes, two genes at a step. The low-pass filter h takes a "
             f"weighted sum of {len(weights)} neighbours, the approximation a, and the high-pass filter g takes their "
             "difference, the detail d.",
@@ -101,25 +97,29 @@ class WaveletSection(PaperSection):
 
     @cached()
     def _levels(self, row: int) -> Step:
-        level, name = self.values["level"], self._held_out(row)[0]
-        how = (
-            "Each level sets aside the faster half of the remaining cosines as detail."
-            if self._is_dct
-            else "Each level splits the last approximation again, into a smoother one of half the length and a detail."
-        )
-        details = (
-            " + ".join(f"D_{{{n}}}" for n in range(level, 0, -1)) if level < 5 else rf"D_{{{level}}} + \dots + D_1"
-        )
+        signal, present, stills = self._signal(row), self.values["level"], {}
+        given, count = signal, len(signal)
+        for level in range(1, max(present, min(_LEVELS_SHOWN, useful_levels(count, self.values["wavelet"]))) + 1):
+            smooth, left = self._smoothed(row, level)
+            title = f"Level {level}: {count:,} values in, {left:,} kept"
+            stills[str(level)] = signals.filter_bank(title, given, smooth, float(np.ptp(signal)) or 1)
+            given, count = smooth, left
+        how = "the slower and the faster half of its cosines" if self._is_dct else "a smooth half and a half of detail"
         return Step(
-            signals.decomposition(self._approximations(row)),
-            f"x = A_{{{level}}} + {details}",
-            f"{how} Nothing is lost yet, since the rows add up to {name} exactly: move the Level slider to add rows.",
+            lessons.film(stills, str(present)),
+            r"A_{j-1} = A_j + D_j, \quad A_0 = x",
+            f"Each level splits its input into {how}, and hands the smooth half to the next. The classifier stops at "
+            f"level {present}: press Play to take {self._held_out(row)[0]} down the filter bank.",
         )
 
     @cached()
     def _what_is_kept(self, row: int) -> Step:
-        (genes, inputs), name, approximations = self._sizes, self._held_out(row)[0], self._approximations(row)
-        signal, smooth = approximations[0], approximations[-1]
+        signal, name, (smooth, inputs) = (
+            self._signal(row),
+            self._held_out(row)[0],
+            self._smoothed(row, self.values["level"]),
+        )
+        genes = len(signal)
         kept = max(1 - np.var(signal - smooth) / max(signal.var(), 1e-30), 0)
         return Step(
             signals.approximation(name, signal, smooth, inputs),
@@ -135,7 +135,7 @@ class WaveletSection(PaperSection):
         network = fold.classifier
         return Step(
             signals.network(network, *network.activity(fold.test[row]), self.analysis.palette),
-            r"u = \tanh(W a + b), \qquad p = \operatorname{softmax}(V u + c)",
+            r"u = \tanh(W a + b) \\ p = \operatorname{softmax}(V u + c)",
             f"Each of the {network.hidden_nodes} hidden nodes weighs all {counted(fold.test.shape[1], 'coefficient')}, "
             "and each class weighs the hidden nodes; red lines push a node up and blue lines push it down. The class "
             f"with the highest output wins: {self._verdict(row, fold.calls[row])}",
@@ -154,11 +154,11 @@ class WaveletSection(PaperSection):
         undone = np.r_[False, False, np.abs(moves[1:] + moves[:-1]) < 0.1 * np.abs(moves[1:])][: len(weights)]
         return Step(
             signals.rprop_steps(network.loss_curve_, weights, undone),
-            r"w \leftarrow w - \Delta \operatorname{sign}\frac{\partial E}{\partial w}, \qquad "
+            r"w \leftarrow w - \Delta \operatorname{sign}\frac{\partial E}{\partial w} \\ "
             rf"\Delta \leftarrow {GROWTH}\,\Delta \;\text{{ or }}\; {SHRINKAGE}\,\Delta",
             "Rprop uses only the sign of each weight's gradient: its step grows while the sign holds, and when the "
             "sign turns, the last step is undone and the next is halved. The weight that did most to call "
-            f"{self._held_out(row)[0]} overshot {counted(int(undone.sum()), 'time')} in "
+            f"{self._held_out(row)[0]} has {counted(int(undone.sum()), 'step')} undone in "
             f"{counted(len(weights), 'epoch')}.",
         )
 

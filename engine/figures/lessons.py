@@ -8,14 +8,30 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..types import Array
-from .base import BLUE, GREY, ORANGE, RED, Figure, Palette, Trace, axis, figure, line, named_axis, quiet, safe
-from .samples import Samples
+from .base import (
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    Figure,
+    Palette,
+    Trace,
+    axis,
+    figure,
+    labels,
+    line,
+    named_axis,
+    quiet,
+    safe,
+    short_names,
+)
 
-HEIGHT = 300
+HEIGHT = 290
 """What fits under a page's headline and its row of steps at 1280 × 720."""
 FILTER_COLOURS = {"Unfiltered": GREY, "PCA": ORANGE, "Kalman": BLUE}
 
 _MOST_GENES = 500
+_ROOM_FOR_A_NAME = (0.3, 0.09)  # as shares of a picture's width and height
 _SECONDS_A_STILL = 0.7
 
 
@@ -77,27 +93,38 @@ def ellipse(covariance: Array, radius: float = 2.0) -> Array:
     return radius * np.column_stack([np.cos(turn), np.sin(turn)]) * np.sqrt(np.maximum(variances, 0)) @ axes.T
 
 
-def bars(title: str, values: pd.Series, colours: Sequence[str], x: str, *, decimals: str = ".3~g") -> Figure:
-    """A level bar for each entry, from the top down, with its value at its end."""
-    numbers = {"texttemplate": f"%{{x:{decimals}}}", "textposition": "outside", "cliponaxis": False}
-    hover = {"hovertext": list(map(safe, values.index)), "hovertemplate": "%{hovertext}: %{x:.4~g}<extra></extra>"}
-    places = {"x": values.to_numpy(float), "y": list(range(len(values))), "orientation": "h"}
-    trace = {"type": "bar", "marker": {"color": list(colours)}, **places, **numbers, **hover}
-    low, high = min(values.min(), 0), max(values.max(), 0)
-    room = 0.16 * (high - low) or 1
-    across = axis(x, range=[low - room * (low < 0), high + room * (high > 0 or low == 0)])
+def bars(title: str, values: pd.Series, colours: Sequence[str], x: str, *, decimals: str = ".3g") -> Figure:
+    """A level bar for each entry, from the top down. Where scores are negative, the bars start below the lowest."""
+    low, high = values.min(), values.max()
+    start = 0 if low >= 0 else low - 0.1 * (high - low)
+    numbers = {"text": [f"{value:{decimals}}".replace("-", "−") for value in values], "textposition": "outside"}
+    hover = {"hovertext": list(map(safe, values.index)), "hovertemplate": "%{hovertext}: %{text}<extra></extra>"}
+    places = {"x": values.to_numpy(float) - start, "base": float(start), "y": list(range(len(values)))}
+    trace = {"type": "bar", "orientation": "h", "marker": {"color": list(colours)}, "cliponaxis": False}
+    across = axis(x, range=[float(start), float(high + 0.2 * (high - start)) or 1])
     y = named_axis("", values.index, most=34, range=[len(values) - 0.5, -0.5])
-    return figure(title, [trace], across, y, height=max(HEIGHT, 80 + 16 * len(values)))
+    return figure(title, [trace | places | numbers | hover], across, y, height=max(HEIGHT, 80 + 16 * len(values)))
 
 
 def class_bars(title: str, values: pd.Series, palette: Palette, x: str) -> Figure:
     return bars(title, values, [palette.colour(label) for label in values.index], x)
 
 
+def class_names(centres: Array, classes: Array, points: Array) -> Trace:
+    """Names above the `centres`, except where one would cover another in a picture of `points`."""
+    scaled, named = centres / np.maximum(np.ptp(points, axis=0), 1e-12), []
+    for place, centre in enumerate(scaled):
+        if all((np.abs(centre - scaled[other]) > _ROOM_FOR_A_NAME).any() for other in named):
+            named.append(place)
+    names = [f"{safe(name)}<br> <br> " for name in np.array(short_names(classes, 12))[named]]
+    return labels(*centres[named].T, names, size=11)
+
+
 def grouped_bars(title: str, table: pd.DataFrame, colours: Mapping[str, str], y: str, decimals: str = ".1f") -> Figure:
     """A group for each row of `table`, with a bar for each column."""
     numbers = {"texttemplate": f"%{{y:{decimals}}}", "textposition": "outside", "cliponaxis": False}
     common = {"type": "bar", "x": list(range(len(table))), "hovertemplate": "%{y:.4~g}", **numbers}
+    common["textfont"] = {"size": 10}
     traces = [common | {"y": table[name].tolist(), "name": name, "marker": {"color": colours[name]}} for name in table]
     groups = named_axis("", table.index, tickangle=0)
     groups["ticktext"] = ["<br>".join(safe(name).rsplit(" ", 1)) for name in table.index]
@@ -120,13 +147,6 @@ def covariance_plane(
     ]
     x, y = (f"Eigengene {place + 1}" for place in eigengenes)
     return figure(title, [*marks, *outlines], x, axis(y, scaleanchor="x"), height=HEIGHT)
-
-
-def class_means(means: Array, classes: Array, palette: Palette) -> list[Trace]:
-    """Large marks, each under its class's name."""
-    traces = Samples(np.full(len(classes), "Mean"), classes, palette).traces(means, sizes=(15, 15), showlegend=False)
-    named = {"mode": "markers+text", "textposition": "top center", "textfont": {"size": 11}, "cliponaxis": False}
-    return [trace | named | {"text": [safe(label, 12)]} for trace, label in zip(traces, classes, strict=True)]
 
 
 def direction_gains(gains: Array, telling: int) -> Figure:

@@ -124,7 +124,7 @@ def call_density(cloud: Cloud, calls: SpotCalls, boundaries: Mapping[str, Array]
     for method, points in boundaries.items():
         width = 3 if method == calls.method else 1.5
         traces.append(_outline(points, _METHOD_COLOURS[method], METHOD_NAMES[method], type="scatter", width=width))
-    return _channel_figure(f"Calls and boundaries, for {cloud.count}", traces)
+    return _channel_figure(f"Calls and boundaries, for {cloud.count}", traces, height=350)
 
 
 def _ringed(point: Array, name: str) -> Trace:
@@ -156,7 +156,7 @@ def fitted_groups(title: str, cloud: Cloud, method: str, rule: Rule, point: Arra
         _outline(rule.centres, colour, None, type="scatter", mode="markers", marker=marker),
         _ringed(point, name),
     ]
-    chart = _channel_figure(title, traces)
+    chart = _channel_figure(title, traces, height=HEIGHT + 30)
     for side, edges in (("xaxis", x), ("yaxis", y)):  # so that the axes stand still while the ellipses move
         chart["layout"][side]["range"] = ((edges[[0, -1]] + [-0.3, 0.3]) / np.log(10)).tolist()
     return chart
@@ -173,6 +173,17 @@ def brightness_profile(
     x = axis("Mean intensity of the two dyes", type="log", dtick=1, tickformat=",~r")
     y = axis("Probability of bright", range=[-0.05, 1.15])
     return figure("If this spot were dimmer or brighter", traces, x, y, height=HEIGHT)
+
+
+def two_presets(cloud: Cloud, differing: Array, paper: Array, recommended: Array) -> Figure:
+    """Each preset's boundary, over the spots."""
+    traces = [
+        *_density(cloud, ~differing, "Called alike", GREY),
+        *_density(cloud, differing, "Called differently", ORANGE),
+        _outline(recommended, BLUE, "Recommended", type="scatter", width=4),
+        _outline(paper, GREEN, "Paper", type="scatter", dash="dash"),
+    ]
+    return _channel_figure("The boundary under each preset", traces)
 
 
 def reference_scatter(cloud: Cloud, calls: SpotCalls, reference: Reference, boundary: Array) -> Figure:

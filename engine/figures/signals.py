@@ -24,18 +24,18 @@ from .base import (
     Trace,
     axis,
     figure,
-    labels,
     line,
     named_axis,
     quiet,
     safe,
     short_names,
 )
-from .lessons import HEIGHT
+from .lessons import HEIGHT, class_names
 
 _SPECTRUM_AXES = "Frequency (cycles a gene)", "Power (dB)"
 _GENE_AXIS = "Gene, in the order used"
 _MOST_POINTS = 1500
+_GENES_IN_VIEW = 100
 _INPUTS_DRAWN = 12
 _LINES_DRAWN = 40  # into each layer of the network
 
@@ -46,7 +46,7 @@ def _segments(starts: Array, ends: Array, colour: str, **more: Any) -> Trace:
     return quiet(line(x, y, colour, **more))
 
 
-def _along_genes(signal: Array, colour: str, name: str | None = None, width: float = 1.5) -> Trace:
+def _along_genes(signal: Array, colour: str, name: str | None = None, width: float = 1.5, start: int = 0) -> Trace:
     """A long signal is drawn by the lowest and highest value of each stretch, which looks the same."""
     places = np.arange(len(signal))
     if len(signal) > _MOST_POINTS:
@@ -54,7 +54,7 @@ def _along_genes(signal: Array, colour: str, name: str | None = None, width: flo
         stretches = np.pad(signal, (0, -len(signal) % step), "edge").reshape(-1, step)
         extremes = np.sort([stretches.argmin(axis=1), stretches.argmax(axis=1)], axis=0)
         places = (extremes + places[::step]).T.ravel()
-    return line(places + 1, signal[places], colour, name, width=width)
+    return line(start + places + 1, signal[places], colour, name, width=width)
 
 
 def framed(name: str, signal: Array, start: int, end: int) -> Figure:
@@ -71,7 +71,7 @@ def predicted_frame(values: Array, predicted: Array, *, has_pulse: bool) -> Figu
     places = np.arange(len(values)) + 1 - has_pulse
     traces = [
         line(places, values, ORANGE, "The frame", width=1.5, mode="lines+markers", marker={"size": 4}),
-        line(places, predicted, BLUE, "Predicted from the genes before"),
+        line(places, predicted, BLUE, "Predicted"),
     ]
     reach = 1.3 * np.abs(values[1:]).max() or 1
     y = axis("Value", **({"range": [-reach, reach]} if has_pulse else {}))
@@ -113,9 +113,8 @@ def quantised(
         hover = f"A codeword of {safe(label)}<extra></extra>"
         marks.append(line(*codewords[owners == label].T, colour, mode="markers", marker=look, hovertemplate=hover))
     if len(classes) > 1:
-        x, y = np.array([codewords[owners == label].mean(axis=0) for label in classes]).T
-        names = [f"{safe(name)}<br> " for name in short_names(classes, 12)]
-        marks.append(labels(x, y, names, size=11 if len(classes) < 9 else 9))
+        centres = np.array([codewords[owners == label].mean(axis=0) for label in classes])
+        marks.append(class_names(centres, classes, frames))
     x, y = (axis(f"Spectra, component {place}", showticklabels=False, showgrid=False) for place in (1, 2))
     return figure(safe(title, 70), [*ties, *marks, *more], x, y, height=HEIGHT)
 
@@ -155,10 +154,26 @@ def filter_weights(title: str, weights: pd.DataFrame) -> Figure:
     return figure(title, traces, "Gene", axis("Weight", zeroline=True, zerolinecolor=GREY), height=HEIGHT)
 
 
+def filter_bank(title: str, given: Array, smooth: Array, spread: float) -> Figure:
+    """What one level is given, over the approximation and the detail that add up to it. A row is `spread` high."""
+    parts = (given - given.mean(), GREY), (smooth - smooth.mean(), BLUE), (given - smooth, ORANGE)
+    traces = [quiet(_along_genes(row - part / spread, colour, width=1)) for row, (part, colour) in enumerate(parts)]
+    y = named_axis("", ("Input", "Smooth", "Detail"), range=[2.6, -0.8])
+    return figure(title, traces, _GENE_AXIS, y, height=HEIGHT + 30)
+
+
 def approximation(name: str, signal: Array, smooth: Array, coefficients: int) -> Figure:
-    traces = [_along_genes(signal, GREY, f"Sample {name}", 0.7), _along_genes(smooth, BLUE, "What is kept")]
-    title = f"{len(signal):,} genes, rebuilt from {counted(coefficients, 'coefficient')}"
-    return figure(title, traces, _GENE_AXIS, "Value", height=HEIGHT)
+    """The stretch of a sample with its highest values, short enough that what each coefficient stands for shows."""
+    length = min(max(_GENES_IN_VIEW, 20 * len(signal) // coefficients), len(signal))
+    sums = np.cumsum(np.r_[0, signal])
+    start = int(np.argmax(sums[length:] - sums[:-length]))
+    traces = [
+        _along_genes(part[start : start + length], colour, label, width, start)
+        for part, colour, label, width in ((signal, GREY, f"Sample {name}", 1), (smooth, BLUE, "What is kept", 2))
+    ]
+    title = f"{len(signal):,} genes become {counted(coefficients, 'coefficient')}"
+    x = _GENE_AXIS if length == len(signal) else f"{length:,} of the genes, in the order used"
+    return figure(title, traces, x, "Value", height=HEIGHT)
 
 
 def network(model: RpropNetwork, inputs: Array, hidden: Array, outputs: Array, palette: Palette) -> Figure:
@@ -211,24 +226,6 @@ def rprop_steps(losses: Sequence[float], weights: Array, undone: Array) -> Figur
     ]
     loss = axis("Loss", domain=[0.68, 1], rangemode="tozero")
     return figure("Training", traces, "Epoch", axis("Weight", domain=[0, 0.6]), height=HEIGHT, yaxis2=loss)
-
-
-def decomposition(approximations: Array) -> Figure:
-    """The signal, each level's detail, and the last approximation, stacked. The rows after the first add up to it."""
-    parts = [approximations[0], *(-np.diff(approximations, axis=0)), approximations[-1]]
-    names = ["Sample", *(f"Detail {level}" for level in range(1, len(approximations))), "Approximation"]
-    colours = [GREY, *[ORANGE] * (len(parts) - 2), BLUE]
-    traces = [
-        quiet(
-            _along_genes(
-                (part - (part.max() + part.min()) / 2) / max(np.ptp(part), 1e-12) * -0.9 + row, colour, width=1
-            )
-        )
-        for row, (part, colour) in enumerate(zip(parts, colours, strict=True))
-    ]
-    y = named_axis("", names, autorange="reversed")
-    title = "Level by level, each row at its own scale"
-    return figure(title, traces, _GENE_AXIS, y, height=max(HEIGHT, 70 + 28 * len(parts)))
 
 
 def stage_tree(stages: Stages, columns: Sequence[str]) -> Figure:

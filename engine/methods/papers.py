@@ -130,7 +130,7 @@ def _spectral_steps(values: Values) -> Steps:
 SPECTRAL_VQ = ClassifierMethod(
     name="spectral-vq",
     title="Spectral VQ",
-    summary="Reads a sample's genes as a signal, and calls the class whose codebook of spectra fits its frames best.",
+    summary="Reads a sample's genes as a signal, and calls the class whose typical spectra fit it best.",
     citation="Pham, Beck and Yan, IEEE Trans. Circuits Syst. I 53:2425 (2006)",
     settings=(
         *PREPARATION,
@@ -214,7 +214,7 @@ def _wavelet_steps(values: Values) -> Steps:
 WAVELET_ANN = ClassifierMethod(
     name="wavelet-ann",
     title="Wavelet-ANN",
-    summary="Smooths each sample's genes with a wavelet, halving them at each level, and trains a network on the rest.",
+    summary="Smooths each sample with a wavelet, halving it at each level, and trains a network on what is left.",
     citation="Patil, Naik and Pai, IJETAE 5(5):410 (2015)",
     settings=(
         *PREPARATION,

@@ -136,17 +136,6 @@ def timings(fit: SpotFit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Method", "Iterations", "Time (ms)"])
 
 
-def ends_called_rightly(scan: Scan, reliable: Array) -> pd.Series:
-    """The share kept of the spots in the brightest tenth of both channels, and the share rejected of the dimmest."""
-    channels = np.column_stack([scan.green, scan.red])
-    low, high = np.nanquantile(channels, [0.1, 0.9], axis=0)
-    kept, rejected = (
-        pd.Series(reliable[(channels >= high).all(axis=1)]),
-        pd.Series(~reliable[(channels <= low).all(axis=1)]),
-    )
-    return pd.Series({"Brightest tenth kept": kept.mean(), "Dimmest tenth rejected": rejected.mean()})
-
-
 def control_table(scan: Scan, calls: SpotCalls) -> pd.DataFrame:
     """How bright each group of controls is and what share of it is kept, to judge whether it can serve as truth."""
     groups = control_groups(scan)

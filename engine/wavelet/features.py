@@ -63,17 +63,14 @@ class WaveletFeatures(Transformer):
         count = self._coefficients(np.zeros((1, len(self._input_names(input_features))))).size
         return np.array([f"{self.wavelet} coefficient {place}" for place in range(count)], dtype=object)
 
-    def approximations(self, signal: Array) -> Array:
-        """One sample as each level from 0 to `level` sees it, (level + 1, genes). Rows differ by a level's detail."""
-        return np.array([signal, *(self._rebuilt(signal, level) for level in range(1, self.level + 1))])
-
-    def _rebuilt(self, signal: Array, level: int) -> Array:
-        values = WaveletFeatures(wavelet=self.wavelet, level=level)._coefficients(signal[None])[0]
+    def smoothed(self, signal: Array) -> tuple[Array, int]:
+        """One sample as it is rebuilt from its coefficients alone, and how many those are."""
+        values = coefficients = self._coefficients(signal[None])[0]
         if self.wavelet == "dct":
-            return idct(values, n=len(signal), norm="ortho")
+            return idct(values, n=len(signal), norm="ortho"), len(coefficients)
         lengths = [len(signal)]
-        for _ in range(level - 1):
+        for _ in range(self.level - 1):
             lengths.append(pywt.dwt_coeff_len(lengths[-1], pywt.Wavelet(self.wavelet), "symmetric"))
         for length in reversed(lengths):
             values = pywt.idwt(values, None, self.wavelet)[:length]
-        return values
+        return values, len(coefficients)

@@ -19,7 +19,10 @@ _BADGES = {True: "green", False: "orange", None: "gray"}
 
 def chosen_sample(section: PaperSection) -> str:
     hint = "The sample to follow. The first fold held it out, so nothing was learned from it."
-    return controls.pick("Sample", section.analysis.held_out_names, key="sample", help=hint)
+    classes = section.followable
+    return controls.pick(
+        "Sample", list(classes), key="sample", help=hint, format_func=lambda name: f"{name} ({classes[name]})"
+    )
 
 
 def sample_lesson(section: KalmanSection | WaveletSection) -> None:
@@ -29,8 +32,8 @@ def sample_lesson(section: KalmanSection | WaveletSection) -> None:
 def lesson(method: str, choose: Callable[[], Lesson]) -> None:
     """One step at a time, so that its picture stays beside the sliders. `choose` draws the menus of what to follow."""
     top, (left, right) = st.container(), panels.chart_columns(3, 2)
-    words = right.container()
-    with right, st.container(horizontal=True):
+    words = right.container(gap="xsmall")
+    with right:
         steps = choose()
     names = list(steps)
     name = top.segmented_control(
@@ -52,7 +55,7 @@ def lesson(method: str, choose: Callable[[], Lesson]) -> None:
         panels.chart(step.chart)
     with words:
         if step.equation:
-            st.latex(step.equation)
+            st.latex(rf"\small \begin{{gathered}} {step.equation} \end{{gathered}}")
         st.markdown(text.plain(step.text))
 
 
@@ -72,7 +75,7 @@ def paper(section: PaperSection | ScanAnalysis) -> None:
                         f"setup {place} {setup.label}",
                         "Sets the data, the validation and the Paper settings. Your browser's Back button undoes it.",
                         partial(_set_up, method, setup),
-                        icon=":material/play_arrow:",
+                        icon=":material/play_arrow:" if setup is claim.setups[0] else None,
                     )
     with st.expander("Where we had to interpret the paper"):
         st.markdown("\n".join(f"- **{subject}.** {choice}" for subject, choice in own.interpretations.items()))

@@ -33,6 +33,7 @@ def numbers(packed):
 
 def check(step):
     Figure(step.chart)
+    assert step.equation.isprintable()
     assert step.text.endswith(".") and not re.search(r"\b(nan|inf)\b", step.text)
 
 
@@ -144,6 +145,17 @@ def test_the_worked_example_gains_from_leaving_out_unreliable_spots():
         for settings in ({}, {"method": "fcm", "cutoff": 0.0, "guard": False})
     )
     assert trusted > every + 0.05
+
+
+def test_no_accuracy_is_drawn_where_class_and_batch_coincide():
+    data = replace(GLIOMA, samples=GLIOMA.samples.assign(site=GLIOMA.samples["class"] + " site"))
+    analysis = Analysis(data, Settings().with_design(batch="site"))
+    kalman, sample = analysis.kalman, analysis.held_out_names[0]
+    assert kalman.first_screen().numbers["Within batches"][0] == "No figure"
+    recommended = kalman.lesson(sample)["Recommended"].run
+    for figure in (kalman.filter_job, kalman.panel_job, kalman.measures, recommended, analysis.wavelet.stages):
+        with pytest.raises(InputError, match="cannot be told apart"):
+            figure()
 
 
 def test_the_filter_on_constant_values_and_vq_on_one_gene_are_refused():
