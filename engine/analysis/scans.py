@@ -241,7 +241,7 @@ class ScanAnalysis:
         return charts.call_density(self._cloud, self.calls, boundaries)
 
     def curve_job(self, name: str, reference: Reference) -> Job[pd.DataFrame]:
-        """Across the options of the setting `name`: the shares kept and agreed on, and what `reference` lets be measured."""
+        """At each option of a setting: the shares kept and agreed on, and what `reference` lets be measured."""
         fits = 0 if name == "cutoff" else len(RELIABILITY.setting(name).options)
         seconds = fits * _SECONDS_A_SPOT * len(self.scan)
         return job(self._curve, name, reference.positive, reference.negative, seconds=seconds)

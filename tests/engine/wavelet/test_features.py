@@ -35,15 +35,15 @@ def test_db2_and_sym2_are_one_filter():
 
 @pytest.mark.parametrize("wavelet", ["haar", "db4", "bior2.4"])
 def test_approximations_are_the_signal_without_its_details(wavelet):
-    rows = WaveletFeatures(wavelet=wavelet, level=6).approximations(X[0])
-    assert rows.shape == (7, 101)
-    for level, row in enumerate(rows):
+    for level in range(1, 7):
+        row, count = WaveletFeatures(wavelet=wavelet, level=level).smoothed(X[0])
         smooth, *details = pywt.wavedec(X[0], wavelet, level=level)
         assert_allclose(row, pywt.waverec([smooth, *map(np.zeros_like, details)], wavelet)[:101], atol=1e-12)
+        assert count == len(smooth)
 
 
 def test_the_last_cosine_approximation_is_the_mean():
-    assert_allclose(WaveletFeatures(wavelet="dct", level=7).approximations(X[0])[-1], X[0].mean())
+    assert_allclose(WaveletFeatures(wavelet="dct", level=7).smoothed(X[0])[0], X[0].mean())
 
 
 def test_longer_filters_have_fewer_useful_levels():
