@@ -2,6 +2,7 @@
 
 from .analysis.analysis import Analysis
 from .analysis.cohort import make_cohort
+from .analysis.gene_tests import compare_contrasts, differential_expression, gene_set_scores, gene_set_test
 from .analysis.saved import open_analysis, save_analysis
 from .analysis.scans import ScanAnalysis, ScanSet
 from .analysis.settings import Settings
@@ -21,7 +22,6 @@ from .evaluation.significance import interval, leaderboard, paired_test, permuta
 from .evaluation.study import KFolds, make_study
 from .evaluation.sweep import sweep
 from .genes.contrasts import GeneChoices
-from .genes.differential import differential_expression
 from .genes.enrichment import GeneSets, enrichment, read_gene_sets
 from .kalman.filter import KalmanFilter
 from .methods.model import make_model
@@ -66,12 +66,15 @@ __all__ = [
     "assess_scan",
     "assess_spots",
     "check_data",
+    "compare_contrasts",
     "differential_expression",
     "enrichment",
     "evaluate",
     "evaluate_all",
     "fetch_geo",
     "fit_predictor",
+    "gene_set_scores",
+    "gene_set_test",
     "geo_platforms",
     "interval",
     "leaderboard",

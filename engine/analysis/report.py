@@ -251,18 +251,9 @@ def signature(analysis: Analysis) -> Blocks:
 
 
 def genes(analysis: Analysis) -> Blocks:
-    section = analysis.genes
-    yield section.sentence
-    yield from map(warning, section.cautions)
-    yield Charts([section.volcano_chart()])
-    table = _without_blank_columns(section.table())
-    yield Table("genes", table, most_rows=_GENE_ROWS, shown=table.drop(columns=_MINOR_COLUMNS, errors="ignore"))
-    if section.significant.any() and (analysis.data.symbols != "").any():
-        yield Heading("Biological processes")
-        yield section.enrichment_sentence()
-        if len(section.enriched()):
-            yield Charts([section.enrichment_chart()])
-            yield Table("enrichment", section.enrichment_table(), most_rows=10)
+    yield from analysis.genes.chapter()
+    yield Heading("Pathways")
+    yield from analysis.genes.pathways.chapter()
 
 
 def markers(analysis: Analysis) -> Blocks:
@@ -415,7 +406,7 @@ def _methods(analysis: Analysis) -> Blocks:
         yield external_text(analysis)
     yield SIGNATURE
     with suppress(InputError):
-        yield analysis.genes.method
+        yield analysis.genes.methods_text()
     yield f"The analysis used {software()}."
 
 

@@ -1,15 +1,17 @@
-"""Charts of the genes that differ between classes."""
+"""Charts of the genes, and the sets of genes, that change."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..genes.contrasts import Contrast, contrast_title
+from ..genes.contrasts import Hypothesis
 from ..types import Array
 from ..wording import counted
 from .base import (
     BLUE,
+    GREEN,
     GREY,
     RED,
     Figure,
@@ -17,7 +19,6 @@ from .base import (
     Trace,
     axis,
     figure,
-    labels,
     line,
     named_axis,
     quiet,
@@ -34,50 +35,62 @@ _NAMED_GENES = 6
 _TITLE_NAMES = 38  # characters, for the two classes together
 _MOST_CLUSTERED = 2000  # samples; clustering takes memory by the square of their number
 _LONGEST_LEGEND = 5  # more would crowd out the plot, and the chart beside it shows the classes' colours
+_MOST_COMBINATIONS, _BARCODE_POINTS = 15, 200
+_WAYS = {"up": ("Higher", RED), "down": ("Lower", BLUE), "both": ("Significant", BLUE)}
 
 
 def _heights(p_values: pd.Series) -> Array:
     return -np.log10(np.maximum(p_values.to_numpy(), 1e-300))
 
 
-def volcano(contrast: Contrast, table: pd.DataFrame, palette: Palette) -> Figure:
-    """`table` has each gene's `name`, `log_fold_change`, `p`, `fdr` and whether it is `significant`, best first."""
-    table = table.dropna(subset="log_fold_change")
-    points = np.column_stack([table["log_fold_change"], _heights(table["p"])])
+def _points(genes: pd.DataFrame, are_markers: bool) -> Array:
+    """Markers have no p-values, so their height is the size of their t."""
+    return np.column_stack([genes["change"], np.sqrt(genes["F"]) if are_markers else _heights(genes["p"])])
+
+
+def volcano(test: Hypothesis, table: pd.DataFrame, change: str, palette: Palette) -> Figure:
+    """`table` has each gene's `name`, `change`, `F`, `p` and whether it is `significant`, best first."""
+    table, are_markers = table.dropna(subset=["change", "F"]), bool(table["p"].isna().all())
+    points, height = _points(table, are_markers), "Separation (root of F)" if are_markers else "−log10 p"
     shares = points / np.maximum(np.ptp(points, axis=0), 1e-9)
     is_seen = ~pd.DataFrame(np.rint(shares * _CELLS)).assign(own=table["significant"].to_numpy()).duplicated()
     if "stands_out" in table:
+        palette = Palette(test.changes[0]) if test.is_interaction else palette
         groups, colours = table["stands_out"], {name: palette.colour(name) for name in np.unique(table["stands_out"])}
     else:
         groups, colours = np.where(points[:, 0] > 0, "Higher", "Lower"), {"Lower": BLUE, "Higher": RED}
-    kind = "scatter" if is_seen.sum() <= _MOST_SVG_POINTS else "scattergl"
-    sides = [("Not significant", GREY, ~table["significant"])]
+    sides = [("Genes" if are_markers else "Not significant", GREY, ~table["significant"])]
     sides += [(name, colour, table["significant"] & (groups == name)) for name, colour in colours.items()]
+    look = {
+        "type": "scatter" if is_seen.sum() <= _MOST_SVG_POINTS else "scattergl",
+        "showlegend": len(sides) <= _LONGEST_LEGEND and not are_markers,
+        "hovertemplate": f"%{{text}}<br>{change} %{{x:.3~g}}<br>{height} %{{y:.1f}}<extra></extra>",
+    }
     traces = [
-        _dots(table[rows], name, colour, type=kind, showlegend=len(sides) <= _LONGEST_LEGEND)
+        _dots(table[rows], points[rows], name, colour, **look)
         for name, colour, own in sides
         if (rows := own.to_numpy() & is_seen.to_numpy()).any()
     ]
-    named = _apart(shares[: int(table["significant"].to_numpy().cumprod().sum())][:50])
-    names = [safe(name, 14) for name in table["name"].iloc[named]]
-    inwards = np.where(points[named, 0] > 0, "top left", "top right").tolist()
-    traces.append(labels(points[named, 0], points[named, 1], names, size=10, textposition=inwards))
-    x = "Log2 fold change" + " of the class that stands out" * ("stands_out" in table)
-    room = max(_TITLE_NAMES // 2, _TITLE_NAMES - min(map(len, contrast), default=0))
-    title = safe(contrast_title(tuple(short_names(contrast, room))))
-    return figure(title, traces, x, axis("−log10 p", rangemode="tozero"), height=_HEIGHT)
+    named = _apart(shares[: 50 if are_markers else min(int(table["significant"].to_numpy().cumprod().sum()), 50)])
+    names = [_name(points[place], table["name"].iloc[place]) for place in named]
+    room = max(_TITLE_NAMES // 2, _TITLE_NAMES - min(map(len, test.contrast), default=0))
+    title = safe(replace(test, contrast=tuple(short_names(test.contrast, room))).title, 60)
+    x = change + ", where it stands out" * ("stands_out" in table)
+    return figure(title, traces, x, axis(height, rangemode="tozero"), height=_HEIGHT, annotations=names)
 
 
-def _dots(genes: pd.DataFrame, name: str, colour: str, **more: Any) -> Trace:
+def _dots(genes: pd.DataFrame, points: Array, name: str, colour: str, **more: Any) -> Trace:
     marker = {"color": colour, "size": 5, "opacity": 0.4 if colour == GREY else 0.8}
-    look: dict[str, Any] = {
-        "mode": "markers",
-        "marker": marker,
-        "unselected": {"marker": {"opacity": marker["opacity"]}},
-    }
-    hover = "%{text}<br>Log2 fold change %{x:.2f}<br>−log10 p %{y:.1f}<br>%{fullData.name}<extra></extra>"
-    about = {"text": list(map(safe, genes["name"])), "customdata": genes["column"].tolist(), "hovertemplate": hover}
-    return line(genes["log_fold_change"], _heights(genes["p"]), colour, name, **look | about | more)
+    about = {"text": list(map(safe, genes["name"])), "customdata": genes["column"].tolist()}
+    unselected = {"marker": {"opacity": marker["opacity"]}}
+    return line(*points.T, colour, name, mode="markers", marker=marker, unselected=unselected, **about | more)
+
+
+def _name(point: Array, name: str) -> dict[str, Any]:
+    """An annotation, since a trace of text would lie under dots that WebGL draws."""
+    x, y = map(float, point)
+    inwards = {"xanchor": "right" if x > 0 else "left", "xshift": -7 if x > 0 else 7}
+    return {"x": x, "y": y, "text": safe(name, 14), "showarrow": False, "font": {"size": 11, "weight": 600}, **inwards}
 
 
 def _apart(shares: Array) -> list[int]:
@@ -89,34 +102,64 @@ def _apart(shares: Array) -> list[int]:
     return kept
 
 
-def with_ring(chart: Figure, gene: pd.DataFrame) -> Figure:
-    """A volcano plot with one of its genes picked out."""
-    marker = {"symbol": "circle-open", "size": 15, "color": GREY, "line": {"width": 2}}
-    ring = quiet(line(gene["log_fold_change"], _heights(gene["p"]), GREY, mode="markers", marker=marker))
-    return chart | {"data": [*chart["data"], *figure("", [ring])["data"]]}
+def with_rings(chart: Figure, genes: pd.DataFrame, are_markers: bool) -> Figure:
+    """A volcano plot with some of its genes ringed and named."""
+    genes = genes.dropna(subset=["change", "F"])
+    points = _points(genes, are_markers)
+    ring = {"type": "circle", "xsizemode": "pixel", "ysizemode": "pixel", "x0": -7, "x1": 7, "y0": -7, "y1": 7}
+    rings = [ring | {"xanchor": x, "yanchor": y, "line": {"color": GREEN, "width": 2.5}} for x, y in points.tolist()]
+    names = [*chart["layout"]["annotations"]]
+    chosen = (_name(point, name) for point, name in zip(points, genes["name"], strict=True))
+    names += [own for own in chosen if own not in names]
+    return chart | {"layout": chart["layout"] | {"shapes": rings, "annotations": names}}
 
 
-def gene_by_class(title: str, logs: Array, samples: Samples, unit: str) -> Figure:
-    """Every sample's value, over a box for its class."""
-    classes, codes = np.unique(samples.labels, return_inverse=True)
-    boxes = [
-        {
-            "type": "box",
-            "x0": code,
-            "y": logs[codes == code],
-            "width": 0.7,
-            "boxpoints": False,
-            "line": {"color": samples.palette.colour(label), "width": 1},
-            "fillcolor": "rgba(138,148,160,0.08)",
-            "hoverinfo": "skip",
-            "showlegend": False,
-        }
-        for code, label in enumerate(classes)
-    ]
-    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(logs))
-    dots = samples.traces(np.column_stack([codes + jitter, logs]), sizes=(6, 6), showlegend=False)
-    x = named_axis("Class", classes, most=14, range=[-0.6, len(classes) - 0.4], autotickangles=[0, -45, -90])
-    return figure(safe(title, 44), boxes + dots, x, unit, height=_HEIGHT)
+def sample_values(title: str, table: pd.DataFrame, samples: Samples, test: Hypothesis, trend: str, unit: str) -> Figure:
+    """Each sample's `value`, over a box for its `class` and `factor` or along its `trend`. Lines join a `subject`'s."""
+    values, random = table["value"].to_numpy(), np.random.default_rng(0)
+    if test.trend:
+        samples = (
+            Samples(samples.names, table["factor"].to_numpy(str), Palette(test.levels)) if test.factor else samples
+        )
+        places, x = table["trend"].to_numpy(), axis(safe(trend))
+        groups = samples.labels if test.factor else np.zeros(len(table))
+        scenery = [
+            _slope(own, samples.palette.colour(str(name)))
+            for name, own in table.dropna(subset="value").groupby(groups[~np.isnan(values)])
+        ]
+    else:
+        order = [pd.Index(test.levels).get_indexer(table["factor"])] if test.factor else []
+        codes = table.groupby([*order, pd.Index(test.classes).get_indexer(table["class"])]).ngroup().to_numpy()
+        groups = table.iloc[np.unique(codes, return_index=True)[1]]
+        scenery = [
+            _box(at, values[codes == at], samples.palette.colour(name)) for at, name in enumerate(groups["class"])
+        ]
+        places = codes + random.uniform(-0.25, 0.25, len(table)) * (0.4 if table["subject"].notna().any() else 1)
+        names = groups["class"] + ", " + groups["factor"] if test.factor else groups["class"]
+        x = named_axis("", names, most=18, range=[-0.6, len(groups) - 0.4], autotickangles=[0, -45, -90])
+    points = np.column_stack([places, values])
+    subjects = pd.DataFrame(points).sort_values(0).groupby(pd.Series(table["subject"].to_numpy()))
+    if paths := [np.vstack([own, [np.nan, np.nan]]) for _, own in subjects]:
+        scenery.append(quiet(line(*np.vstack(paths).T, GREY, width=1, opacity=0.6)))
+    dots = samples.traces(points, sizes=(6, 6), showlegend=bool(test.trend) and len(set(samples.labels)) > 1)
+    return figure(safe(title, 48), scenery + dots, x, unit, height=_HEIGHT)
+
+
+def _box(place: int, values: Array, colour: str) -> Trace:
+    look = {
+        "width": 0.7,
+        "boxpoints": False,
+        "line": {"color": colour, "width": 1},
+        "fillcolor": "rgba(138,148,160,0.08)",
+    }
+    return {"type": "box", "x0": place, "y": values, "hoverinfo": "skip", "showlegend": False, **look}
+
+
+def _slope(table: pd.DataFrame, colour: str) -> Trace:
+    trend = table["trend"] - table["trend"].mean()
+    slope = trend @ table["value"] / (trend @ trend or 1)
+    ends = np.array([trend.min(), trend.max()])
+    return quiet(line(ends + table["trend"].mean(), table["value"].mean() + slope * ends, colour, width=1.5))
 
 
 def top_genes(logs: Array, samples: Samples, names: list[str], *, significant: bool) -> Figure:
@@ -130,14 +173,101 @@ def top_genes(logs: Array, samples: Samples, names: list[str], *, significant: b
     )
 
 
-def enriched_terms(terms: pd.DataFrame) -> Figure:
-    """A bar for each row of an enrichment table."""
+def overlap(hits: pd.DataFrame) -> Figure:
+    """An UpSet plot of genes × contrasts: a bar for each combination, over dots that show its contrasts."""
+    counts = hits[hits.any(axis=1)].value_counts().head(_MOST_COMBINATIONS)
+    members, places = counts.index.to_frame().to_numpy(bool), np.arange(len(counts))
+    hover = [
+        f"{counted(n, 'gene')} in only:<br>" + "<br>".join(map(safe, hits.columns[own]))
+        for n, own in zip(counts, members, strict=True)
+    ]
+    bars = {"type": "bar", "x": places, "y": counts.to_numpy(), "marker": {"color": BLUE}, "width": 0.6}
+    bars |= {
+        "texttemplate": "%{y:,}",
+        "textposition": "outside",
+        "cliponaxis": False,
+        "hovertext": hover,
+        "hoverinfo": "text",
+    }
+    dots = [
+        quiet(line(*np.nonzero(members == on), GREY, mode="markers", yaxis="y2", marker={"size": 11, "color": colour}))
+        for on, colour in ((False, "rgba(138,148,160,0.2)"), (True, BLUE))
+    ]
+    names, share = [f"{title} ({total:,})" for title, total in hits.sum().items()], 0.07 * hits.shape[1]
+    return figure(
+        "Genes by the contrasts in which they are significant",
+        [bars, *dots],
+        axis(visible=False, anchor="y2"),
+        axis("Genes", domain=[share + 0.04, 0.97]),
+        yaxis2=named_axis("", names, most=70, domain=[0, share], range=[len(names) - 0.5, -0.5]),
+    )
+
+
+def _set_bars(title: str, terms: pd.DataFrame, x: str, bars: list[Trace], height: int) -> Figure:
+    look = {
+        "type": "bar",
+        "orientation": "h",
+        "width": 0.7,
+        "hoverinfo": "text",
+        "unselected": {"marker": {"opacity": 1}},
+    }
+    names = [safe(name, 38) for name in terms["term"]]
+    y = axis(tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5], tickfont={"size": 11})
+    return figure(title, [look | own for own in bars], x, y, height=height, barmode="overlay")
+
+
+def moving_sets(sets: pd.DataFrame, palette: Palette) -> Figure:
+    """A bar for each row of a rotation test, by id, that also says whether it is `significant`."""
+    ways = sets["direction"].map({way: name for way, (name, _) in _WAYS.items()})
+    groups = sets.get("stands_out", ways).where(sets["significant"], "Not significant")
+    colours = {} if "stands_out" in sets else {"Higher": RED, "Lower": BLUE}
+    hover = (
+        sets["term"].map(safe) + "<br>" + ways + (" in " + sets["stands_out"].map(safe) if "stands_out" in sets else "")
+    )
+    hover += [f", {row.genes:,} genes<br>Effect {row.effect:.2f}, FDR {row.fdr:.2g}" for row in sets.itertuples()]
+    bars = [
+        {
+            "name": safe(name),
+            "x": sets["effect"].to_numpy()[rows],
+            "y": rows,
+            "marker": {"color": colours.get(name, palette.colour(name))},
+            "hovertext": hover.iloc[rows].tolist(),
+            "customdata": sets.index[rows].tolist(),
+        }
+        for name, rows in groups.groupby(groups).indices.items()
+    ]
+    title = "The sets that move most" if sets["significant"].any() else "The sets nearest to significance"
+    return _set_bars(title, sets, "Effect (SDs from other genes)", bars, _HEIGHT)
+
+
+def barcode(title: str, scores: Array, members: Array, names: list[str], change: str) -> Figure:
+    """A tick for each of a set's `members` among all genes in order of their scores, under the ticks' density."""
+    shares = 100 * (pd.Series(scores).rank().to_numpy()[members] - 0.5) / np.isfinite(scores).sum()
+    grid = np.linspace(0, 100, _BARCODE_POINTS)
+    window = np.clip(1 - np.abs(grid[:, None] - np.r_[shares[np.isfinite(shares)], grid]) / 22.5, 0, None) ** 3
+    density = window[:, :-_BARCODE_POINTS].mean(axis=1) / window[:, -_BARCODE_POINTS:].mean(axis=1)
+    colours = np.where(scores[members] > 0, RED, BLUE).tolist()
+    marker = {"symbol": "line-ns-open", "size": 34, "color": colours, "line": {"width": 1}}
+    ticks = line(shares, 0 * shares, GREY, mode="markers", marker=marker, yaxis="y2", text=list(map(safe, names)))
+    traces = [
+        quiet(line([0, 100], [1, 1], GREY, width=1, dash="dot")),
+        quiet(line(grid, density, GREEN)),
+        ticks | {"hovertemplate": "%{text}<extra></extra>"},
+    ]
+    where = f" in {safe(change, 24)}" * bool(change)
+    x = axis(f"All genes, in order of their change{where}", range=[-1, 101], anchor="y2", showgrid=False)
+    x |= {"tickvals": [8, 92], "ticktext": ["Most down", "Most up"]}
+    y = axis("Enrichment", domain=[0.27, 1], rangemode="tozero")
+    return figure(safe(title, 52), traces, x, y, height=_HEIGHT - 50, yaxis2={"domain": [0, 0.22], "visible": False})
+
+
+def enriched_terms(terms: pd.DataFrame, direction: str) -> Figure:
+    """A bar for each row of a table of Fisher's tests."""
     hover = [
         f"{safe(row.term)}<br>{row.chosen} of its {row.measured} measured genes, {row.fold_enrichment:.1f} times "
         f"as many as expected<br>FDR {row.fdr:.2g}"
         for row in terms.itertuples()
     ]
-    bars = {"type": "bar", "orientation": "h", "x": _heights(terms["fdr"]), "y": np.arange(len(terms))}
-    look = {"marker": {"color": BLUE}, "width": 0.7, "hovertext": hover, "hoverinfo": "text"}
-    y = named_axis("", terms["term"], most=55, range=[len(terms) - 0.5, -0.5])
-    return figure("The most enriched gene sets", [bars | look], "−log10 FDR", y, height=100 + 18 * len(terms))
+    name, colour = _WAYS[direction]
+    bars = {"x": _heights(terms["fdr"]), "y": np.arange(len(terms)), "marker": {"color": colour}, "hovertext": hover}
+    return _set_bars(f"Enriched in the {name.lower()} genes", terms, "−log10 FDR", [bars], 100 + 18 * len(terms))

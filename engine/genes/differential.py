@@ -1,219 +1,240 @@
-"""Which genes differ between the classes: moderated t and F, as limma gives them."""
+"""Which genes change: limma's moderated t and F, with voom for read counts and limma-trend for their logs."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..core.annotations import split_sides
-from ..core.expression import ExpressionData
-from ..core.scale import Scale, sorted_subsample, value_scale
-from ..design.name_parts import annotation, has_annotation
-from ..design.roles import propose_roles
 from ..errors import InputError
-from ..steps.counts import LogCPM
+from ..steps.logs import Logs
 from ..types import Array, Progress, no_progress, part_of
-from ..wording import listing
-from .contrasts import Contrast, checked_contrast
-from .design import GeneDesign, gene_design
-from .linear_model import Fits, fit_trend, moderate
+from .contrasts import Hypothesis
+from .design import GeneDesign, filled
+from .linear_model import Fits, LinearModel, Prior, consensus, fit_prior
 
 _VALUES_AT_ONCE = 250_000
+_CORRELATED_VALUES = 2_000_000
+"""In a larger study, evenly spaced genes with this many values give the one correlation, to about 0.005."""
+_TECHNICAL_CORRELATION, _ABUNDANT_GENES = 0.9, 500
+_ROBUST_ROUNDS = 3
+_TRIMMED_FREEDOM = 0.92
+"""The share of its degrees of freedom that a variance keeps without its largest term."""
+
+
+class Voom(NamedTuple):
+    """How the variance of log counts falls with their mean (Law et al., Genome Biol. 15:R29, 2014).
+
+    Attributes:
+        log_counts, root_sds: points of the curve of the square root of the residual SD.
+        model: what gives each value's expected count.
+    """
+
+    log_counts: Array
+    root_sds: Array
+    model: LinearModel
+
+    def weights(self, logs: Array, log_millions: Array) -> Array:
+        expected = self.model.fitted(filled(logs)) + log_millions
+        return 1 / np.square(np.square(np.interp(expected, self.log_counts, self.root_sds)))
 
 
 @dataclass(frozen=True, eq=False)
-class LogScale:
-    """How one set of samples is logged.
+class GeneFit:
+    """The fitted models of the `genes`, which are the columns of the data that are expressed.
 
     Attributes:
-        genes: the columns that can be tested.
-        floor: the value that lower intensities are raised to; 0 where what has no log counts as missing.
-        library_sizes: for counts, each sample's effective number of reads.
+        is_trended: whether the `prior` follows the `means`.
+        base, preparation: the base and the description of the logs that were fitted.
     """
 
-    kind: Scale
+    hypothesis: Hypothesis
+    design: GeneDesign
+    voom: Voom | None
     genes: Array
-    floor: float = 0
-    library_sizes: Array | None = None
-
-    def logs(self, values: Array) -> Array:
-        if self.library_sizes is not None:
-            return np.log2((values + 0.5) * (1e6 / (self.library_sizes + 1))[:, None])
-        if self.kind == "log":
-            return values
-        return np.log2(np.maximum(values, self.floor) if self.floor else np.where(values > 0, values, np.nan))
+    means: Array
+    fits: Fits
+    prior: Prior
+    is_trended: bool
+    base: float | None
+    preparation: str
 
     @property
-    def unit(self) -> str:
-        return {"counts": "log2 counts per million", "linear": "log2 of the value", "log": "Value"}[self.kind]
+    def variances(self) -> Array:
+        return self.prior.moderated(self.fits.variances, self.fits.freedom)
 
     @property
-    def description(self) -> str:
-        if self.kind == "counts":
-            return (
-                f"The {len(self.genes):,} genes with enough reads are tested as log2 counts per million, normalised by "
-                "TMM and weighted by the mean-variance trend (voom)."
-            )
-        if self.kind == "log":
-            return "The values are taken as log2 already; if they have another base, so do the fold changes."
-        raised = f", after raising any below {self.floor:g} to {self.floor:g}" if self.floor else ""
-        return f"The values are logged to base 2{raised}."
+    def changes(self) -> Array:
+        """Each of the hypothesis's changes in each gene; NaN where the gene's values cannot tell them apart."""
+        is_known = self.fits.rank == self.design.model.tested
+        return np.where(is_known, self.hypothesis.changes[1] @ self.fits.coefficients, np.nan)
+
+    @property
+    def scores(self) -> Array:
+        """The same, for their noise. Where one change is tested, this is the moderated t."""
+        with np.errstate(all="ignore"):
+            return self.changes * np.sqrt(self.fits.precisions[-1] / self.variances)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each gene that could be tested, by its column in the data.
+
+        Columns:
+            change: that which is tested. Of several, that of the class which `stands_out` from the others' mean.
+            low, high, t: for one change, its 95% interval and moderated t.
+            F, p, fdr: the moderated F, its p-value, and Benjamini and Hochberg's false discovery rate.
+            mean: the mean log.
+        """
+        fits, variances, changes = self.fits, self.variances, self.changes
+        freedom = np.minimum(fits.freedom + self.prior.freedom, fits.freedom.sum())
+        largest = np.nan_to_num(np.abs(changes)).argmax(axis=0)
+        change = changes[largest, np.arange(len(largest))]
+        with np.errstate(all="ignore"):
+            ratios, errors = fits.explained / fits.rank / variances, np.sqrt(variances / fits.precisions[-1])
+        if self.hypothesis.has_direction:
+            distinct, places = np.unique(freedom, return_inverse=True)
+            margin = special.stdtrit(distinct, 0.975)[places] * errors
+            more = {"low": change - margin, "high": change + margin, "t": np.sign(change) * np.sqrt(ratios)}
+        else:
+            more = {"stands_out": np.where(np.isnan(change), "", np.array(self.hypothesis.changes[0])[largest])}
+        columns = {"change": change, **more, "F": ratios, "p": special.fdtrc(fits.rank, freedom, ratios)}
+        table = pd.DataFrame(columns, self.genes).dropna(subset="p")
+        return table.assign(fdr=false_discovery_rates(table["p"].to_numpy()), mean=pd.Series(self.means, self.genes))
+
+    def effects(self, logs: Logs, progress: Progress = no_progress) -> Array:
+        """Each gene's `LinearModel.effects` in a row, in units of its SD, for a rotation test of gene sets.
+
+        The SD must be the same for any rotation, so it is from all the effects. The largest is left out, lest a gene
+        that changes seem noisy (Giner and Smyth, F1000Research 5:2605, 2016).
+        """
+        model, count = self.design.model, sum(self.design.model.ranks)
+        shares, widths = special.roots_sh_legendre(128)
+        usual_largest = count * shares ** (count - 1) * special.chdtri(1, 1 - shares) @ widths
+        effects, done = np.empty((len(self.genes), count), np.float32), 0
+        for values, weights in _chunks(logs, self.design, self.voom, self.genes, progress):
+            own, rows = model.effects(filled(values), weights), slice(done, done := done + values.shape[1])
+            squares, prior = np.square(own), Prior(self.prior.variances[rows], self.prior.freedom)
+            variances = (squares.sum(axis=0) - squares.max(axis=0)) / (count - usual_largest)
+            effects[rows] = (
+                own / np.sqrt(np.maximum(prior.moderated(variances, _TRIMMED_FREEDOM * (count - 1)), 1e-30))
+            ).T
+        return effects
 
 
-def log_scale(values: Array, labels: Array, kind: Scale) -> LogScale:
-    """Intensities are left as they are unless some have no log. Then genes that never pass 1 are not tested."""
-    if kind == "counts":
-        step = LogCPM().fit(values, labels)
-        return LogScale(kind, step.genes_, library_sizes=step.library_sizes_)
-    if kind == "linear" and (unlogged := (values <= 0).mean()):
-        are_ratios = unlogged < 0.05 and np.median(sorted_subsample(values)) < 2
-        if not are_ratios:
-            return LogScale(kind, np.flatnonzero((values > 1).any(axis=0)), floor=1)
-    return LogScale(kind, np.arange(values.shape[1]))
+def fit_genes(
+    logs: Logs, hypothesis: Hypothesis, design: GeneDesign, *, is_trended: bool, progress: Progress = no_progress
+) -> GeneFit:
+    """For correlated counts, the weights and the correlation are each estimated twice, as limma's guide advises."""
+    if not logs.genes.size:
+        raise InputError("No gene has a value that can be logged. Choose another kind of values.")
+    is_correlated, is_counted = design.model.groups is not None, logs.library_sizes is not None
+    voom, rounds = None, 1 + (is_correlated and is_counted)
+    for turn in range(rounds):
+        if is_counted:
+            voom = _fit_voom(logs, design, part_of(progress, turn, rounds + 1))
+        if is_correlated:
+            genes = logs.genes[:: -(-len(logs.genes) * len(design.units) // _CORRELATED_VALUES)]
+            design = replace(design, model=replace(design.model, correlation=_correlation(logs, design, voom, genes)))
+    fits, means = _fit(logs, design, voom, part_of(progress, rounds, rounds + 1) if is_counted else progress)
+    is_trended = is_trended and not is_counted
+    prior = fit_prior(fits, means if is_trended else None)
+    return GeneFit(hypothesis, design, voom, logs.genes, means, fits, prior, is_trended, logs.base, logs.description)
 
 
-def differential_expression(
-    data: ExpressionData,
-    label: str | None = None,
-    *,
-    contrast: Sequence[str] | None = None,
-    subject: str | None = None,
-    batch: str | None = None,
-    covariates: Sequence[str] | None = None,
-    split: str | None = None,
-    scale: str = "auto",
-) -> pd.DataFrame:
-    """Test every gene for a difference between the classes in the annotation `label`.
+def are_technical_replicates(logs: Logs, design: GeneDesign) -> bool:
+    """Whether the replicates of a subject agree almost perfectly on the abundant genes, as runs of one library do.
 
-    Args:
-        contrast: a class and the class that its change is measured from, or one class to measure from the mean of the
-            others. Without it, two classes are compared with each other, and more are tested for any difference.
-        subject, batch, covariates, split: the annotations in these roles, if not those proposed for the data; empty
-            for none. Only the training samples of a split are used.
-        scale: "linear", "log" or "counts", if the values are not to decide.
-
-    Returns:
-        A row for each gene in the data's order, by id, as `compare_genes` describes. `attrs["notes"]` says how the
-        values and the design were treated. Whatever undermines the result is also raised as a warning.
+    On rare genes such runs hardly agree at all. One correlation for all genes would then make the abundant ones look
+    replicated many times over, and give false discoveries.
     """
-    label = label or data.label or ""
-    labels = _annotation(data, label)
-    given = {"subject": subject, "batch": batch, "split": split}
-    proposed = propose_roles(data, label)
-    subject, batch, split = (getattr(proposed, role) if name is None else name for role, name in given.items())
-    covariates = [covariates] if isinstance(covariates, str) else covariates
-    if covariates is None:
-        covariates = [name for name in proposed.covariates if name not in (subject, batch)]
-    used = labels.notna() & ~labels.isin(data.outsiders)
-    if split:
-        used &= split_sides(_annotation(data, split)) == "train"
-    if labels[used].nunique() < 2:
-        raise InputError(f"Comparing genes needs samples of two classes in {listing([label])}.")
-    classes, values = labels[used].to_numpy(str), data.values.to_numpy()
-    values = values if used.all() else values[used.to_numpy()]
-    tested = checked_contrast(contrast, np.unique(classes).tolist())
-    roles = [_annotation(data, name)[used] if name else None for name in (subject, batch)]
-    others = pd.DataFrame({name: data.samples.get(name, _annotation(data, name))[used] for name in covariates if name})
-    design = gene_design(classes, tested, roles[0], roles[1], others)
-    logs = log_scale(values, classes, value_scale(values, data.scale if scale == "auto" else scale))
-    table = compare_genes(values, logs, design, tested).set_axis(data.values.columns)
-    table.insert(0, "symbol", data.symbols)
-    held_out = ("The samples of the test set are held out.",) * bool(split)
-    table.attrs = {"contrast": tested, "notes": (logs.description, *held_out, *design.description, *design.cautions)}
-    for caution in design.cautions:
-        warnings.warn(caution, stacklevel=2)
-    return table
-
-
-def _annotation(data: ExpressionData, name: str) -> pd.Series:
-    if not has_annotation(data, name):
-        known = f"Its annotations are {listing(data.samples)}." if data.samples.shape[1] else "Add a sample sheet."
-        raise InputError(
-            f"This data has no annotation {listing([name])}. {known}" if name else f"Name the classes. {known}"
-        )
-    return annotation(data, name)
-
-
-def compare_genes(
-    values: Array, scale: LogScale, design: GeneDesign, contrast: Contrast, progress: Progress = no_progress
-) -> pd.DataFrame:
-    """A row for each column of `values`, which is empty for a gene that cannot be tested.
-
-    Columns:
-        log_fold_change: the contrast in log2. For any difference, that of the class `stands_out` from the others' mean.
-        low, high, t: for a contrast, its 95% interval and moderated t.
-        F, p, fdr: the moderated F, its p-value, and Benjamini and Hochberg's false discovery rate.
-        mean: the mean log2 value.
-    """
-    if not scale.genes.size:
-        raise InputError("No gene has a value that can be logged. Choose another scale for the values.")
-    fits, means = _fit_genes(values, scale, design, progress)
-    variances, freedom = moderate(fits)
-    with np.errstate(all="ignore"):
-        ratios = fits.explained / fits.rank / variances
-        errors = np.sqrt(variances / fits.precision)
-    if contrast:
-        change, margin = fits.effects[0], special.stdtrit(freedom, 0.975) * errors
-        t = np.sign(change) * np.sqrt(ratios)
-        columns = {"log_fold_change": change, "low": change - margin, "high": change + margin, "t": t}
-    else:
-        columns = _outstanding_class(fits, np.unique(design.labels))
-    columns |= {"F": ratios, "p": special.fdtrc(fits.rank, freedom, ratios)}
-    table = pd.DataFrame(columns, scale.genes).dropna(subset="p")
-    table = table.assign(fdr=false_discovery_rates(table["p"].to_numpy()), mean=pd.Series(means, scale.genes))
-    return table.reindex(range(values.shape[1]))
+    if len(set(design.units)) == len(design.model.blocks) or not logs.genes.size:
+        return False
+    some = logs.genes[:: -(-len(logs.genes) // (4 * _ABUNDANT_GENES))]
+    abundant = np.sort(some[np.argsort(-filled(logs.of(some)).mean(axis=0))[: -(-len(some) // 4)]])
+    by_unit = replace(design, model=replace(design.model, groups=design.units))
+    return _correlation(logs, by_unit, None, abundant) >= _TECHNICAL_CORRELATION
 
 
 def false_discovery_rates(p_values: Array) -> Array:
-    from scipy.stats import false_discovery_control  # slow to import, and no other page needs it
+    from scipy.stats import false_discovery_control  # slow to import
 
     return false_discovery_control(p_values) if p_values.size else p_values
 
 
-def _outstanding_class(fits: Fits, classes: Array) -> dict[str, Array]:
-    levels = np.vstack([np.zeros(len(fits.rank)), fits.effects])
-    changes = (levels - levels.mean(axis=0)) * len(classes) / (len(classes) - 1)
-    furthest, known = np.abs(changes).argmax(axis=0), fits.rank == len(classes) - 1
-    return {
-        "log_fold_change": np.where(known, changes[furthest, np.arange(len(furthest))], np.nan),
-        "stands_out": np.where(known, classes[furthest], ""),
-    }
+def _chunks(
+    logs: Logs, design: GeneDesign, voom: Voom | None, genes: Array, progress: Progress = no_progress
+) -> Iterator[tuple[Array, Array | None]]:
+    """The logs that are fitted and their weights, some genes at a time."""
+    parts = np.array_split(genes, -(-len(genes) // max(_VALUES_AT_ONCE // len(design.units), 1)))
+    for done, own in enumerate(parts, 1):
+        if logs.library_sizes is None:
+            yield design.pooled(logs.of(own)), None
+        else:
+            millions = _log_millions(logs.library_sizes, design)
+            values = np.log2(design.pooled(logs.reads(own), total=True) + 0.5) - millions
+            yield values, voom.weights(values, millions) if voom else None
+        progress(done / len(parts))
 
 
-def _fit_genes(values: Array, scale: LogScale, design: GeneDesign, progress: Progress) -> tuple[Fits, Array]:
-    """The fits and the mean log of each gene. Counts are fitted twice, the second time with the trend's weights."""
-    model, sizes = design.model, scale.library_sizes
-    if sizes is not None:
-        scale = replace(scale, library_sizes=design.members @ sizes)
-
-    def fit_all(fit: Callable[[Array, Array], Fits], progress: Progress) -> tuple[Fits, Array]:
-        parts, means = [], []
-        for genes in np.array_split(scale.genes, -(-len(scale.genes) // max(_VALUES_AT_ONCE // len(values), 1))):
-            read = values[:, genes].astype(float, copy=False)
-            logs = design.pooled(scale.logs(read)) if sizes is None else scale.logs(design.pooled(read, total=True))
-            means.append(_means(logs))
-            parts.append(fit(logs, means[-1]))
-            progress(sum(map(len, means)) / len(scale.genes))
-        return Fits(*(np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))), np.concatenate(means)
-
-    fits, means = fit_all(lambda logs, _: model.fit(logs), part_of(progress, 0, 1 if sizes is None else 2))
-    if scale.library_sizes is None or not (known := fits.freedom > 0).any():
-        return fits, means
-    millions = np.log2((scale.library_sizes + 1) / 1e6)[:, None]
-    trend = fit_trend(means[known] + millions.mean(), fits.variances[known])
-
-    def weighted_fit(logs: Array, means: Array) -> Fits:
-        return model.fit(logs, trend.weights(model.fitted(np.where(np.isnan(logs), means, logs)) + millions))
-
-    return fit_all(weighted_fit, part_of(progress, 1, 2))
+def _log_millions(library_sizes: Array, design: GeneDesign) -> Array:
+    return np.log2((design.pooled(library_sizes[:, None], total=True) + 1) / 1e6)
 
 
-def _means(logs: Array) -> Array:
-    """Of the values present, or zero."""
-    means = logs.mean(axis=0)
-    gaps = logs[:, np.isnan(means)]
-    means[np.isnan(means)] = np.nansum(gaps, axis=0) / np.maximum(np.isfinite(gaps).sum(axis=0), 1)
-    return means
+def _fit(logs: Logs, design: GeneDesign, voom: Voom | None, progress: Progress) -> tuple[Fits, Array]:
+    """The fits, and the mean log of each gene."""
+    chunks = _chunks(logs, design, voom, logs.genes, progress)
+    fits, means = zip(*((design.model.fit(*chunk), filled(chunk[0]).mean(axis=0)) for chunk in chunks), strict=True)
+    return Fits(*(np.concatenate(own, axis=-1) for own in zip(*fits, strict=True))), np.concatenate(means)
+
+
+def _correlation(logs: Logs, design: GeneDesign, voom: Voom | None, genes: Array) -> float:
+    return consensus(np.concatenate([design.model.correlations(*own) for own in _chunks(logs, design, voom, genes)]))
+
+
+def _fit_voom(logs: Logs, design: GeneDesign, progress: Progress) -> Voom | None:
+    fits, means = _fit(logs, design, None, progress)
+    if logs.library_sizes is None or not (known := fits.freedom > 0).any():
+        return None
+    log_counts = means[known] + _log_millions(logs.library_sizes, design).mean()
+    order = np.argsort(log_counts)
+    places, heights = _lowess(log_counts[order], fits.variances[known][order] ** 0.25)
+    return Voom(places, np.maximum(heights, 1e-3), design.model)
+
+
+def _lowess(x: Array, y: Array, span: float = 0.5) -> tuple[Array, Array]:
+    """Robust local regression on ascending `x` (Cleveland, J. Am. Stat. Assoc. 74:829, 1979).
+
+    Returns:
+        Points of the curve, about a hundredth of the range apart, to be joined by straight lines.
+    """
+    places, step = [x[0]], (x[-1] - x[0]) / 100
+    while places[-1] < x[-1]:
+        following, reached = np.searchsorted(x, [places[-1], places[-1] + step], "right")
+        places.append(x[max(following, reached - 1)])
+    count, trust = min(max(int(span * len(x) + 1e-7), 2), len(x)), np.ones(len(x))
+    for _ in range(_ROBUST_ROUNDS + 1):
+        heights = np.array([_local_line(x - place, y, trust, count) for place in places])
+        errors = np.abs(y - np.interp(x, places, heights))
+        if (limit := 6 * np.median(errors)) <= 1e-7 * errors.mean():
+            break
+        trust = np.square(1 - np.square(np.minimum(errors / limit, 1)))
+    return np.array(places), heights
+
+
+def _local_line(offsets: Array, y: Array, trust: Array, count: int) -> float:
+    """The height at zero of a line through the `count` nearest points, the nearest weighing most."""
+    distances = np.abs(offsets)
+    reach = max(np.partition(distances, count - 1)[count - 1], 1e-12)
+    near = slice(*np.searchsorted(offsets, [-reach, reach]))
+    shares = distances[near] / reach
+    nearness = 1 - shares * shares * shares
+    weights = nearness * nearness * nearness * trust[near]
+    if not weights.any():
+        return float(y[distances.argmin()])
+    weights /= weights.sum()
+    middle = weights @ offsets[near]
+    centred = offsets[near] - middle
+    scatter = weights @ np.square(centred)
+    slope = (weights * centred) @ y[near] / scatter if np.sqrt(scatter) > (offsets[-1] - offsets[0]) / 1000 else 0
+    return float(weights @ y[near] - slope * middle)

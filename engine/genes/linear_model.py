@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import linalg, sparse, special
 from scipy.optimize import brentq
 
 from ..cache import cached_property
@@ -12,24 +12,25 @@ from ..types import Array
 
 _ALIASED = 1e-9
 """A column with less than this share of its variation left by the earlier columns adds nothing to them."""
-
-_ROBUST_ROUNDS = 3
+_HIGHEST_CORRELATION, _CORRELATION_TRIM, _SEARCH_STEPS = 0.99, 0.15, 18
+_MOST_BLOCK_COLUMNS = 30
 
 
 class Fits(NamedTuple):
     """What least squares gives, with the genes along the last axis.
 
     Attributes:
-        effects: (tested columns, genes); zero for a column that the gene's values cannot estimate.
+        coefficients: (tested columns, genes); zero for a column that the gene's values cannot estimate.
+        precisions: of each column's coefficient, given the earlier columns, in units of the residual variance;
+            infinite for a column that adds nothing to them.
         explained, rank: the sum of squares that the tested columns add to the others, and its degrees of freedom.
-        precision: of the last effect, in units of the residual variance.
         residual, freedom: the residual sum of squares, and its degrees of freedom.
     """
 
-    effects: Array
+    coefficients: Array
+    precisions: Array
     explained: Array
     rank: Array
-    precision: Array
     residual: Array
     freedom: Array
 
@@ -38,63 +39,186 @@ class Fits(NamedTuple):
         return np.where(self.freedom > 0, self.residual, 0) / np.maximum(self.freedom, 1)
 
 
+class _Sums(NamedTuple):
+    """Weighted sums over the samples, of the terms: the intercept, each column, and then the logs.
+
+    Attributes:
+        products: (terms but the first, the same, genes).
+        by_block: (terms, blocks, genes).
+        by_group, group_sizes: (terms, groups, genes), with the roots of the weights, and (groups, genes).
+    """
+
+    products: Array
+    by_block: Array
+    by_group: Array
+    group_sizes: Array
+    freedom: Array
+
+
 @dataclass(frozen=True, eq=False)
 class LinearModel:
-    """A design matrix whose last `tested` columns are of interest, with an intercept for each of `blocks`.
+    """A design matrix whose last `tested` columns are of interest.
 
-    The blocks are subtracted, not fitted as columns, so hundreds of subjects cost no more than one.
+    Attributes:
+        blocks: each sample's block, which has an intercept of its own. The blocks are subtracted, not fitted as
+            columns, so hundreds of subjects cost no more than one.
+        groups: each sample's group, within which the residuals have this `correlation`. A group lies within a block.
     """
 
     columns: Array
     tested: int
     blocks: Array
+    groups: Array | None = None
+    correlation: float = 0
 
     @cached_property
-    def _members(self) -> sparse.csr_array:
-        return sparse.csr_array((np.ones(len(self.blocks)), (self.blocks, np.arange(len(self.blocks)))))
+    def ranks(self) -> tuple[int, int]:
+        """The degrees of freedom of the test and of the residuals, for a gene with no missing value."""
+        return int(self._blank.rank[0]), int(self._blank.freedom[0])
+
+    @property
+    def precision(self) -> float:
+        """That of the last coefficient."""
+        return float(self._blank.precisions[-1, 0])
+
+    def fit(self, logs: Array, weights: Array | None = None) -> Fits:
+        """Fit each column of `logs`, samples × genes, on the samples that have a value."""
+        if weights is None and not self.correlation and np.isfinite(logs.sum()):
+            centred, columns = self._within_blocks(logs), self._centred
+            gram, total = (columns.T @ columns)[..., None], np.einsum("ij,ij->j", centred, centred)
+            sums = gram, columns.T @ centred, total, np.full(len(total), len(logs) - self._block_members.shape[0])
+            return self._solve(*sums, floors=_ALIASED * np.einsum("iig->ig", gram))
+        return self._fit_sums(self._sums(logs, weights), np.array(self.correlation))[0]
+
+    def fitted(self, logs: Array) -> Array:
+        """The unweighted fit to complete values."""
+        if self.correlation:
+            return self._design @ (np.linalg.pinv(self._whitening @ self._design) @ (self._whitening @ logs))
+        residuals = self._within_blocks(logs)
+        return logs - residuals + self._centred @ (np.linalg.pinv(self._centred, _ALIASED) @ residuals)
+
+    def correlations(self, logs: Array, weights: Array | None = None) -> Array:
+        """Each gene's correlation within the groups, by restricted maximum likelihood; NaN if it cannot be told."""
+        sums = self._sums(logs, weights)
+
+        def deviance(z: Array) -> Array:
+            fits, log_determinant = self._fit_sums(sums, np.tanh(z))
+            return log_determinant + fits.freedom * np.log(np.maximum(fits.residual, 1e-300))
+
+        lowest = 1 / (1 - max(sums.group_sizes.max(), 2)) + 0.01
+        near, far = (np.full(logs.shape[1], np.arctanh(end)) for end in (lowest, _HIGHEST_CORRELATION))
+        golden = (np.sqrt(5) - 1) / 2
+        best = far + golden * (near - far)
+        least = deviance(best)
+        for _ in range(_SEARCH_STEPS):  # a golden-section search of all genes at once
+            trial = near + far - best
+            is_better = (own := deviance(trial)) < least
+            near, far = np.where(is_better, best, trial), np.where(is_better, far, near)
+            best, least = np.where(is_better, trial, best), np.minimum(own, least)
+        fits = self._fit_sums(sums, np.array(0.0))[0]
+        is_known = (fits.freedom > 2) & (fits.residual > 1e-20) & (sums.group_sizes > 1).any(axis=0)
+        return np.where(is_known, np.tanh(best), np.nan)
+
+    def effects(self, logs: Array, weights: Array | None = None) -> Array:
+        """Complete values in coordinates that are independent: those of the test, and then those of the residuals.
+
+        These are the last rows of Q'y, for Householder's QR decomposition of the design.
+        """
+        design, whitening, first = self._design, self._whitening, self._design.shape[1] - self.ranks[0]
+        if weights is None:
+            (factors, scales), triangle = linalg.qr(whitening @ design, mode="raw")
+            effects = linalg.lapack.dormqr("L", "T", factors, scales, whitening @ logs, 64 * logs.shape[1])[0]
+            effects[first : len(triangle)] *= np.sign(np.diag(triangle)[first:, None])
+            return effects[first:]
+        roots, blocks = np.sqrt(weights), self._block_members.shape[0]
+        skipped = blocks * (blocks > _MOST_BLOCK_COLUMNS)
+        terms = [whitening @ (roots * term) for term in (*design.T[skipped:, :, None], logs)]
+        if skipped:
+            terms = self._reflected_past_blocks(terms, whitening @ roots)
+        factors, scales = np.linalg.qr(np.stack(terms).T, mode="raw")
+        last = len(terms) - 1
+        signs = np.sign(np.einsum("gii->gi", factors[:, :last, :last]))
+        length, own = factors[:, last, last, None], factors[:, last]
+        residuals = -length * scales[:, last:] * own[:, last:]  # undoes the last reflection, which is of the logs
+        residuals[:, :1] = length * (1 - scales[:, last:])
+        return np.hstack([(own[:, :last] * signs)[:, first - skipped :], residuals]).T
+
+    @cached_property
+    def _blank(self) -> Fits:
+        return self.fit(np.zeros((len(self.blocks), 1)))
+
+    @cached_property
+    def _block_members(self) -> sparse.csr_array:
+        return membership(self.blocks)
 
     @cached_property
     def _centred(self) -> Array:
         centred = self._within_blocks(self.columns)
         return centred * (np.abs(centred).max(axis=0) > _ALIASED * np.abs(self.columns).max(axis=0))
 
-    def _within_blocks(self, values: Array) -> Array:
-        means = self._members @ values / np.bincount(self.blocks)[:, None]
-        return values - (means if len(means) == 1 else means[self.blocks])
+    @cached_property
+    def _design(self) -> Array:
+        """The whole design matrix, as R writes it, without the columns that add nothing."""
+        blocks = self._block_members.toarray().T[:, 1:]
+        return np.column_stack(
+            [np.ones(len(blocks)), blocks, self.columns[:, np.isfinite(self._blank.precisions[:, 0])]]
+        )
 
     @cached_property
-    def ranks(self) -> tuple[int, int]:
-        """The degrees of freedom of the test and of the residuals, for a gene with no missing value."""
-        fits = self.fit(np.zeros((len(self.blocks), 1)))
-        return int(fits.rank[0]), int(fits.freedom[0])
+    def _whitening(self) -> sparse.csr_array:
+        """What makes correlated residuals independent."""
+        if self.groups is None:
+            return sparse.eye_array(len(self.blocks), format="csr")
+        correlations = np.where(self.groups[:, None] == self.groups, self.correlation, 0.0)
+        np.fill_diagonal(correlations, 1)
+        return sparse.csr_array(
+            linalg.solve_triangular(np.linalg.cholesky(correlations), np.eye(len(correlations)), lower=True)
+        )
 
-    def fitted(self, logs: Array) -> Array:
-        """The unweighted fit to complete values."""
-        residuals = self._within_blocks(logs)
-        return logs - residuals + self._centred @ (np.linalg.pinv(self._centred, _ALIASED) @ residuals)
+    def _within_blocks(self, values: Array) -> Array:
+        means = self._block_members @ values / np.bincount(self.blocks)[:, None]
+        return values - (means if len(means) == 1 else means[self.blocks])
 
-    def fit(self, logs: Array, weights: Array | None = None) -> Fits:
-        """Fit each column of `logs`, samples × genes, on the samples that have a value."""
-        if weights is None and np.isfinite(logs.sum()):
-            centred, columns = self._within_blocks(logs), self._centred
-            gram, total = (columns.T @ columns)[..., None], np.einsum("ij,ij->j", centred, centred)
-            sums = gram, columns.T @ centred, total, np.full(len(total), len(logs) - self._members.shape[0])
-            return self._solve(*sums, floors=_ALIASED * np.einsum("iig->ig", gram))
-        present = np.isfinite(logs)
-        return self._fit_weighted(np.where(present, logs, 0), present * (1.0 if weights is None else weights))
+    def _reflected_past_blocks(self, terms: list[Array], intercept: Array) -> list[Array]:
+        """Reflect each block's intercept onto its first sample, and drop that. A column a block would take minutes."""
+        members, leaders = self._block_members, np.unique(self.blocks, return_index=True)[1]
+        unit = intercept / np.sqrt(members @ np.square(intercept))[self.blocks]
+        shifts = ((members @ (unit * term) + term[leaders]) / (1 + unit[leaders]) for term in terms)
+        return [np.delete(term - unit * own[self.blocks], leaders, 0) for term, own in zip(terms, shifts, strict=True)]
 
-    def _fit_weighted(self, logs: Array, weights: Array) -> Fits:
-        columns, members = self._centred, self._members
+    def _sums(self, logs: Array, weights: Array | None) -> _Sums:
+        present, members, columns = np.isfinite(logs), self._block_members, self._centred
+        weights, logs = present * (1.0 if weights is None else weights), np.where(present, logs, 0)
         totals = members @ weights
         freedom = np.count_nonzero(weights, axis=0) - np.count_nonzero(totals, axis=0)
         totals[totals == 0] = 1
         logs -= (members @ (weights * logs) / totals)[self.blocks]
         weighted = weights * logs
-        gram = np.tensordot(columns[:, :, None] * columns[:, None], weights, (0, 0))
-        floors = _ALIASED * np.einsum("iig->ig", gram)
-        by_block = np.stack([(members * column) @ weights / np.sqrt(totals) for column in columns.T])
-        gram -= np.einsum("ibg,jbg->ijg", by_block, by_block)
-        return self._solve(gram, columns.T @ weighted, np.einsum("ij,ij->j", weighted, logs), freedom, floors=floors)
+        products = np.empty((columns.shape[1] + 1, columns.shape[1] + 1, logs.shape[1]))
+        products[:-1, :-1] = np.tensordot(columns[:, :, None] * columns[:, None], weights, (0, 0))
+        products[-1, :-1] = products[:-1, -1] = columns.T @ weighted
+        products[-1, -1] = np.einsum("ij,ij->j", weighted, logs)
+        by_block = np.stack([totals, *((members * column) @ weights for column in columns.T), np.zeros_like(totals)])
+        if self.groups is None:
+            return _Sums(products, by_block, by_block[:, :0], totals[:0], freedom)
+        members, roots = membership(self.groups), np.sqrt(weights)
+        by_group = [members @ roots, *((members * column) @ roots for column in columns.T), members @ (roots * logs)]
+        return _Sums(products, by_block, np.stack(by_group), members @ present.astype(float), freedom)
+
+    def _fit_sums(self, sums: _Sums, correlation: Array) -> tuple[Fits, Array]:
+        """Generalised least squares, and the log determinants that the restricted likelihood has beside it."""
+        gram, by_block, ratio = sums.products, sums.by_block, correlation / (1 - correlation)
+        inflation = 1 + sums.group_sizes * ratio
+        if self.groups is not None:
+            shared = sums.by_group * (ratio / inflation)
+            nesting = membership(self.blocks[np.unique(self.groups, return_index=True)[1]])
+            gram = gram - np.einsum("iug,jug->ijg", shared[1:], sums.by_group[1:])
+            by_block = by_block - np.stack([nesting @ (shared[0] * term) for term in sums.by_group])
+        gram = (gram - np.einsum("ibg,jbg->ijg", by_block[1:] / by_block[0], by_block[1:])) / (1 - correlation)
+        floors = _ALIASED * np.einsum("iig->ig", sums.products)
+        fits = self._solve(gram[:-1, :-1], gram[-1, :-1], gram[-1, -1], sums.freedom, floors=floors)
+        determinants = inflation, by_block[0], np.nan_to_num(fits.precisions, posinf=1)
+        return fits, sum(np.log(own).sum(axis=0) for own in determinants) + sums.freedom * np.log(1 - correlation)
 
     def _solve(self, gram: Array, cross: Array, total: Array, freedom: Array, *, floors: Array) -> Fits:
         """Gaussian elimination of all genes' normal equations at once, passing over the aliased columns."""
@@ -106,94 +230,69 @@ class LinearModel:
             factors = gram[later, column] / pivots[column]
             gram[later, later] -= factors[:, None] * gram[column, later]
             cross[later] -= factors * cross[column]
-        effects = np.zeros_like(cross)
+        solution = np.zeros_like(cross)
         for column in reversed(range(first, count)):
-            effects[column] = (cross[column] - (gram[column] * effects).sum(axis=0)) / pivots[column]
+            solution[column] = (cross[column] - (gram[column] * solution).sum(axis=0)) / pivots[column]
         gains, estimated = np.square(cross) / pivots, np.broadcast_to(np.isfinite(pivots), cross.shape)
         return Fits(
-            effects=effects[first:],
+            coefficients=solution[first:],
+            precisions=np.broadcast_to(pivots, cross.shape),
             explained=gains[first:].sum(axis=0),
             rank=estimated[first:].sum(axis=0),
-            precision=np.broadcast_to(pivots[-1], total.shape),
             residual=np.maximum(total - gains.sum(axis=0), 0),
             freedom=freedom - estimated.sum(axis=0),
         )
 
 
-def moderate(fits: Fits) -> tuple[Array, Array]:
-    """Each gene's variance, shrunk towards that of genes in general, and its degrees of freedom."""
-    variances, freedom = fits.variances, fits.freedom
-    prior, prior_freedom = _prior(variances[freedom > 0], freedom[freedom > 0])
-    with np.errstate(invalid="ignore"):  # a lone gene has no prior, and may have no variance of its own
-        moderated = prior + (variances - prior) * freedom / (freedom + prior_freedom)
-    return moderated, np.minimum(freedom + prior_freedom, freedom.sum())
+def membership(codes: Array) -> sparse.csr_array:
+    """A row for each code from 0, with 1 for the samples that have it."""
+    own = np.flatnonzero(codes >= 0)
+    return sparse.csr_array((np.ones(len(own)), (codes[own], own)), (codes.max() + 1, len(codes)))
 
 
-def _prior(variances: Array, freedom: Array) -> tuple[float, float]:
-    """The scaled F distribution whose log has the mean and variance of the genes' log variances."""
-    if len(variances) < 2:
-        return 0.0, 0.0
-    variances = np.maximum(variances, 1e-5 * (np.median(variances) or 1))
-    logs = np.log(variances) - special.digamma(freedom / 2) + np.log(freedom / 2)
-    excess = logs.var(ddof=1) - special.polygamma(1, freedom / 2).mean()
-    if excess < 1e-12:
-        return float(variances.mean()), np.inf
-    half = np.exp(brentq(lambda log: special.polygamma(1, np.exp(log)) - excess, -20, 30))
-    return float(np.exp(logs.mean() + special.digamma(half) - np.log(half))), 2 * half
+def consensus(correlations: Array) -> float:
+    """One correlation for all genes: their trimmed mean on Fisher's scale (Smyth et al., Bioinformatics 21:2067)."""
+    known = np.sort(np.arctanh(correlations[np.isfinite(correlations)]))
+    cut = int(_CORRELATION_TRIM * len(known))
+    return float(np.tanh(known[cut : len(known) - cut].mean())) if len(known) else 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class VarianceTrend:
-    """The square root of the residual SD, at each of some log counts."""
+class Prior(NamedTuple):
+    """The variance to expect of each gene before its own is seen, and the degrees of freedom that this is worth."""
 
-    log_counts: Array
-    root_sds: Array
+    variances: Array
+    freedom: float
 
-    def weights(self, log_counts: Array) -> Array:
-        """The precision of values with these fitted log counts."""
-        return 1 / np.square(np.square(np.interp(log_counts, self.log_counts, self.root_sds)))
-
-
-def fit_trend(log_counts: Array, variances: Array) -> VarianceTrend:
-    """From each gene's mean log count and residual variance."""
-    order = np.argsort(log_counts)
-    places, heights = lowess(log_counts[order], variances[order] ** 0.25)
-    return VarianceTrend(places, np.maximum(heights, 1e-3))
+    def moderated(self, variances: Array, freedom: Array | float) -> Array:
+        with np.errstate(invalid="ignore"):  # a lone gene has no prior, and may have no variance of its own
+            return self.variances + (variances - self.variances) * freedom / (freedom + self.freedom)
 
 
-def lowess(x: Array, y: Array, span: float = 0.5) -> tuple[Array, Array]:
-    """Robust local regression on ascending `x` (Cleveland, J. Am. Stat. Assoc. 74:829, 1979).
+def fit_prior(fits: Fits, means: Array | None = None) -> Prior:
+    """The scaled F distribution whose log has the mean and variance of the genes' log variances.
 
-    Returns:
-        Points of the curve, about a hundredth of the range apart, to be joined by straight lines.
+    Args:
+        means: each gene's mean log, if the variance is to follow it (limma-trend; Law et al., Genome Biol. 15:R29).
     """
-    places, step = [x[0]], (x[-1] - x[0]) / 100
-    while places[-1] < x[-1]:
-        following, reached = np.searchsorted(x, [places[-1], places[-1] + step], "right")
-        places.append(x[max(following, reached - 1)])
-    count, trust = min(max(int(span * len(x) + 1e-7), 2), len(x)), np.ones(len(x))
-    for _ in range(_ROBUST_ROUNDS + 1):
-        heights = np.array([_local_line(x - place, y, trust, count) for place in places])
-        errors = np.abs(y - np.interp(x, places, heights))
-        if (limit := 6 * np.median(errors)) <= 1e-7 * errors.mean():
-            break
-        trust = np.square(1 - np.square(np.minimum(errors / limit, 1)))
-    return np.array(places), heights
+    known = fits.freedom > 0
+    if known.sum() < 2:
+        return Prior(np.zeros(len(known)), 0)
+    variances, half = fits.variances[known], fits.freedom[known] / 2
+    variances = np.maximum(variances, 1e-5 * (np.median(variances) or 1))
+    logs = np.log(variances) - special.digamma(half) + np.log(half)
+    curves = np.ones((len(known), 1)) if means is None else _natural_splines(means, means[known])
+    weights, _, rank, _ = np.linalg.lstsq(curves[known], logs)
+    expected = curves @ weights
+    excess = np.square(logs - expected[known]).sum() / (len(logs) - rank) - special.polygamma(1, half).mean()
+    if excess < 1e-12:
+        return Prior(np.full(len(known), variances.mean()) if means is None else np.exp(expected), np.inf)
+    prior_half = np.exp(brentq(lambda log: special.polygamma(1, np.exp(log)) - excess, -20, 30))
+    return Prior(np.exp(expected + special.digamma(prior_half) - np.log(prior_half)), 2 * prior_half)
 
 
-def _local_line(offsets: Array, y: Array, trust: Array, count: int) -> float:
-    """The height at zero of a line through the `count` nearest points, the nearest weighing most."""
-    distances = np.abs(offsets)
-    reach = max(np.partition(distances, count - 1)[count - 1], 1e-12)
-    near = slice(*np.searchsorted(offsets, [-reach, reach]))
-    shares = distances[near] / reach
-    nearness = 1 - shares * shares * shares
-    weights = nearness * nearness * nearness * trust[near]
-    if not weights.any():
-        return float(y[distances.argmin()])
-    weights /= weights.sum()
-    middle = weights @ offsets[near]
-    centred = offsets[near] - middle
-    scatter = weights @ np.square(centred)
-    slope = (weights * centred) @ y[near] / scatter if np.sqrt(scatter) > (offsets[-1] - offsets[0]) / 1000 else 0
-    return float(weights @ y[near] - slope * middle)
+def _natural_splines(x: Array, seen: Array) -> Array:
+    """Up to four columns that span the natural cubic splines with knots at the quantiles of `seen`."""
+    knots = np.unique(np.quantile(seen, np.linspace(0, 1, 1 + sum(len(seen) >= least for least in (3, 6, 30)))))
+    cubes = np.maximum(x[:, None] - knots, 0) ** 3
+    bends = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    return np.column_stack([np.ones(len(x)), x, bends[:, :-1] - bends[:, -1:]])[:, : len(knots)]

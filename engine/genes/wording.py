@@ -1,4 +1,4 @@
-"""Genes, their tests and their enrichment, in words and under readable headings."""
+"""The results on genes and gene sets, in words and under readable headings."""
 
 import re
 
@@ -7,13 +7,13 @@ import pandas as pd
 from ..core.expression import ExpressionData
 from ..types import Array
 from ..wording import counted, percent
-from .contrasts import Contrast, GeneChoices
+from .contrasts import GeneChoices, Hypothesis
 
 _FEW_GENES = 200
 _GENE_HEADINGS = {
     "symbol": "Symbol",
-    "stands_out": "Class that stands out",
-    "log_fold_change": "Log2 fold change",
+    "stands_out": "Stands out",
+    "change": "",
     "p": "p",
     "fdr": "FDR",
     "significant": "Significant",
@@ -21,18 +21,22 @@ _GENE_HEADINGS = {
     "F": "Moderated F",
     "low": "95% low",
     "high": "95% high",
-    "mean": "Mean log2 value",
+    "mean": "Mean log value",
     "title": "Description",
 }
 _SET_HEADINGS = {
     "term": "Gene set",
+    "stands_out": "Stands out",
+    "direction": "Direction",
+    "effect": "Effect",
+    "change": "",
     "chosen": "Significant genes",
     "measured": "Measured genes",
     "fold_enrichment": "Fold enrichment",
     "p": "p",
     "fdr": "FDR",
-    "id": "Id",
     "genes": "Genes",
+    "id": "Id",
     "folded_into": "Folded into",
     "alike": "Similar sets",
 }
@@ -63,55 +67,67 @@ def matches(table: pd.DataFrame, search: str) -> pd.Series:
     return words.str.contains("|".join(map(re.escape, wanted)))
 
 
-def readable_genes(table: pd.DataFrame) -> pd.DataFrame:
+def readable_genes(table: pd.DataFrame, change: str) -> pd.DataFrame:
+    """`change` is what to call that column."""
     table = table.drop(columns="F") if "t" in table else table
-    return table.filter(_GENE_HEADINGS).rename(columns=_GENE_HEADINGS).rename_axis("Gene")
+    return table.filter(_GENE_HEADINGS).rename(columns=_GENE_HEADINGS | {"change": change}).rename_axis("Gene")
 
 
-def readable_sets(table: pd.DataFrame, leaders: pd.DataFrame | None) -> pd.DataFrame:
-    """All the sets or, given the `leaders` among them, those with the names of the sets that are folded into each."""
-    if leaders is not None:
-        alike = table[table["folded_into"] != ""].groupby("folded_into")["term"].agg("; ".join)
-        table = leaders.drop(columns="folded_into").assign(alike=leaders["term"].map(alike).astype("str").fillna(""))
-    return table.filter(_SET_HEADINGS).rename(columns=_SET_HEADINGS)
+def readable_sets(table: pd.DataFrame, change: str = "") -> pd.DataFrame:
+    return table.filter(_SET_HEADINGS).rename(columns=_SET_HEADINGS | {"change": f"Mean {change.lower()}"})
 
 
-def headline(results: pd.DataFrame, significant: pd.Series, contrast: Contrast) -> dict[str, str | tuple[str, str]]:
-    changes = results["log_fold_change"][significant]
+def headline(results: pd.DataFrame, significant: pd.Series, test: Hypothesis) -> dict[str, str | tuple[str, str]]:
+    changes = results["change"][significant]
     figures: dict[str, str | tuple[str, str]] = {
-        "Genes tested": (f"{results['p'].count():,}", "Genes with too few values or reads are left out."),
+        "Genes tested": (f"{results['p'].count():,}", "Genes that are not expressed, or lack values, are left out."),
         "Significant": (f"{len(changes):,}", "The genes that pass the false discovery rate and the fold change."),
     }
-    if not contrast:
+    if not test.has_direction:
         return figures | {"Lowest FDR": (f"{results['fdr'].min():.2g}", "That of the most significant gene.")}
     return figures | {
-        "Higher": (f"{(changes > 0).sum():,}", "Significant genes that are higher in the class under Compare."),
-        "Lower": (f"{(changes < 0).sum():,}", "Significant genes that are lower in the class under Compare."),
+        "Higher": (f"{(changes > 0).sum():,}", f"Significant genes whose change is positive. {test.title}."),
+        "Lower": (f"{(changes < 0).sum():,}", f"Significant genes whose change is negative. {test.title}."),
     }
 
 
-def verdict(results: pd.DataFrame, significant: pd.Series, contrast: Contrast, choices: GeneChoices) -> str:
-    count, passing = int(significant.sum()), int((results["fdr"] <= choices.fdr).sum())
-    between = "between " + (" and ".join([*contrast, "the other classes"][:2]) if contrast else "the classes")
-    rate = f"at a false discovery rate of {percent(choices.fdr)}"
+def _how(test: Hypothesis) -> str:
+    """What follows "the genes change"."""
+    how = "between " + (" and ".join([*test.contrast, "the other classes"][:2]) if test.contrast else "the classes")
+    how = f"with {test.trend}" if test.trend else how
+    if test.is_interaction:
+        return f"{how} in a way that depends on {test.factor}"
+    return f"{how} in {test.within}" if test.within else how
+
+
+def verdict(results: pd.DataFrame, significant: pd.Series, test: Hypothesis, fdr: float, least_fold: float) -> str:
+    count, passing = int(significant.sum()), int((results["fdr"] <= fdr).sum())
+    rate, verb = f"at a false discovery rate of {percent(fdr)}", "change" if test.trend else "differ"
     if not passing:
-        return f"No gene differs significantly {between} {rate}. The lowest FDR is {results['fdr'].min():.2g}."
-    fold = f"{choices.fold_change:g}-fold or more " * (choices.fold_change > 1)
+        return f"No gene {verb}s significantly {_how(test)}, {rate}. The lowest FDR is {results['fdr'].min():.2g}."
+    fold = f"{least_fold:g}-fold or more " * (least_fold > 1)
     if not count:
-        return f"No gene differs {fold}{between} {rate}, though a smaller change is significant in {passing:,}."
-    return f"{counted(count, 'gene')} {'differs' if count == 1 else 'differ'} {fold}{between}, {rate}."
+        return f"No gene {verb}s {fold}{_how(test)}, {rate}, though a smaller change is significant in {passing:,}."
+    return f"{counted(count, 'gene')} {verb}{'s' * (count == 1)} {fold}{_how(test)}, {rate}."
 
 
-def enrichment_verdict(table: pd.DataFrame, chosen: int, direction: str, level: float) -> str:
+def rotation_verdict(tested: int, found: pd.DataFrame, name: str, test: Hypothesis, fdr: float) -> str:
+    rate, sets = f"at a false discovery rate of {percent(fdr)}", f"{counted(tested, 'gene set')} ({name})"
+    if found.empty:
+        return f"Of {sets}, none changes {_how(test)}, {rate}."
+    up = int((found["direction"] == "up").sum())
+    ways = f": {up:,} up and {len(found) - up:,} down" * test.has_direction
+    return f"Of {sets}, {len(found):,} change{'s' * (len(found) == 1)} {_how(test)}, {rate}{ways}."
+
+
+def fisher_verdict(table: pd.DataFrame, chosen: int, direction: str, choices: GeneChoices) -> str:
     way = {"both": "", "up": " with a higher value", "down": " with a lower value"}[direction]
     if not chosen:
-        return f"There is no significant gene{way}, so there is nothing to test for enrichment."
-    found, folded = int((table["fdr"] <= level).sum()), int((table["folded_into"] != "").sum())
-    sentence = (
+        return f"There is no significant gene{way}."
+    found, folded = int((table["fdr"] <= choices.fdr).sum()), int((table["folded_into"] != "").sum())
+    return (
         f"Of {counted(len(table), 'gene set')}, {f'{found:,}' if found else 'none'} {'are' if found > 1 else 'is'} "
-        f"enriched in the {counted(chosen, 'significant gene')}{way}, against the measured genes and at a false "
-        f"discovery rate of {percent(level)}."
-    )
-    return sentence + f" Folding together those that share most of these genes leaves {found - folded:,}." * bool(
-        folded
+        f"enriched in the {counted(chosen, 'significant gene')}{way}"
+        + f", or {found - folded:,} once those that share most of these genes are folded together" * bool(folded)
+        + "."
     )

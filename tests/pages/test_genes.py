@@ -1,4 +1,4 @@
-"""The Genes and Signature pages."""
+"""The Genes page."""
 
 
 def test_the_controls_change_the_comparison_and_reach_the_address(app):
@@ -20,23 +20,38 @@ def test_the_other_class_first_turns_the_changes_round(app):
 def test_any_gene_can_be_shown_and_searched_for(app):
     page = app("genes", data="childhood-all")
     assert page.set("Gene to show", "cd3g").charts[1]["layout"]["title"]["text"].startswith("CD3G")
-    assert "No gene's id" in " ".join(caption.value for caption in page.set("Gene to show", "zzz").at.caption)
+    assert "No measured gene" in " ".join(info.value for info in page.set("Gene to show", "zzz").at.info)
     page.at.session_state["view.gene_search"] = "cd3g"
     assert set(page.tab("Table").at.dataframe[0].value["Symbol"]) == {"CD3G"}
 
 
-def test_enrichment_needs_symbols_or_gene_sets_of_the_datas_own_ids(app, matrix):
+def test_pathways_need_symbols_or_gene_sets_of_the_datas_own_ids(app, matrix):
     page = app().upload("Your own files", study=matrix(("a",) * 6 + ("b",) * 6, genes=300)).go("genes")
-    assert "no gene symbols" in page.tab("Enrichment").warnings
+    assert "no gene symbols" in page.tab("Pathways").warnings
     assert "not a GMT file" in page.upload("Gene sets", sets=b"g1\ng2\n").warnings
     page.upload("Gene sets", sets=("raised\tna\t" + "\t".join(f"g{n}" for n in range(15))).encode())
-    assert page.tab("Enrichment").at.dataframe[0].value["Gene set"].tolist() == ["raised"]
+    assert page.tab("Pathways").at.dataframe[0].value["Gene set"].tolist() == ["raised"]
+    assert page.tab("Gene lists").at.dataframe[0].value["Gene set"].tolist() == ["raised"]
 
 
-def test_the_slider_sets_the_size_of_the_signature(app):
-    page = app("signature", data="tumours-14")
-    before = page.metrics["Balanced accuracy"]
-    assert len(page.at.table[0].value) == 10
-    assert page.set("Genes in the signature", 3).metrics["Balanced accuracy"] != before
-    assert len(page.at.table[0].value) == 3
-    assert page.tab("Formula").at.code[0].value.count("log2") == 3
+def test_pathways_are_two_clicks_from_the_start(app):
+    page = app().go("genes").tab("Pathways")
+    assert page.charts[0]["layout"]["title"]["text"] == "The sets that move most"
+    page.set("Gene set to show", "HALLMARK_E2F_TARGETS")
+    assert page.charts[1]["layout"]["title"]["text"].startswith("E2F targets")
+    assert "MCM3" in set(page.set("Details", "Genes of this set").at.dataframe[0].value["Symbol"])
+    assert len(page.set("Details", "Scores of this set").charts) == 3
+
+
+def test_the_overlap_of_contrasts_follows_the_choice(app):
+    page = app("genes", data="srbct").tab("Overlap")
+    assert len(page.charts[0]["layout"]["yaxis2"]["ticktext"]) == 3
+    page.set("Contrasts", ["EWS against the rest", "NB against RMS"])
+    assert "NB against RMS: FDR" in page.at.dataframe[0].value
+
+
+def test_a_link_to_a_class_that_does_not_exist_can_be_undone(app):
+    page = app("genes", data="srbct", **{"genes.contrast": "Nonsense"})
+    assert "The classes are" in page.warnings
+    page.widget("Use the default comparison").click()
+    assert page.run().metrics["Significant"] != "0"

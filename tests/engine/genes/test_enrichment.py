@@ -8,7 +8,7 @@ from scipy import stats
 
 from engine import InputError
 from engine.core.identifiers import human_genes
-from engine.genes.enrichment import enrichment, go_processes, read_gene_sets
+from engine.genes.enrichment import bundled_sets, enrichment, measured_sets, read_gene_sets
 
 GENES = human_genes().query("type == 'protein-coding'").head(2000)
 SYMBOLS = pd.Series(GENES["symbol"].to_numpy(), [f"p{n}_at" for n in range(len(GENES))])
@@ -71,9 +71,19 @@ def test_it_says_when_nothing_can_be_tested():
 
 
 def test_the_bundled_processes_find_a_process_and_nothing_in_random_genes():
-    assert len(go_processes().terms) == 5223
+    assert [len(bundled_sets(name).terms) for name in ("hallmark", "reactome", "go")] == [50, 1271, 5223]
     best = enrichment(SYMBOLS.index[SYMBOLS.str.match(r"CCN[ABDE]\d|CDK\d")], SYMBOLS).iloc[0]
     assert best["id"].startswith("GO:")
     assert "cell cycle" in best["term"] or "cyclin" in best["term"]
     assert enrichment(SYMBOLS.sample(100, random_state=0).index, SYMBOLS)["fdr"].min() > 0.05
     assert (enrichment(SYMBOLS.index[:0], SYMBOLS)["p"] == 1).all()
+
+
+def test_a_mouse_reaches_human_sets_through_orthologues_and_its_own_sets_directly():
+    mouse = pd.Series(["Trp53", "Mdm2", "Cdkn1a", "Bax", "Actb", "Gm9999"], list("abcdef"))
+    human = measured_sets(bundled_sets("hallmark"), mouse, "mouse")
+    assert list(human.names[human.genes_of("HALLMARK_P53_PATHWAY")]) == ["TP53", "MDM2", "CDKN1A", "BAX"]
+    assert "orthologues" in human.note
+    for listed in (["Trp53", "Mdm2", "Gm9999"], ["22059", "ENSMUSG00000020184", "Gm9999"]):
+        own = measured_sets(read(gmt(own=listed)), mouse, "mouse")
+        assert (list(own.genes_of("own")), own.note) == ([0, 1, 5], "")
