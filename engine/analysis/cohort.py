@@ -176,6 +176,11 @@ class Cohort:
             return f"{left} two samples that are not left out, and a comparison needs two classes. Leave out fewer."
         return f"{left} two samples or more under “{design.label}”, and a comparison needs two classes."
 
+    @property
+    def has_found_groups(self) -> bool:
+        """Whether the classes were found in these same values, and so are bound to differ in them."""
+        return self.design.label in self.data.found_groups
+
     @cached_property
     def supports_classifiers(self) -> bool:
         """Whether an accuracy would mean anything: two classes have a subject for each of five folds."""

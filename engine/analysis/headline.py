@@ -2,19 +2,27 @@
 
 import numpy as np
 
-from ..design.design import Design
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.significance import interval
-from ..steps.counts import MIN_READS, PRIOR_COUNT
 from ..wording import percent
 from .cohort import Cohort
 
 Figures = dict[str, str | tuple[str, str]]
 """Each figure by its label, as its value and an explanation. The first is the one to lead with."""
+_FOUND = (
+    "These groups were found in the same values, so a high figure is to be expected. It shows that they can be "
+    "assigned again, not that they are real."
+)
 
 
-def accuracy_figures(result: Evaluation) -> Figures:
+def accuracy_figures(result: Evaluation, cohort: Cohort | None = None) -> Figures:
+    """Give the `cohort` if the classes are its own, so that groups that were found in the values are named as such."""
     low, high = interval(result)
+    if cohort and cohort.has_found_groups:
+        return {
+            "Agreement": (percent(result.balanced_accuracy), _FOUND),
+            "Disagreements": (f"{result.errors} of {len(result.truth)}", "Held-out calls for another group."),
+        }
     figures: Figures = {
         "Balanced accuracy": (percent(result.balanced_accuracy), "The mean of each class's share of right calls."),
         "95% interval": (f"{100 * low:.0f}–{high:.0%}", "Where the accuracy on many new samples probably lies."),
@@ -40,6 +48,8 @@ def accuracy_sentence(title: str, result: Evaluation, cohort: Cohort) -> str:
     if result.is_confounded:
         return batch_sentence(result, cohort)
     right = len(result.truth) - result.errors
+    if cohort.has_found_groups:
+        return f"{title} agrees with the groups in {right} of {len(result.truth)} held-out calls. {_FOUND}"
     sentence = f"{title} gets {right} of {len(result.truth)} held-out calls right in {cohort.description}."
     if result.batches is not None:
         return f"{sentence} {batch_sentence(result, cohort)}"
@@ -58,7 +68,7 @@ def batch_sentence(result: Evaluation, cohort: Cohort) -> str:
     if result.is_confounded:
         return (
             f"Class and batch cannot be told apart: no {batch} holds two classes among the tested samples, so the "
-            f"{percent(result.plain_accuracy)} may all be a batch effect. If {batch} is no batch, say so under Design "
+            f"{percent(result.plain_accuracy)} may all be a batch effect. If {batch} is no batch, change the design "
             "on the Data page."
         )
     sentence = (
@@ -69,25 +79,6 @@ def batch_sentence(result: Evaluation, cohort: Cohort) -> str:
     if counted < tested:
         sentence += f" Only {counted} of the {tested} samples are in batches with two classes or more."
     return sentence
-
-
-def preparation_text(design: Design, kind: str, correct_batches: bool) -> str:
-    """How counts and batches were dealt with; empty if there are neither."""
-    sentences = []
-    if kind == "counts":
-        sentences.append(
-            f"In each training fold, genes were kept if they had about {MIN_READS} reads in most of as many samples as "
-            "the smallest class has (Chen et al., F1000Research 5:1438, 2016). Libraries were sized by TMM against the "
-            "mean training sample (Robinson and Oshlack, Genome Biology 11:R25, 2010), and counts were turned into "
-            f"log2 counts per million with a prior count of {PRIOR_COUNT}. Where the training classes differed in "
-            "depth (F-test, p < 0.01), libraries were first thinned at random to a common depth."
-        )
-    if design.batch and correct_batches:
-        sentences.append(
-            f"The effects of “{design.batch}” were estimated in each training fold by ComBat, with the class in the "
-            "model (Johnson et al., Biostatistics 8:118, 2007), and were removed without using any sample's own label."
-        )
-    return " ".join(sentences)
 
 
 def statistics_text(cohort: Cohort) -> str:

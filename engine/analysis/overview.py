@@ -1,47 +1,44 @@
-"""The data before any model: its design, its checks and its principal components."""
+"""The data before any model: its design, its quality checks and its principal components."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from ..cache import cached_property
-from ..core.annotations import is_numeric, levels
-from ..core.expression import ExpressionData
-from ..core.scale import Scale, total_reads, value_scale
+from ..core.annotations import as_text, is_numeric, levels
+from ..core.scale import total_reads
 from ..data.datasets import DATASETS
 from ..design.checks import Finding, check_data, sample_quantiles
-from ..design.resolving import is_left_out
+from ..design.duplicates import spaced_genes
+from ..design.name_parts import groups_from_names
+from ..design.resolving import held_out_sides
 from ..design.role_choices import RoleChoices
 from ..design.roles import Roles
 from ..errors import InputError
 from ..figures import study
 from ..figures.base import Figure, Palette, safe
 from ..figures.samples import Samples
+from ..report.document import Blocks, Charts, Heading, Headline, Note, Table
 from ..steps.batches import BatchCorrector, batch_names
+from ..steps.counts import MIN_READS, PRIOR_COUNT
+from ..steps.logs import brightness_gap
 from ..steps.pca import principal_coordinates
-from ..steps.preprocess import Preprocessor
+from ..steps.preprocess import Preprocessor, log_offset
 from ..types import Array
-from ..wording import counted, percent
-from .headline import Figures, preparation_text
-from .section import Job, Section
+from ..wording import counted, listing, percent
+from .cohort import Cohort
+from .headline import Figures
+from .section import Section, cached
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 COMPONENTS = 5
-_MOST_GENES, _MOST_CELLS = 10_000, 20_000_000  # evenly spaced genes give the same picture as all of them
-
-
-T = TypeVar("T")
-
 LIBRARY_SIZE = "Library size (log10 reads)"
-_MOST_EXPLAINING = 12
-_KINDS = {
-    "linear": "The values are taken as linear, and are logged.",
-    "log": "The values are taken as needing no log.",
-    "counts": "The values are taken as RNA-seq read counts, and are filtered and normalised inside each fold.",
-}
+_MOST_GENES, _MOST_CELLS = 10_000, 10_000_000  # evenly spaced genes give the same picture as all of them
+_MOST_CORRELATED = 60
+_MOST_EXPLAINING = _MOST_LEVELS = 12
+_LOOKING = "Looking the data over"
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,86 +74,123 @@ class Components:
 
 
 @dataclass(frozen=True, eq=False)
-class Overview:
-    """The samples as a whole.
+class Summary:
+    """The samples as a whole. Nothing here feeds a classifier.
 
     Attributes:
         quantiles: samples × `QUANTILES`, of the values as read or, for counts, of their log counts per million.
+        correlated, correlations: the places of some evenly spaced samples, and the correlations of their logs.
         library_sizes: each sample's reads, if the values are counts.
     """
 
-    kind: Scale
     components: Components
     quantiles: Array
+    correlated: Array
+    correlations: Array
     missing: float
     library_sizes: Array | None
 
 
-def overview(data: ExpressionData, scale: str = "auto", rows: Array | None = None) -> Overview:
-    """Of all the samples, or of those in `rows`."""
-    values = data.values.to_numpy()
-    rows = np.arange(len(values)) if rows is None else rows
-    kind = value_scale(values, scale)
-    some = _some_genes(values, rows, kind)
-    step = Preprocessor(scale=kind).set_output(transform="default")
-    components = Components.of(step.fit_transform(some))
-    quantiles = sample_quantiles(step.log_cpm_.transform(some) if step.log_cpm_ else some, QUANTILES)
-    missing = float(np.isnan(values).mean(axis=1)[rows].mean())
-    return Overview(kind, components, quantiles, missing, total_reads(values)[rows] if kind == "counts" else None)
-
-
-def corrected_components(
-    data: ExpressionData, kind: Scale, rows: Array, batches: Array, labels: Array, training: Array
-) -> Components:
-    """Those of the samples in `rows`, after a batch correction that is learned from the places `training` in them."""
-    step = Preprocessor(scale=kind).set_output(transform="default")
-    values = step.fit_transform(_some_genes(data.values.to_numpy(), rows, kind))
-    corrector = BatchCorrector().set_output(transform="default")
-    corrector.fit(values[training], labels[training], batch=batches[training])
-    return Components.of(corrector.transform(values, batch=batches))
-
-
-def _some_genes(values: Array, rows: Array, kind: Scale) -> Array:
-    """Counts keep more, since most of their genes will be filtered out."""
-    most = min(_MOST_GENES * (6 if kind == "counts" else 1), max(_MOST_CELLS // len(rows), 500))
-    return values[:, :: -(-values.shape[1] // most)].astype(np.float32)[rows]
-
-
 class OverviewSection(Section):
     """It covers the samples that are analysed. Without classes, that is all that were not left out."""
+
+    def key(self, choices: Iterable[str]) -> Hashable:
+        """Most of these results outlive a change of roles. Those that do not name the "design"."""
+        cohort = self.analysis.cohort
+        design = cohort.design.without_folds() if "design" in choices else None
+        return cohort.digest, cohort.scale, cohort.normalise, self.rows.tobytes(), design
 
     @cached_property
     def rows(self) -> Array:
         try:
             return self.analysis.cohort.rows
         except InputError:
-            return self._kept_rows
+            return self.analysis.cohort.selected
 
     @property
-    def _kept_rows(self) -> Array:
-        kept = np.flatnonzero(~is_left_out(self.analysis.data, self.analysis.cohort.design))
-        return kept if len(kept) > 1 else np.arange(len(self.analysis.data.samples))
+    @cached(label=_LOOKING)
+    def summary(self) -> Summary:
+        cohort, some = self.analysis.cohort, self._some_genes()
+        values, is_counts = cohort.data.values.to_numpy(), cohort.scale == "counts"
+        logs = self._logs(some)
+        correlated = np.unique(np.linspace(0, len(some) - 1, _MOST_CORRELATED).round().astype(int))
+        profiles = logs[correlated] - logs[correlated].mean(axis=1, keepdims=True)
+        profiles /= np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-30)
+        return Summary(
+            Components.of(_standardised(logs)),
+            sample_quantiles(logs if is_counts else some, QUANTILES),
+            correlated,
+            profiles @ profiles.T,
+            float(np.mean([np.isnan(values[row]).mean() for row in self.rows])),
+            total_reads(values)[self.rows] if is_counts else None,
+        )
+
+    def _some_genes(self) -> Array:
+        """Counts keep more, since most of their genes will be filtered out."""
+        cohort = self.analysis.cohort
+        if len(self.rows) < 2:
+            raise InputError(cohort.why_no_classes if len(cohort.data.samples) > 1 else "There is only one sample.")
+        most = min(_MOST_GENES * (6 if cohort.scale == "counts" else 1), max(_MOST_CELLS // len(self.rows), 500))
+        values = cohort.data.values.to_numpy()
+        return values[:, :: -(-values.shape[1] // most)].astype(np.float32)[self.rows]
+
+    def _logs(self, values: Array) -> Array:
+        cohort = self.analysis.cohort
+        step = Preprocessor(standardise=False, scale=cohort.scale, normalise=cohort.normalise)
+        values = step.set_output(transform="default").fit_transform(values)
+        is_linear = cohort.scale == "linear" and not step.log_cpm_
+        return np.log2(np.maximum(values, 0) + log_offset(values)) if is_linear else values
 
     @property
-    def picture(self) -> Overview:
-        return self._kept(["overview"], lambda: overview(self.analysis.data, self.analysis.cohort.scale, self.rows))
-
-    @property
+    @cached("design", label=_LOOKING)
     def findings(self) -> tuple[Finding, ...]:
         """These also cover unlabelled samples and classes of one, to say that they are not analysed."""
-        data, design = self.analysis.data, self.analysis.cohort.design
-        roles, scale = Roles(design.subject or "", design.batch or "", design.split or ""), self.analysis.cohort.scale
-        return self._kept(
-            ["checks", roles],
-            lambda: check_data(data, design.label or None, roles=roles, rows=self._kept_rows, scale=scale),
-        )
+        cohort, design = self.analysis.cohort, self.analysis.cohort.design
+        if not cohort.selected.size:
+            return ()
+        roles = Roles(design.subject or "", design.batch or "", design.split or "")
+        found = check_data(cohort.data, self._label or None, roles=roles, rows=cohort.selected, scale=cohort.scale)
+        return (*found, *self._brightness())
+
+    def _brightness(self) -> Iterable[Finding]:
+        cohort, classes = self.analysis.cohort, self._classes
+        if cohort.scale == "counts" or len(cohort.classes) < 2 or classes.isna().any():
+            return
+        some = spaced_genes(cohort.data.values.to_numpy())[self.rows]
+        if brightness_gap(np.log2(np.maximum(some, 1e-6)) if cohort.scale == "linear" else some, classes):
+            is_left = cohort.normalise == "none"
+            remedy = "Normalisation is off, so it counts as signal" if is_left else "So the samples are normalised"
+            text = (
+                f"One class is higher than another in most genes, as brighter arrays or deeper libraries are. {remedy}."
+            )
+            yield Finding("The classes differ in overall level", text, is_warning=is_left)
 
     @cached_property
     def roles(self) -> RoleChoices:
         return RoleChoices(self.analysis.data, self.analysis.cohort.design)
 
+    def proposed_groups(self) -> pd.Series:
+        """Each sample's present class or, if there are none, one that its name suggests. Empty text is no class."""
+        data = self.analysis.data
+        return as_text(data.samples[self._label]).fillna("") if self._label else groups_from_names(data.samples.index)
+
+    def scale_warning(self) -> str:
+        """Why the values cannot be of the kind that the user chose; empty if they can."""
+        cohort = self.analysis.cohort
+        if cohort.stated_scale not in ("counts", "linear"):
+            return ""
+        lowest, highest = self._range()
+        if cohort.scale == "counts" and lowest < 0:
+            return "These values cannot be read counts, since some are negative. Choose another kind of values."
+        return "These values cannot be linear, since none is above zero. Choose another kind." * (highest <= 0)
+
+    @cached()
+    def _range(self) -> tuple[float, float]:
+        values = self.analysis.data.values.to_numpy()
+        return float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))
+
     def figures(self) -> Figures:
-        data, sizes = self.analysis.data, self.picture.library_sizes
+        data, sizes = self.analysis.data, self.summary.library_sizes
         used, total = len(self.rows), len(data.samples)
         figures: Figures = {
             "Samples": (f"{used:,}" + f" of {total:,}" * (used < total), "The samples that are analysed."),
@@ -164,38 +198,91 @@ class OverviewSection(Section):
             "Classes": f"{self._classes.nunique()}",
         }
         if sizes is None:
-            return figures | {"Missing values": percent(self.picture.missing)}
+            return figures | {"Missing values": percent(self.summary.missing)}
         reads = np.median(sizes)
         return figures | {
             "Reads a sample": (f"{reads / 1e6:.1f} M" if reads >= 1e6 else f"{reads:,.0f}", "The median.")
         }
 
     def sentence(self) -> str:
-        data, label = self.analysis.data, self.analysis.cohort.design.label
-        known = DATASETS.get(data.name) if data.roles else None
+        """Where the data is from, how it is validated, and what the checks found."""
+        data = self.analysis.data
+        known = DATASETS.get(data.name) if "none" in data.roles.values() else None
         is_credited = not set(data.source.split("; ")) <= {"", *data.name.split(" + ")}  # beyond its files' names
         sentences = [f"{known.title if known else data.name}, from {data.source}."] * is_credited
-        if not label:
-            sentences.append("It has no class labels yet: add a sample sheet or a CLS file under Add labels.")
-        elif not known:
-            sentences.append(f"The classes are the annotation “{label}”.")
-        sentences += self.roles.consequences()
+        if not (self.analysis.cohort.design.label or self.analysis.cohort.design.time):
+            sentences.append("It has no class labels yet: assign them under Groups, or add a sheet under Add labels.")
+        if self.analysis.cohort.supports_classifiers:
+            sentences += self.roles.consequences()
         if warnings := dict.fromkeys(finding.title.lower() for finding in self.findings if finding.is_warning):
             sentences.append(f"Checks has {counted(len(warnings), 'warning')}: {'; '.join(warnings)}.")
-        return " ".join(sentences)
+        return " ".join(sentences) or "The checks found nothing to warn of."
 
-    def kind_sentence(self) -> str:
-        return _KINDS[self.picture.kind]
+    def chapter(self) -> Blocks:
+        """The quality of the samples. It needs no classes, and waits for no answer."""
+        yield Headline(self.figures())
+        yield from (Note(f"{finding.title}. {finding.text}", finding.is_warning) for finding in self.findings)
+        yield "" if self.findings else "The checks found nothing to warn of."
+        components, correlations, *others = self.charts()
+        yield Charts(others)
+        yield "Samples of one group should correlate best with each other, and lie together on the components."
+        yield Charts([correlations, components])
+        if not self.explained().empty:
+            yield Charts([self.explained_chart()])
+        yield Table("quality", self.quality_table(), most_rows=24)
+        yield from map(Note, self.analysis.data.notes)
 
-    def preparation_text(self) -> str:
-        """How counts and batches were dealt with, for the methods section of a paper; empty if there are neither."""
-        return preparation_text(self.analysis.cohort.design, self.picture.kind, self.analysis.settings.correct_batches)
+    def design_chapter(self) -> Blocks:
+        """What is compared, in whom, and who is left out."""
+        cohort = self.analysis.cohort
+        yield " ".join([cohort.sentence, *self.roles.consequences() * cohort.supports_classifiers])
+        if len(cohort.classes) > 1:
+            yield Table("cohort", _cohort_table(cohort))
+        yield Heading("Exclusions")
+        excluded = _exclusions(cohort, self.rows)
+        yield Table("exclusions", excluded) if len(excluded) else "No sample was excluded."
+
+    def quality_table(self) -> pd.DataFrame:
+        """Each sample's class, reads, median value and place on the first two components."""
+        summary, table = self.summary, self._classes.rename("Class").rename_axis("Sample").to_frame()
+        if summary.library_sizes is not None:
+            table["Reads"] = summary.library_sizes.round()
+        table["Median value" if summary.library_sizes is None else "Median log2 CPM"] = summary.quantiles[:, 2]
+        for number, places in enumerate(summary.components.places.T[:2], 1):
+            table[f"Component {number}"] = places
+        return table.dropna(axis=1, how="all")
+
+    def methods_text(self) -> str:
+        """How the classifiers dealt with counts and batches; empty if there are neither."""
+        cohort, sentences = self.analysis.cohort, []
+        if cohort.scale == "counts":
+            sentences.append(
+                f"In each training fold, genes were kept if they had about {MIN_READS} reads in most of as many "
+                "samples as the smallest class has (Chen et al., F1000Research 5:1438, 2016). Libraries were sized by "
+                "TMM against the mean training sample (Robinson and Oshlack, Genome Biology 11:R25, 2010), and counts "
+                f"were turned into log2 counts per million with a prior count of {PRIOR_COUNT}. Where the training "
+                "classes differed in depth (F-test, p < 0.01), libraries were first thinned at random to a common depth."
+            )
+        elif cohort.normalise == "quantile":
+            sentences.append("Samples were quantile-normalised to the mean distribution of each training fold.")
+        elif cohort.normalise == "auto" and any(self._brightness()):
+            sentences.append(
+                "The classes differed in overall level, so samples were normalised against the mean of each training fold."
+            )
+        return " ".join(filter(None, [*sentences, self.batch_text()]))
+
+    def batch_text(self) -> str:
+        if not (self.analysis.settings.correct_batches and (batch := self.analysis.cohort.design.batch)):
+            return ""
+        return (
+            f"The effects of “{batch}” were estimated in each training fold by ComBat, with the class in the "
+            "model (Johnson et al., Biostatistics 8:118, 2007), and were removed without using any sample's own label."
+        )
 
     def gene_table(self, containing: str = "") -> pd.DataFrame:
         """The genes whose id, symbol or description holds some text, with all that is known of them."""
         data = self.analysis.data
-        known = pd.DataFrame({"Symbol": data.symbols, "Description": data.titles})
-        known = known.loc[:, (known != "").any()]
+        known = data.known_names
         others = [
             name
             for name, own in data.genes.items()
@@ -204,49 +291,44 @@ class OverviewSection(Section):
         found = (data.genes.index + " " + data.descriptions).str.contains(containing, case=False, regex=False)
         return known.join(data.genes[others])[found].rename_axis("Gene")
 
+    @cached("design", label=_LOOKING)
     def charts(self) -> tuple[Figure, ...]:
-        """The components by class, the library sizes of counts, and each sample's spread of values."""
-
-        def draw() -> tuple[Figure, ...]:
-            picture, classes = self.picture, self._classes
-            samples = Samples(
-                classes.index.to_numpy(str), classes.fillna(study.UNKNOWN).to_numpy(str), self.analysis.palette
-            )
-            sizes = () if picture.library_sizes is None else (study.library_sizes(picture.library_sizes, samples),)
-            components = self._coloured("Principal components", picture.components, classes)
-            return components, *sizes, study.value_spread(picture.quantiles, samples, picture.kind)
-
-        return self._kept(["charts"], draw)
+        """The components by class, the correlations, the library sizes of counts, and each sample's spread of values."""
+        summary, classes = self.summary, self._classes
+        samples = Samples(
+            classes.index.to_numpy(str), classes.fillna(study.UNKNOWN).to_numpy(str), self.analysis.palette
+        )
+        sizes = () if summary.library_sizes is None else (study.library_sizes(summary.library_sizes, samples),)
+        return (
+            self._coloured("Principal components", summary.components, classes),
+            study.sample_correlations(summary.correlations, classes.iloc[summary.correlated], len(classes)),
+            *sizes,
+            study.value_spread(summary.quantiles, samples, self.analysis.cohort.scale),
+        )
 
     @cached_property
     def annotations(self) -> pd.DataFrame:
         """All that varies between the samples, with the batch first."""
-        sizes = self.picture.library_sizes
+        sizes = self.summary.library_sizes
         table = self.roles.annotations.iloc[self.rows]
         table = table if sizes is None else table.assign(**{LIBRARY_SIZE: np.log10(sizes).round(2)})
         return table.loc[:, table.nunique() > 1]
 
+    @cached("design", label=_LOOKING)
     def components_chart(self, by: str, *, corrected: bool = False, title: str = "Principal components") -> Figure:
         """Coloured by one of `annotations`; if `corrected`, after the batch correction."""
+        components = self.corrected if corrected else self.summary.components
+        return self._coloured(f"{title}, by {safe(by, 30)}", components, self.annotations[by])
 
-        def draw() -> Figure:
-            components = self.corrected if corrected else self.picture.components
-            return self._coloured(f"{title}, by {safe(by, 30)}", components, self.annotations[by])
-
-        return self._kept(["components", by, title, corrected and self._correction_key], draw)
-
+    @cached("design", label=_LOOKING)
     def explained(self) -> pd.DataFrame:
         """The share of each component that each annotation explains, those that explain most first."""
-
-        def work() -> pd.DataFrame:
-            components = self.picture.components
-            table = components.explained_by(self.annotations)
-            return table.iloc[np.argsort(-table.to_numpy(float) @ components.shares, kind="stable")]
-
-        return self._kept(["explained", *self.annotations], work)
+        components = self.summary.components
+        table = components.explained_by(self.annotations)
+        return table.iloc[np.argsort(-table.to_numpy(float) @ components.shares, kind="stable")]
 
     def explained_chart(self) -> Figure:
-        return study.explained_components(self.explained().head(_MOST_EXPLAINING), self.picture.components.shares)
+        return study.explained_components(self.explained().head(_MOST_EXPLAINING), self.summary.components.shares)
 
     def correction_charts(self, by: str) -> tuple[Figure, Figure]:
         """The components before and after the batch correction."""
@@ -254,35 +336,91 @@ class OverviewSection(Section):
         return before, self.components_chart(by, corrected=True, title="After correction")
 
     @property
-    def _correction_key(self) -> Hashable:
-        return self.analysis.cohort.design.without_folds()
-
-    @property
+    @cached("design", label=_LOOKING)
     def corrected(self) -> Components:
+        """After a batch correction that is learned from all the training samples."""
         cohort = self.analysis.cohort
         if (batch := cohort.role("batch")) is None:
-            raise InputError("This study has no batch to correct for. Choose one under Design.")
-        known = batch_names(batch), cohort.labels.to_numpy(str), cohort.training_rows
-        return self._kept(
-            ["corrected", self._correction_key],
-            lambda: corrected_components(cohort.data, self.picture.kind, cohort.rows, *known),
+            raise InputError("This study has no batch to correct for. Choose one under Change the design.")
+        values, batches, training = (
+            _standardised(self._logs(self._some_genes())),
+            batch_names(batch),
+            cohort.training_rows,
         )
+        corrector = BatchCorrector().set_output(transform="default")
+        corrector.fit(values[training], cohort.labels.to_numpy(str)[training], batch=batches[training])
+        return Components.of(corrector.transform(values, batch=batches))
+
+    @property
+    def _label(self) -> str:
+        return "" if self.analysis.cohort.trait else self.analysis.cohort.design.label
 
     @property
     def _classes(self) -> pd.Series:
-        label, annotations = self.analysis.cohort.design.label, self.roles.annotations
-        return (annotations[label] if label else pd.Series(None, annotations.index, "str", label)).iloc[self.rows]
+        label, samples = self._label, self.analysis.data.samples
+        return (as_text(samples[label]) if label else pd.Series(None, samples.index, "str", label)).iloc[self.rows]
 
     def _coloured(self, title: str, components: Components, column: pd.Series) -> Figure:
-        palette, label = self.analysis.palette, self.analysis.cohort.design.label
+        palette, label = self.analysis.palette, self._label
         if column.name != label:  # start after the classes' colours, which keep their one meaning
             taken = self.analysis.data.samples[label].nunique() if label else 0
             palette = Palette([*[""] * taken, *levels(column)])
         return study.coloured_components(title, components.places, components.shares, column, palette)
 
-    def _kept(self, parts: list[Hashable], make: Callable[[], T]) -> T:
-        """What `make` gives, which may depend on the samples, their classes and the scale, but not on the folds."""
-        analysis, design = self.analysis, self.analysis.cohort.design
-        selection = design.label, design.without_classes, design.without_samples, self.rows.tobytes()
-        key = analysis.data.digest, selection, analysis.cohort.scale, *parts
-        return analysis.watcher("Looking the data over", Job(analysis.cache, key, lambda _: make(), 0).run)
+
+def _standardised(logs: Array) -> Array:
+    return Preprocessor(scale="log", normalise="none").set_output(transform="default").fit_transform(logs)
+
+
+def _cohort_table(cohort: Cohort) -> pd.DataFrame:
+    """The analysed samples by class: their number, subjects, sides of a split, batches and covariates."""
+    design, labels = cohort.design, cohort.labels
+    groups = [*((str(name), labels == name) for name in sorted(labels.unique())), ("All classes", labels.notna())]
+    columns = [_described(cohort, members) for _, members in groups]
+    return pd.concat(columns, axis=1, keys=[name for name, _ in groups]).rename_axis(f"By {design.label}")
+
+
+def _described(cohort: Cohort, members: pd.Series) -> pd.Series:
+    design, rows = cohort.design, {"Samples": f"{members.sum():,}"}
+    if (subjects := cohort.role("subject")) is not None:
+        rows[f"Subjects ({design.subject})"] = f"{subjects[members].nunique() + subjects[members].isna().sum():,}"
+    if design.is_single_split:
+        for name, side in zip(("Training set", "Test set"), held_out_sides(cohort.data, design), strict=True):
+            rows[name] = f"{side.iloc[cohort.rows][members].sum():,}"
+    batch = {} if not design.batch else {design.batch: cohort.annotation(design.batch)}
+    for title, column in (batch | dict(cohort.covariates.items())).items():
+        rows |= _level_counts(str(title), column, members)
+    return pd.Series(rows)
+
+
+def _level_counts(title: str, column: pd.Series, members: pd.Series) -> dict[str, str]:
+    own = column[members]
+    if is_numeric(column):
+        spread = f"{own.median():.4g} ({own.min():.4g} to {own.max():.4g})" if own.notna().any() else "–"
+        rows = {f"{title}: median (range)": spread}
+    elif column.nunique() > _MOST_LEVELS:
+        rows = {f"{title}: different values": f"{own.nunique():,}"}
+    else:
+        rows = {f"{title}: {level}": f"{(own == level).sum():,}" for level in sorted(column.dropna().unique())}
+    return rows | ({f"{title}: not known": f"{own.isna().sum():,}"} if column.isna().any() else {})
+
+
+def _exclusions(cohort: Cohort, rows: Array) -> pd.DataFrame:
+    """Each reason for which samples are in neither training nor validation, with those samples."""
+    data, design = cohort.data, cohort.design
+    reasons = pd.Series("The only sample of its class", data.samples.index)
+    labels = as_text(data.samples[design.label]) if design.label else pd.Series("", reasons.index)
+    is_selected = np.isin(np.arange(len(reasons)), rows)
+    if design.holds_out_test_set:
+        train, test = held_out_sides(data, design)
+        reasons[~train & ~test] = "In neither set, or from a subject who is in the test set"
+        is_selected &= train | test
+        if design.scheme == "training":
+            reasons[test] = "In the test set, which is held out and not scored"
+    reasons[labels.isna()] = f"No “{design.label}” is given"
+    reasons[labels.isin(data.outsiders)] = "Belongs to none of the classes"
+    reasons[labels.isin(design.without_classes)] = "Its class was left out by choice"
+    reasons[labels.index.isin(design.without_samples)] = "Left out by choice"
+    excluded = reasons[~is_selected]
+    lines = [(reason, len(own), listing(own.index, 50, quoted=False)) for reason, own in excluded.groupby(excluded)]
+    return pd.DataFrame(lines, columns=["Reason", "Samples", "Names"])

@@ -88,6 +88,12 @@ class ExpressionData:
         """What each gene is called in words, or empty text."""
         return gene_titles(self.genes, self.symbols)
 
+    @property
+    def known_names(self) -> pd.DataFrame:
+        """The columns Symbol and Description by gene id, without either if it is empty."""
+        names = pd.DataFrame({"Symbol": self.symbols, "Description": self.titles})
+        return names.loc[:, (names != "").any()]
+
     @cached_property
     def descriptions(self) -> pd.Series:
         """Each gene's symbol, unless that is its id, and then its title, as far as they are known."""

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.stats import kruskal
 
 from ..core.annotations import as_text, is_numeric, names_circumstance, split_sides
 from ..core.expression import ExpressionData
@@ -52,22 +51,36 @@ def is_shallow(sizes: Array) -> Array:
 
 def depth_findings(counts: Array, labels: pd.Series) -> Iterator[Finding]:
     sizes = pd.Series(total_reads(counts), labels.index)
-    if len(shallow := sizes[is_shallow(sizes.to_numpy())].sort_values()):
+    if len(empty := sizes.index[sizes <= 1]):
+        text = f"These have no reads: {listed(empty)}. Their genes count as missing. Leave them out under Samples."
+        yield Finding("Empty libraries", text)
+    if len(shallow := sizes[is_shallow(sizes.to_numpy()) & (sizes > 1)].sort_values()):
+        can_spare = (labels.drop(shallow.index).value_counts() >= 2).sum() == labels.nunique()
         yield Finding(
             "Shallow libraries",
             f"The median library has {sizes.median():,.0f} reads, and these have under {SHALLOW:.0%} of that: "
             f"{listed(f'{name} ({size:,.0f})' for name, size in shallow.items())}. Their weakly expressed genes are "
-            "measured poorly. Consider leaving them out.",
+            "measured poorly." + " Consider leaving them out." * bool(can_spare),
         )
+    from scipy.stats import kruskal
+
     medians = sizes.groupby(labels).median()
     by_class = (own for _, own in sizes.groupby(labels))
-    if medians.max() > UNEQUAL_DEPTH * medians.min() and kruskal(*by_class).pvalue < 0.01:
+    if medians.max() > UNEQUAL_DEPTH * medians.min() and (
+        _are_apart(sizes, labels) or kruskal(*by_class).pvalue < 0.01
+    ):
         yield Finding(
             "Sequencing depth differs between the classes",
             f"The median library has {medians.max():,.0f} reads in {medians.idxmax()} and {medians.min():,.0f} in "
-            f"{medians.idxmin()}. Filtering and normalising keep depth out of the accuracy, but classes that were "
+            f"{medians.idxmin()}. Filtering and normalising keep depth out of the results, but classes that were "
             "sequenced differently may have been prepared differently too.",
         )
+
+
+def _are_apart(sizes: pd.Series, labels: pd.Series) -> bool:
+    """Whether every library of one class is deeper than any of another. Three against three can show no more."""
+    ranges = sizes.groupby(labels).agg(["min", "max", "count"]).query("count >= 3")
+    return bool(ranges["min"].max() > ranges["max"].min())
 
 
 def missing_values(values: Array, names: pd.Index) -> Iterator[Finding]:
@@ -215,7 +228,7 @@ def _confounders(samples: pd.DataFrame, label: str, roles: Roles) -> Iterator[Fi
             continue
         remedy = "Accuracy is therefore measured within its batches."
         if column != roles.batch:
-            remedy = "To measure accuracy within its groups, make it the batch under Design."
+            remedy = "To measure accuracy within its groups, make it the batch on the Data page."
         counts = pd.crosstab(tables[scope][column], tables[scope][label]).to_numpy()
         yield Finding(
             "An annotation is confounded with the class",
@@ -242,13 +255,24 @@ def _association(table: pd.DataFrame) -> float:
 def _small_classes(samples: pd.DataFrame, label: str) -> Iterator[Finding]:
     sizes = samples[label].value_counts(ascending=True)
     if len(sizes) < 2:
-        yield Finding("Fewer than two classes", f"“{label}” gives nothing to tell apart. Choose another label column.")
+        yield Finding(
+            "Fewer than two classes", f"“{label}” gives nothing to tell apart among the samples that are not left out."
+        )
+    elif (sizes >= SMALL_CLASS).sum() < 2:
+        yield Finding(
+            "Too few samples for a classifier",
+            f"The classes have {listed(f'{size} ({name})' for name, size in sizes.items())} samples. Genes and "
+            f"pathways can be tested, but an accuracy means little with fewer than {SMALL_CLASS} samples in a class."
+            + " A class of one sample is never analysed."
+            * bool(sizes.min() == 1),
+            is_warning=False,
+        )
     elif len(small := sizes[sizes < SMALL_CLASS]):
         yield Finding(
             "Classes too small to validate",
             f"Fewer than {SMALL_CLASS} samples: {listed(f'{name} ({size})' for name, size in small.items())}. One "
-            "sample more or less right moves such a class's accuracy a long way. Consider leaving it out. A class "
-            "of one sample is never analysed.",
+            "sample more or less right moves such a class's accuracy a long way. Consider leaving it out of the "
+            "classifiers. A class of one sample is never analysed.",
         )
 
 

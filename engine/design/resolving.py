@@ -31,6 +31,10 @@ def has_classes(data: ExpressionData, design: Design) -> bool:
     return bool(design.label) and has_groups(data.samples[design.label])
 
 
+def trait_columns(data: ExpressionData) -> list[str]:
+    return [str(name) for name, column in data.samples.items() if is_numeric(column) and column.nunique() > 1]
+
+
 def is_left_out(data: ExpressionData, design: Design) -> pd.Series:
     """Whether each sample is left out by name or with its class, or is of no class."""
     labels = as_text(data.samples[design.label]) if design.label else pd.Series(None, data.samples.index)
@@ -155,8 +159,11 @@ class _Resolver:
 
     def _label(self, wanted: str) -> str:
         data = self.data
-        traits = [str(name) for name, column in data.samples.items() if is_numeric(column) and column.nunique() > 1]
-        if wanted and self._among(wanted, [*dict.fromkeys((*data.label_columns, *traits))], "label column") == wanted:
+        if (
+            wanted
+            and self._among(wanted, [*dict.fromkeys((*data.label_columns, *trait_columns(data)))], "label column")
+            == wanted
+        ):
             return wanted
         label, question = remembered(data, "class", lambda: propose_class(data))
         self.questions += filter(None, [question])

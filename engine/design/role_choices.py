@@ -10,7 +10,7 @@ from ..core.expression import ExpressionData
 from ..wording import counted, listing
 from .design import Design
 from .name_parts import CROSS, NAME_PARTS, annotation, crossed_names, date_parts, derived_name, source_and_part
-from .resolving import has_classes
+from .resolving import has_classes, trait_columns
 from .roles import propose_roles, remembered, split_columns
 
 
@@ -60,6 +60,11 @@ class RoleChoices:
         return samples[design.label][split_sides(samples[design.split]) == "test"].nunique() < 2
 
     @property
+    def labels(self) -> list[str]:
+        """What can be the class, and then the measurements that can be followed as a trend."""
+        return list(dict.fromkeys([*self.data.label_columns, *trait_columns(self.data)]))
+
+    @property
     def splits(self) -> list[str]:
         return [name for name in split_columns(self.data) if name != self.design.label]
 
@@ -72,8 +77,12 @@ class RoleChoices:
     @property
     def sources(self) -> list[str]:
         """What a subject or a batch can be taken from, whole or in part."""
-        proposed = propose_roles(self.data, self.design.label if has_classes(self.data, self.design) else None).batch
-        crossed = (name for name in (proposed, self.design.batch) if name and CROSS in name)
+        return remembered(self.data, ("sources", self.design.label, self.design.batch), self._sources)
+
+    def _sources(self) -> list[str]:
+        proposed = propose_roles(self.data, self.design.label if has_classes(self.data, self.design) else None)
+        offered = (name for question in proposed.questions for name in question.choices)
+        crossed = (name for name in (proposed.batch, self.design.batch, *offered) if name and CROSS in name)
         names = dict.fromkeys((*map(str, self.data.samples), SAMPLE_NAME, *map(self.source, crossed)))
         usable = (name for name in names if name != self.design.label)
         return [name for name in usable if has_groups(annotation(self.data, name)) or self.readings(name)]

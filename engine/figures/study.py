@@ -13,7 +13,7 @@ from .samples import Samples, distributions
 
 UNKNOWN = "Not given"
 _MOST_DRAWN_SINGLY = 1500  # a browser draws more points than this quickly only through WebGL
-_MOST_GROUPS = 60
+_MOST_GROUPS, _MOST_NAMED = 60, 16
 
 
 def coloured_components(title: str, places: Array, shares: Array, column: pd.Series, palette: Palette) -> Figure:
@@ -63,9 +63,29 @@ def explained_components(table: pd.DataFrame, shares: Array) -> Figure:
     return figure("What explains each component", [cells, numbers], x, y, meta="")
 
 
-def value_spread(quantiles: Array, samples: Samples, kind: str) -> Figure:
-    chart = distributions(quantiles, samples, log_axis=kind == "linear")
-    normalised = {"yaxis": axis("Log2 counts per million")} if kind == "counts" else {}
+def sample_correlations(correlations: Array, classes: pd.Series, total: int) -> Figure:
+    """Those of the samples that `classes` names, sorted by class. They may be only some of the `total`."""
+    order = np.argsort(classes.fillna("").to_numpy(str), kind="stable")
+    values, classes = correlations[np.ix_(order, order)], classes.iloc[order]
+    names = [safe(name) + (f" ({safe(label)})" if pd.notna(label) else "") for name, label in classes.items()]
+    hover = [
+        [f"{one}<br>{other}<br>r = {r:.3f}" for other, r in zip(names, row, strict=True)]
+        for one, row in zip(names, values, strict=True)
+    ]
+    np.fill_diagonal(values, np.nan)  # a sample's 1 with itself would take the whole range of shades
+    if len(names) <= _MOST_NAMED:
+        x = y = named_axis("", classes.index, most=8, zeroline=False)
+    else:
+        middles = pd.Series(np.arange(len(names))).groupby(classes.fillna(UNKNOWN).to_numpy(str)).mean()
+        y = named_axis("", middles.index, zeroline=False) | {"tickvals": middles.tolist()}
+        x = axis("Samples, by class", showticklabels=False, showgrid=False, zeroline=False)
+    title = "Sample correlations" + f" ({len(names)} of {total:,})" * (len(names) < total)
+    return figure(title, [heatmap(values, hover, **colour_bar("r"))], x, y | {"autorange": "reversed"}, meta="")
+
+
+def value_spread(quantiles: Array, samples: Samples, scale: str) -> Figure:
+    chart = distributions(quantiles, samples, log_axis=scale == "linear")
+    normalised = {"yaxis": axis("Log2 counts per million")} if scale == "counts" else {}
     return _quick(chart | {"layout": chart["layout"] | normalised | {"meta": ""}}, len(quantiles))
 
 

@@ -1,4 +1,4 @@
-"""The sidebar's controls for the classes and the validation."""
+"""The controls for a study's design: its card, its questions, and the sidebar's menus for classes and validation."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,13 +7,15 @@ from typing import Any
 
 import streamlit as st
 
-from engine import Analysis, Design, InputError
+from engine import Analysis, Design, InputError, Settings
 from engine.analysis.cohort import Cohort
-from engine.design.design import FOLDED, MOST_FOLDS, MOST_REPEATS, MOST_SEED, SCHEMES
+from engine.design.design import FOLDED, LOG_BASES, MOST_FOLDS, MOST_REPEATS, MOST_SEED, SCHEMES
 from engine.design.resolving import validations_on_offer
-from engine.methods.common import CORRECT_BATCHES
+from engine.errors import Question
+from engine.methods.common import NORMALISE, SCALE
 
-from . import controls, panels, text
+from ..serving.state import change, visitor
+from . import text
 from .controls import bound
 
 _HINTS = {
@@ -22,32 +24,37 @@ _HINTS = {
 }
 
 
-def edits(name: str, value: Any, *cleared: str) -> dict[str, Any]:
+def _with(settings: Settings, name: str, value: Any) -> Settings:
+    """With a field of the design, or else of the settings, changed. What was chosen for another class goes."""
+    if not hasattr(settings.design, name):
+        return replace(settings, **{name: value})
+    cleared = ("without_classes", "reference", "column", "train", "test") * (name == "label")
+    return settings.with_design(**{other: getattr(Design, other) for other in cleared}, **{name: value})
+
+
+def edits(name: str, value: Any, *cleared: str, key: str = "") -> dict[str, Any]:
     """The arguments that bind a widget to a field of the design. A change sets the fields `cleared` back."""
     blanks = {other: getattr(Design, other) for other in cleared}
-
-    def edit(settings: Any, chosen: Any) -> Any:
-        return settings.with_design(**blanks, **{name: tuple(chosen) if isinstance(chosen, list) else chosen})
-
-    return bound(name, value, edit)
+    return bound(key or name, value, lambda settings, chosen: _with(settings.with_design(**blanks), name, chosen))
 
 
 def menu(design: Design, label: str, options: Sequence[str], name: str, *cleared: str, **more: Any) -> None:
     """A menu for a field of the design. Its present value is listed even if it is not on offer."""
     value = getattr(design, name)
     options = [*options] if value in options else [*options, value]
-    st.selectbox(label, options, options.index(value), **edits(name, value, *cleared), **more)
+    st.selectbox(label, options, options.index(value), **edits(name, value, *cleared, key=f"{name} {label}"), **more)
+
+
+def _label_menu(cohort: Cohort, title: str, labels: Sequence[str]) -> None:
+    hint = "The annotation whose groups are compared, and that the classifiers learn to predict."
+    menu(cohort.settled_design, title, labels, "label", format_func=lambda name: name or "Not chosen", help=hint)
 
 
 def design_controls(cohort: Cohort) -> None:
     data, design = cohort.data, cohort.design
-    if len(data.label_columns) > bool(design.label):
-        hint = "The sample annotation that the methods learn to predict."
-        cleared = "without_classes", "column", "train", "test"
-        menu(
-            design, "Classes", data.label_columns, "label", *cleared, format_func=lambda name: name or "None", help=hint
-        )
-    if not design.label:
+    if len(data.label_columns) > (design.label in data.label_columns):
+        _label_menu(cohort, "Classes", data.label_columns)
+    if len(cohort.classes) < 2 or not cohort.settled_design.label:
         return
     offer = validations_on_offer(data, design)
     hint = "How samples are held out. Every method is judged on the same folds."
@@ -103,20 +110,72 @@ def samples_in_use(cohort: Cohort) -> None:
         text.caption(" ".join(note for note, applies in notes.items() if applies))
 
 
-def roles(analysis: Analysis) -> None:
+def ask(question: Question) -> None:
+    """A question about the design, with a button for each answer. The likeliest stands out."""
+
+    def answer(choice: str) -> None:
+        change(lambda settings: _with(settings, question.field, choice))
+
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(f":material/help: **{text.plain(question.text)}** {text.plain(question.reason)}")
+        with st.container(horizontal=True, gap="xsmall"):
+            for place, (choice, words) in enumerate(question.choices.items()):
+                st.button(
+                    text.plain(words),
+                    f"answer {question.field} {choice} for {visitor().data_name}",
+                    "You can change this later, on the Data page.",
+                    answer,
+                    (choice,),
+                    type="secondary" if place else "primary",
+                )
+
+
+def design_card(analysis: Analysis) -> None:
+    """What will be compared, above the menus that change it. None of this needs the values to be usable."""
+    with st.container(border=True, gap="xsmall"):
+        st.markdown(text.plain(analysis.cohort.sentence))
+        if warning := analysis.overview.scale_warning():
+            text.warning(warning)
+        folded = st.expander("Change the design", expanded=bool(warning), icon=":material/tune:", type="compact")
+        with folded, st.grid(3, min_column_width=190):
+            _class_menus(analysis)
+            _value_menus(analysis)
+            _role_menus(analysis)
+
+
+def _class_menus(analysis: Analysis) -> None:
+    cohort = analysis.cohort
+    if labels := analysis.overview.roles.labels:
+        _label_menu(cohort, "Class", labels)
+    if len(cohort.classes) > 1 and cohort.settled_design.label:
+        hint = "The class that the others are compared with: the control for fold changes, and the negative class."
+        menu(cohort.design, "Reference", sorted(cohort.classes), "reference", help=hint)
+
+
+def _value_menus(analysis: Analysis) -> None:
+    cohort = analysis.cohort
+    for setting in (SCALE,) if cohort.scale == "counts" else (SCALE, NORMALISE):
+        value = getattr(analysis.settings, setting.name)
+        look: dict[str, Any] = {"format_func": setting.text, "filter_mode": None, "help": setting.help}
+        st.selectbox(setting.label, setting.options, setting.options.index(value), **look, **edits(setting.name, value))
+    if cohort.scale == "log" and cohort.stated_scale != "ct":
+        base: Any = next((name for name, own in LOG_BASES.items() if own == cohort.log_base), "unknown")
+        hint = "Fold changes are stated only where the base is known."
+        menu(replace(cohort.design, log_base=base), "Base of the logs", [*LOG_BASES], "log_base", help=hint)
+
+
+def _role_menus(analysis: Analysis) -> None:
     choices, design = analysis.overview.roles, analysis.cohort.design
-    subject, batch, others = panels.chart_columns(1, 1, 1)
-    for role, column in zip(_HINTS, (subject, batch), strict=True):
-        with column:
-            _grouping_menus(analysis, role)
-    with others:
-        chosen, hint = list(design.covariates or ()), "Traits such as age and sex, which the Genes page adjusts for."
-        bound = edits("covariates", chosen)
-        st.multiselect("Covariates", choices.covariates, chosen, placeholder="None", help=hint, **bound)
-        if choices.splits:
-            hint = "The annotation that marks a test set, which is then held out on every page."
-            menu(design, "Test set", ["", *choices.splits], "split", "scheme", format_func=_or_none, help=hint)
-    panels.table(choices.table(), "roles")
+    for role in _HINTS:
+        _grouping_menus(analysis, role)
+    if choices.covariates:
+        chosen, hint = list(design.covariates or ()), "Traits or a second factor, which the Genes page adjusts for."
+        st.multiselect(
+            "Covariates", choices.covariates, chosen, placeholder="None", help=hint, **edits("covariates", chosen)
+        )
+    if choices.splits:
+        hint = "The annotation that marks a test set, which is then held out on every page."
+        menu(design, "Test set", ["", *choices.splits], "split", "scheme", format_func=_or_none, help=hint)
 
 
 def _or_none(name: str) -> str:
@@ -129,38 +188,15 @@ def _grouping_menus(analysis: Analysis, role: str) -> None:
     source = choices.source(getattr(design, role))
     sources = list(dict.fromkeys(["", *choices.sources, source]))
     readings = choices.readings(source) if source else {}
+    if len(sources) < 2:
+        return
 
     def choose(settings: Any, chosen: str) -> Any:
         return settings.with_design(**{role: next(iter(choices.readings(chosen)), chosen) if chosen else ""})
 
-    bound = controls.bound(f"{role} source", source, choose)
+    bound = bound(f"{role} source", source, choose)
     st.selectbox(role.capitalize(), sources, sources.index(source), _or_none, help=_HINTS[role], **bound)
     if list(readings) not in ([], [source]):
         hint = f"The part of each name that says which {role} the sample belongs to."
         look: dict[str, Any] = {"format_func": lambda name: readings.get(name, name), "help": hint}
         menu(design, f"{role.capitalize()}'s part of the name", list(readings), role, **look)
-
-
-def batches(analysis: Analysis) -> None:
-    section, design = analysis.overview, analysis.cohort.design
-    if section.annotations.empty:
-        text.info("The samples have no annotations to colour them by. Add a sample sheet under Add labels.")
-        return
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        by = controls.pick(
-            "Colour by", list(section.annotations), key="colour", help="Any annotation of the samples.", width=260
-        )
-        if design.batch:
-            is_on = analysis.settings.correct_batches
-            bound = controls.bound("correct_batches", is_on, lambda settings, on: replace(settings, correct_batches=on))
-            st.toggle(CORRECT_BATCHES.label, is_on, help=CORRECT_BATCHES.help, **bound)
-    if not (design.batch and design.label):
-        panels.charts(section.components_chart(by), section.explained_chart())
-        text.caption("If a circumstance such as a date explains a leading component, make it the batch under Design.")
-        return
-    panels.charts(*section.correction_charts(by))
-    text.caption(
-        "The correction is estimated within classes, so batches that hold different classes stay apart. Here it is "
-        "learned from all the training samples; for every accuracy, from each training fold alone."
-    )
-    panels.chart(section.explained_chart())
