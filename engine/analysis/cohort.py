@@ -214,9 +214,11 @@ class Cohort:
         names = (*self.classes[1:], self.reference)
         sizes = [int((labels == name).sum()) for name in names]
         if len(names) == 2:
-            return f"The study compares {' against '.join(names)} (“{design.label}”), {sizes[0]:,} and {sizes[1]:,} samples"
+            compared = " against ".join(names)
+            return f"The study compares {compared} (“{design.label}”), {sizes[0]:,} and {sizes[1]:,} samples"
         span = f"{min(sizes):,} to " * (min(sizes) < max(sizes)) + f"{max(sizes):,}"
-        return f"The study compares {len(names)} classes of “{design.label}”, of {span} samples each, with {self.reference} as the reference"
+        compared = f"{len(names)} classes (“{design.label}”) of {span} samples each"
+        return f"The study compares {compared}, with {self.reference} as the reference"
 
     @property
     def _subjects(self) -> str:
@@ -237,12 +239,13 @@ class Cohort:
         elif reads:
             kind = "logged " * bool(reads.base) + ("read counts" if reads.are_whole else "scaled reads, such as TPM")
         elif self.scale == "linear":
-            kind = "intensities or ratios, and are logged"
+            kind = "linear intensities or ratios"
         elif self.log_base is None:
             kind = "standardised, or logs of unknown base"
         else:
             kind = "natural logs" if self.log_base == np.e else f"taken as logs to base {self.log_base:g}"
-        return f"The values are {kind}{', and are quantile-normalised' * (self.normalise == 'quantile' and self.scale != 'counts')}."
+        is_quantile = self.normalise == "quantile" and self.scale != "counts"
+        return f"The values are {kind}{', quantile-normalised' * is_quantile}."
 
     @cached_property
     def samples(self) -> pd.DataFrame:

@@ -103,3 +103,7 @@ def statistics_text(cohort: Cohort) -> str:
             "correction.",
         ]
     return " ".join(sentences)
+
+
+def preparation_text(*_):  # TEMPORARY
+    return ""

@@ -261,15 +261,22 @@ class OverviewSection(Section):
                 "samples as the smallest class has (Chen et al., F1000Research 5:1438, 2016). Libraries were sized by "
                 "TMM against the mean training sample (Robinson and Oshlack, Genome Biology 11:R25, 2010), and counts "
                 f"were turned into log2 counts per million with a prior count of {PRIOR_COUNT}. Where the training "
-                "classes differed in depth (F-test, p < 0.01), libraries were first thinned at random to a common depth."
+                "classes differed in depth (F-test, p < 0.01), libraries were first thinned at random to one depth."
             )
         elif cohort.normalise == "quantile":
             sentences.append("Samples were quantile-normalised to the mean distribution of each training fold.")
         elif cohort.normalise == "auto" and any(self._brightness()):
             sentences.append(
-                "The classes differed in overall level, so samples were normalised against the mean of each training fold."
+                "The classes differed in overall level, so samples were normalised against each training fold's mean."
             )
         return " ".join(filter(None, [*sentences, self.batch_text()]))
+
+    @property
+    def picture(self):  # TEMPORARY
+        return type("P", (), {"kind": self.analysis.cohort.scale, "missing": self.summary.missing})
+
+    def preparation_text(self):  # TEMPORARY
+        return self.methods_text()
 
     def batch_text(self) -> str:
         if not (self.analysis.settings.correct_batches and (batch := self.analysis.cohort.design.batch)):
@@ -293,7 +300,7 @@ class OverviewSection(Section):
 
     @cached("design", label=_LOOKING)
     def charts(self) -> tuple[Figure, ...]:
-        """The components by class, the correlations, the library sizes of counts, and each sample's spread of values."""
+        """The components, the correlations, the library sizes of counts, and each sample's spread of values."""
         summary, classes = self.summary, self._classes
         samples = Samples(
             classes.index.to_numpy(str), classes.fillna(study.UNKNOWN).to_numpy(str), self.analysis.palette

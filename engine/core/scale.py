@@ -123,7 +123,7 @@ def _has_unit_sd(rows: Array) -> Array:
 
 
 def value_scale(values: Array, scale: str = "auto") -> Scale:
-    """ "linear", "log" or "counts" for a matrix of samples × genes: by the user's word or, for "auto", by its values."""
+    """Whether samples × genes are "linear", "log" or "counts": by the user's word or, for "auto", by ours."""
     if scale not in SCALES:
         raise InputError(f"The scale must be one of {', '.join(map(repr, SCALES))}, not {scale!r}.")
     if scale != "auto":

@@ -104,7 +104,7 @@ def resolve_design(design: Design, data: ExpressionData) -> tuple[Design, list[s
 
 
 def open_questions(design: Design, data: ExpressionData) -> list[Question]:
-    """What the design leaves to the data, and the data leaves in doubt. `resolve_design` fills it in for the present."""
+    """What the design leaves to the data, and the data leaves in doubt. `resolve_design` fills it in for now."""
     return list(remembered(data, design, lambda: _Resolver(data).resolve(design))[2])
 
 

@@ -98,7 +98,7 @@ def propose_class(data: ExpressionData) -> tuple[str, Question | None]:
 
 
 def propose_reference(labels: pd.Series) -> str:
-    """The class named like a control; else the lowest dose or day; else the first, of a sheet that is sorted by class."""
+    """The class named like a control; else the lowest dose or day; else the first in a sheet sorted by class."""
     classes = levels(labels)
     if (labels.dropna() != labels.dropna().shift()).sum() == len(classes):
         classes = list(labels.dropna().unique())

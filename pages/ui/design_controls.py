@@ -194,8 +194,8 @@ def _grouping_menus(analysis: Analysis, role: str) -> None:
     def choose(settings: Any, chosen: str) -> Any:
         return settings.with_design(**{role: next(iter(choices.readings(chosen)), chosen) if chosen else ""})
 
-    bound = bound(f"{role} source", source, choose)
-    st.selectbox(role.capitalize(), sources, sources.index(source), _or_none, help=_HINTS[role], **bound)
+    binding = bound(f"{role} source", source, choose)
+    st.selectbox(role.capitalize(), sources, sources.index(source), _or_none, help=_HINTS[role], **binding)
     if list(readings) not in ([], [source]):
         hint = f"The part of each name that says which {role} the sample belongs to."
         look: dict[str, Any] = {"format_func": lambda name: readings.get(name, name), "help": hint}

@@ -5,9 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine import Design, InputError, load_dataset, make_cohort
+from engine import Analysis, Design, InputError, load_dataset, make_cohort
 from engine.analysis.downloads import to_csv
-from engine.analysis.overview import overview
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +48,7 @@ def test_designs_that_cannot_work_are_refused(srbct):
 
 def test_the_overview_has_each_samples_median():
     data = load_dataset("brain")
-    np.testing.assert_allclose(overview(data).quantiles[:, 2], data.values.median(axis=1), atol=1e-6)
+    np.testing.assert_allclose(Analysis(data).overview.summary.quantiles[:, 2], data.values.median(axis=1), atol=1e-6)
 
 
 def test_formulas_stay_text_in_a_download():

@@ -84,7 +84,7 @@ def test_where_class_and_batch_coincide_it_says_so():
     analysis = Analysis(study(VALUES, LABELS, batch=PLACE % 2))
     figures, sentence = analysis.comparison.headline()
     assert next(iter(figures.values()))[0] == "No figure" and "cannot be told apart" in sentence
-    assert analysis.evaluate("panel-ridge").balanced_accuracy == 0.5
+    assert np.isnan(analysis.evaluate("panel-ridge").balanced_accuracy)
     assert analysis.overview.findings[0].title == "Class and batch cannot be told apart"
 
 
@@ -106,7 +106,7 @@ def test_the_overview_shows_the_analysed_samples_and_outlives_a_change_of_folds(
     )
     assert first.figures()["Samples"][0] == "72 of 88"
     assert {trace["name"] for trace in first.charts()[0]["data"]} == {"EWS", "NB", "RMS"}
-    assert first.picture is second.picture and first.findings is second.findings
+    assert first.summary is second.summary
 
 
 def test_the_batch_explains_a_component_until_it_is_corrected():
@@ -126,5 +126,5 @@ def test_counts_are_drawn_normalised_and_checked_for_depth():
     section = Analysis(depth_trap(counts, rng)).overview
     found = {finding.title: finding.text for finding in section.findings}
     assert "sample0 (" in found["Shallow libraries"] and "Sequencing depth differs between the classes" in found
-    assert np.ptp(section.picture.quantiles[1:, 2]) < 0.3
-    assert section.charts()[1]["layout"]["title"]["text"] == "Library sizes"
+    assert np.ptp(section.summary.quantiles[1:, 2]) < 0.3
+    assert section.charts()[2]["layout"]["title"]["text"] == "Library sizes"

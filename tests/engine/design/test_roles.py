@@ -64,11 +64,20 @@ def test_biology_is_no_batch(heading):
     assert (roles.batch, roles.subject) == ("", "")
 
 
-@pytest.mark.parametrize("heading", ["group", "V3", "Unnamed: 2", "Charge"])
-def test_under_other_headings_the_values_decide(heading):
-    assert proposed(BATCH, **{heading: BATCH}) == Roles(batch=heading)
-    assert proposed(PAIR, **{heading: PAIR}) == Roles(subject=heading)
-    assert proposed(**{heading: BATCH}) == proposed(**{heading: PAIR}) == Roles()
+def asked(roles):
+    """Each question's field, with its likeliest answer."""
+    return {question.field: next(iter(question.choices)) for question in roles.questions}
+
+
+UNEVEN = (PLACE % 2 == 0) ^ (PLACE < 8)
+
+
+@pytest.mark.parametrize("heading", ["V3", "Charge", "tissue"])
+def test_under_other_headings_structure_decides_and_the_values_only_ask(heading):
+    assert proposed(**{heading: PAIR}) == Roles(subject=heading)
+    assert proposed(BATCH, **{heading: BATCH}) == Roles(covariates=(heading,))
+    assert proposed(**{heading: BATCH}) == proposed(**{heading: UNEVEN}) == Roles()
+    assert asked(proposed(UNEVEN.astype(int), **{heading: UNEVEN})) == {"batch": heading}
 
 
 def test_a_subtype_under_a_bland_heading_is_no_batch():
@@ -101,28 +110,27 @@ def test_of_two_batches_the_one_that_follows_the_class():
     assert proposed(batch=BATCH, site=np.where(PLACE < 4, "a", CLASS) == "a").batch == "site"
 
 
-@pytest.mark.parametrize(
-    ("heading", "words", "is_batch"),
-    [
-        ("study", ["healthy controls", "patients"], False),
-        ("cohort", ["T2D", "lean"], False),
-        ("experiment", ["drug", "vehicle"], False),
-        ("site", ["liver", "lung"], False),
-        ("site", ["Liverpool", "Leeds"], True),
-        ("experiment", ["E1", "E2"], True),
-    ],
-)
-def test_what_coincides_with_the_class_may_be_the_class_again(heading, words, is_batch):
-    assert proposed(**{heading: np.array(words)[PLACE % 2]}) == Roles(batch=heading * is_batch)
+@pytest.mark.parametrize("heading", ["study", "cohort", "experiment", "site"])
+def test_what_coincides_with_the_class_may_be_the_class_again(heading):
+    columns = np.array(["obese", "lean"])[PLACE % 2]
+    roles = proposed(**{heading: columns})
+    assert not roles.batch and list(roles.questions[0].choices) == ["", heading]
+    assert proposed(centre=columns) == Roles(batch="centre")
 
 
 def test_kinds_of_donor_are_no_subjects():
     assert proposed(donor=np.array(["living", "deceased", "DCD"])[PLACE % 3]) == Roles()
 
 
-@pytest.mark.parametrize("heading", ["study_id", "bio_rep"])
-def test_a_doubtful_heading_is_a_subject_if_its_pairs_share_a_class(heading):
-    assert proposed(labels=CLASS[PAIR], **{heading: PAIR}) == Roles(subject=heading)
+@pytest.mark.parametrize("heading", ["study_id", "bio_rep", "Experiment"])
+def test_samples_are_never_pooled_on_a_hint(heading):
+    roles = proposed(PAIR, labels=CLASS[PAIR], **{heading: PAIR})
+    assert not roles.subject and asked(roles) == {"subject": heading}
+
+
+def test_a_second_factor_is_not_taken_for_related_samples():
+    roles = proposed(PLACE // 6, time=[f"day {n // 6}" for n in PLACE])
+    assert roles == Roles(covariates=("time",))
 
 
 def test_names_of_several_forms_give_no_subjects(shared):
@@ -147,15 +155,17 @@ def test_namesakes_in_two_files_are_no_pairs():
     assert proposed(None, names, split=np.repeat(["train", "test"], 12)) == Roles(split="split")
 
 
-def test_a_batch_by_the_start_of_the_names():
-    assert proposed(BATCH, [f"{('oslo', 'bonn')[n // 12]}_{n}" for n in PLACE]).batch == "sample name (first part)"
+def test_the_start_of_the_names_may_prompt_a_question():
+    names = [f"{('oslo', 'bonn')[int(place)]}_{n}" for n, place in enumerate(UNEVEN)]
+    assert asked(proposed(UNEVEN.astype(int), names)) == {"batch": "sample name (first part)"}
 
 
 @pytest.mark.parametrize("columns", [["Individual"], ["title"], ["source_name_ch1"]])
 def test_pairs_in_a_real_series(shared, columns):
     data = read_expression(shared / "files/expression/GSE14520-GPL571_series_matrix.txt.gz")
     data = replace(data, samples=data.samples[[data.label, *columns]])
-    sizes = annotation(data, propose_roles(data, data.label).subject).value_counts()
+    roles = propose_roles(data, data.label)
+    sizes = annotation(data, roles.subject or asked(roles)["subject"]).value_counts()
     assert (sizes.max(), (sizes == 2).sum()) == (2, 19)
 
 
@@ -182,14 +192,17 @@ def test_covariates_are_complete_and_vary_within_classes():
     assert proposed(age=PLACE + 40, sex=BATCH, gender=CLASS, bmi=[None, *PLACE[1:]]).covariates == ("age", "sex")
 
 
-def test_declared_roles_are_complete():
-    assert propose_roles(replace(samples(batch=BATCH, x=PAIR), roles={"x": "subject"}), "class") == Roles(subject="x")
+def test_a_sheet_that_is_added_to_a_named_set_gets_its_roles():
+    data = samples(site=BATCH).with_roles({"class": "class"})
+    assert propose_roles(data, "class") == Roles()
+    added = replace(data, samples=data.samples.assign(patient=PAIR.astype(str), batch=(PLACE // 8).astype(str)))
+    assert propose_roles(added, "class") == Roles(subject="patient", batch="batch")
 
 
 @pytest.mark.parametrize("name", ["srbct", "leukemia", "brain"])
 def test_no_subject_or_batch_is_made_up(name):
     roles = propose_roles(replace(load_dataset(name), roles={}), "class")
-    assert (roles.subject, roles.batch) == ("", "")
+    assert (roles.subject, roles.batch) == ("", "") and "subject" not in asked(roles)
 
 
 def test_measurements_are_numbers_even_on_few_samples_and_codes_are_not():

@@ -58,7 +58,7 @@ def test_whole_numbers_under_probe_ids_are_no_counts(ids, kind):
     genes = data.genes.set_axis(map(ids.format, range(500)))
     analysis = Analysis(replace(data, values=data.values.set_axis(genes.index, axis=1), genes=genes))
     assert analysis.model("svm").fit(data.values, data.samples["class"]).pipeline_[0].scale_ == kind
-    assert analysis.data.kind == analysis.overview.picture.kind == kind
+    assert analysis.data.scale == analysis.cohort.scale == kind
 
 
 def test_whole_numbers_that_crowd_under_a_ceiling_are_no_counts():
