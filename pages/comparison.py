@@ -1,5 +1,6 @@
 """Every classifier at the settings chosen on its page, on the same folds."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from engine.methods.table import BASELINES
 
 from .serving import jobs
 from .serving.state import current_analysis
+from .survival import clinic_for_classes
 from .ui import controls, panels, text
 
 
@@ -26,7 +28,7 @@ _FORMATS: dict[str, Any] = {
     "Ignoring batches": "{:.1%}",
     "ROC area": "{:.3f}",
     "p against the best": _p_value,
-    "p against no filter": _p_value,
+    "p against the first": _p_value,
     "Seconds": "{:.2f}",
 }
 
@@ -38,7 +40,7 @@ def show() -> None:
     analysis = current_analysis()
     section = analysis.comparison
     panels.headline(*section.headline())
-    views = {
+    views: dict[str, Callable[[ComparisonSection], None]] = {
         "Leaderboard": leaderboard,
         "The papers": presets,
         "One method": one_method,
@@ -48,6 +50,8 @@ def show() -> None:
         "Markers": markers,
         "Settings": settings,
     }
+    if set(analysis.survival.clinical_options) - {analysis.cohort.design.label}:
+        views["Clinic"] = lambda _: clinic_for_classes(analysis)
     if section.contest.failures:
         text.warning(" ".join(section.failure_notes()))
     panels.tabs("comparison", {name: partial(view, section) for name, view in views.items()})
@@ -55,10 +59,10 @@ def show() -> None:
     text.caption(" ".join([validation, *section.adjustments()]))
 
 
-def _short_table(table: pd.DataFrame, name: str) -> None:
+def _short_table(table: pd.DataFrame, name: str, width: int = 540) -> None:
     """A static table draws much faster than the grid, and these hold no text from a file."""
     formats = {column: form for column, form in _FORMATS.items() if column in table}
-    with st.container(width=540):
+    with st.container(width=width):
         st.table(table[list(formats)].reset_index().style.format(formats, na_rep="–"), hide_index=True)
         panels.download("Download as CSV", name, lambda: table)
 
@@ -75,9 +79,11 @@ def presets(section: ComparisonSection) -> None:
         return
     with st.container(horizontal=True):
         panels.chart(depends_on(section.preset_chart(table), "validation"))
-        _short_table(table, "papers-and-presets")
+        _short_table(table, "papers-and-presets", 490)
     st.markdown(section.preset_sentence(table))
-    text.caption("These rows ignore your tuning. The Kalman paper's classifier here is the linear SVM.")
+    text.caption(
+        "These rows ignore your tuning. Each p is against its method's first row. The Kalman paper's classifier here is the linear SVM."
+    )
 
 
 def _chosen_method(section: ComparisonSection, help: str) -> str:

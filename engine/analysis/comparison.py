@@ -11,7 +11,7 @@ from ..cache import cached_property
 from ..design.design import FOLDED
 from ..errors import InputError
 from ..evaluation.evaluate import Evaluation, evaluate_all
-from ..evaluation.markers import marker_table, prepared_training_samples
+from ..evaluation.markers import marker_steps, marker_table, marker_values
 from ..evaluation.measures import class_measures
 from ..evaluation.significance import (
     LEVEL,
@@ -24,6 +24,7 @@ from ..evaluation.significance import (
 )
 from ..figures import results, samples
 from ..figures.base import Figure, depends_on
+from ..methods.common import Steps
 from ..methods.model import Model
 from ..methods.table import METHODS
 from ..report.document import Blocks, Charts, Heading, Table, warning
@@ -42,6 +43,7 @@ _MARKER_HEADINGS = {
     "fold_share": "Folds that chose it",
 }
 _MARKERS_DRAWN = _MARKERS_REPORTED = 40
+_LARGE = 5e6  # values
 _PAPERS = ("kalman", "spectral-vq", "wavelet-ann")
 _PRESETS = ("Paper, no filter", "Paper with the filter", "Recommended")
 _SECONDS_A_VALUE = 7e-7  # roughly, for each fold of the papers under their presets
@@ -85,7 +87,10 @@ class ComparisonSection(Section):
             except InputError as error:
                 contest.failures[method.title] = str(error)
         try:
-            contest.evaluations = analysis.evaluate_all(contest.models)
+            # On large data the prepared values are too big to keep, so the markers are chosen while they are at hand.
+            markers: dict[str, Any] = {"": self._marker_steps} if analysis.study.X.size > _LARGE else {}
+            contest.evaluations = analysis.evaluate_all(contest.models | markers)
+            contest.evaluations.pop("", None)
         except (ValueError, ArithmeticError):
             self._evaluate_in_turn(contest)
         if not contest.evaluations:
@@ -172,13 +177,12 @@ class ComparisonSection(Section):
     @cached()
     def _presets(self) -> pd.DataFrame:
         analysis, models = self.analysis, {}
-        shared = {name: analysis.model("svm").settings[name] for name in SHARED}
         for method in map(METHODS.__getitem__, _PAPERS):
             switch, off, on = filter_switch(method)
             variants = method.values("paper", {switch: off}), method.values("paper", {switch: on}), method.values()
             with suppress(InputError):  # too few genes for this method, as the page says elsewhere
                 for preset, values in zip(_PRESETS, variants, strict=True):
-                    workable = method.workable(values | shared, analysis.study.shape)
+                    workable = method.workable(values | self._preparation, analysis.study.shape)
                     models[method.title, preset] = Model(method.name, **workable)
         options: dict[str, Any] = {"cache": analysis.cache, "n_jobs": analysis.n_jobs, "progress": progress}
         found = dict(zip(models, evaluate_all([*models.values()], analysis.study, **options), strict=True))
@@ -191,7 +195,7 @@ class ComparisonSection(Section):
             for (title, _), own in found.items()
         ]
         index = pd.MultiIndex.from_tuples(found, names=["Method", "Settings"])
-        return pd.DataFrame(rows, index, ["Balanced accuracy", "95% low", "95% high", "p against no filter"])
+        return pd.DataFrame(rows, index, ["Balanced accuracy", "95% low", "95% high", "p against the first"])
 
     def preset_chart(self, table: pd.DataFrame) -> Figure:
         return results.preset_chart(table, self.board.chance)
@@ -203,7 +207,7 @@ class ComparisonSection(Section):
         title = (after - before).abs().idxmax()
         if before[title] == after[title]:
             return "At the papers' settings, the Kalman filter changes no method's accuracy on this data."
-        verdict = "is unlikely to" if table["p against no filter"][title, _PRESETS[1]] < LEVEL else "could"
+        verdict = "is unlikely to" if table["p against the first"][title, _PRESETS[1]] < LEVEL else "could"
         return (
             f"At the papers' settings, the Kalman filter matters most to {title}, which it takes from "
             f"{percent(before[title])} to {percent(after[title])}. That {verdict} be luck."
@@ -230,6 +234,8 @@ class ComparisonSection(Section):
 
     def permutations(self, model: Model, count: int = 100) -> Job[PermutationTest]:
         result = self.analysis.evaluate(model)
+        if self.analysis.cohort.design.label in self.analysis.data.found_groups:
+            raise InputError("These classes were found in the same values, so they beat shuffled labels even on noise.")
         if result.is_confounded:
             raise InputError("No batch holds two classes, so there are no labels to shuffle within batches.")
         return job(
@@ -253,15 +259,20 @@ class ComparisonSection(Section):
         return results.null_distribution(test)
 
     @property
-    def _preparation(self) -> Model:
-        """A model whose steps ahead of the classifier only prepare the values, as every method's do."""
-        return Model("1nn", markers=0, **{name: self.analysis.model("1nn").settings[name] for name in SHARED})
+    def _preparation(self) -> dict[str, Any]:
+        """The settings that describe the data, as every method takes them."""
+        settings = self.analysis.model("centroid").settings
+        return {name: settings[name] for name in SHARED}
+
+    @property
+    def _marker_steps(self) -> Steps:
+        return marker_steps(**self._preparation)
 
     @cached()
     def markers(self) -> pd.DataFrame:
         """Every gene as a marker, best first. A test set that is held out has no say in it."""
         data, options = self.analysis.data, {"cache": self.cache, "progress": progress}
-        table = marker_table(self.analysis.study, data.values.columns, data.titles, model=self._preparation, **options)
+        table = marker_table(self.analysis.study, data.values.columns, data.titles, steps=self._marker_steps, **options)
         table.insert(1, "Symbol", table["gene"].map(data.symbols))
         empty = [name for name in ("Symbol", "description") if (table[name] == "").all()]
         return table.drop(columns=empty).rename(columns=_MARKER_HEADINGS)
@@ -272,11 +283,12 @@ class ComparisonSection(Section):
         analysis, classes = self.analysis, len(self.analysis.study.classes)
         best = self.markers().head(max(_MARKERS_DRAWN // classes, 2) * classes).dropna(subset="Marks")
         columns = analysis.data.genes.index.get_indexer(best.sort_values(["Marks", "Direction"], kind="stable")["Gene"])
-        values = prepared_training_samples(analysis.study, self._preparation, cache=analysis.cache)[columns]
+        values = marker_values(analysis.study, self._marker_steps, cache=analysis.cache)
+        columns = columns[np.isin(columns, values.columns)]
         trained = analysis.samples().take(np.asarray(values.index))
         title = "The best markers" + " in the training samples" * (len(values) < len(analysis.study.y))
         chart = samples.expression_heatmap(
-            title, values.to_numpy(), trained, analysis.gene_names(columns), cluster=False
+            title, values[columns].to_numpy(), trained, analysis.gene_names(columns), cluster=False
         )
         return depends_on(chart, "validation")
 

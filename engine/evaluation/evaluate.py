@@ -31,8 +31,9 @@ Plan = tuple[PlannedStep, ...]
 
 
 def plan(model: Any) -> Plan:
-    """The steps of one of our models; any other classifier is a single step."""
-    steps = model.steps() if isinstance(model, Model) else {"classifier": clone(model)}
+    """The steps of one of our models, or named steps as they are given. Any other classifier is a single step."""
+    steps = model.steps() if isinstance(model, Model) else model
+    steps = steps if isinstance(steps, dict) else {"classifier": clone(model)}
     planned, key = [], ""
     for place, (name, estimator) in enumerate(steps.items(), 1):
         is_classifier = place == len(steps)

@@ -1,17 +1,59 @@
 """The genes that mark each class, and how steadily the folds choose them."""
 
+from typing import Any, Self
+
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..cache import Cache
 from ..errors import InputError
-from ..estimator import check_count
+from ..estimator import Transformer, check_count
 from ..kalman.views import fisher_ratio
+from ..methods.common import Steps
 from ..methods.model import Model
+from ..steps.contract import column_genes
 from ..steps.markers import marker_scores
 from ..types import Array, Progress, no_progress
 from .evaluate import Fitted, fit_fold
 from .study import Study
+
+
+class _BestMarkers(Transformer):
+    """Keep `per_class` markers of each class.
+
+    Attributes:
+        ranking_: for each input column, what it marks, and its place among that class's markers.
+    """
+
+    _dtype = [np.float64, np.float32]  # noqa: RUF012
+
+    def __init__(self, per_class: int) -> None:
+        self.per_class = per_class
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        check_count("per_class", self.per_class)
+        scores = marker_scores(*self._check_labelled(X, y))
+        marks = (scores if len(scores) == 2 else np.abs(scores)).argmax(axis=0)
+        score = scores[marks, np.arange(len(marks))].astype(float)
+        place = pd.Series(-np.abs(score)).groupby(marks).rank(method="first").to_numpy() - 1
+        described = {"marks": self.classes_[marks], "direction": np.where(score < 0, "down", "up")}
+        self.ranking_ = pd.DataFrame({**described, "score": np.abs(score), "place": place})
+        self.genes_ = np.flatnonzero(place < self.per_class)
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        return self._check_samples(X).take(self.genes_, axis=1)
+
+
+def marker_steps(per_class: int = 20, **preparation: Any) -> Steps:
+    """Steps that prepare the values as every method does, and keep the best markers.
+
+    What they leave is small enough to cache, so evaluating them beside other models spares `marker_table` its fits.
+    """
+    steps = Model("1nn", markers=0, **preparation).steps()
+    classifier = steps.pop("classifier")
+    return steps | {"best": _BestMarkers(per_class), "classifier": classifier}
 
 
 def marker_table(
@@ -19,8 +61,7 @@ def marker_table(
     genes: pd.Index,
     descriptions: pd.Series,
     *,
-    model: Model | None = None,
-    per_class: int = 20,
+    steps: Steps | None = None,
     cache: Cache | None = None,
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
@@ -28,26 +69,25 @@ def marker_table(
 
     The columns are `gene`, `description`, `marks` (the class that it sets apart most; of two, the one in which it is
     up), `direction`, `score` (that class's distance from the mean of the classes, in damped within-class SDs) and
-    `fold_share` (the share of training folds that put it among a class's best `per_class`). Scores come from the
-    samples that some fold trains on. Genes too often missing, or with too few reads, come last.
-    The steps of `model` ahead of its classifier prepare the values.
+    `fold_share` (the share of training folds whose `marker_steps` keep it). Scores come from the samples that some
+    fold trains on. Genes too often missing, or with too few reads, come last.
     """
-    check_count("per_class", per_class)
-    model, chosen = model or Model("1nn", markers=0), np.zeros(len(genes))
+    steps, chosen = steps or marker_steps(), np.zeros(len(genes))
     for fold in range(len(study.folds)):
         progress(fold / (len(study.folds) + 1))
         if np.ptp(study.codes[study.folds[fold][0]]):
-            chosen[_ranked(model, study, fold, cache).query("place < @per_class").index] += 1
-    ranked = _ranked(model, _all_training(study), 0, cache)
+            chosen[fit_fold(steps, study, fold, before="classifier", cache=cache).genes] += 1
+    *preparing, best = fit_fold(steps, _all_training(study), before="classifier", cache=cache).transformers
     table = pd.DataFrame({"gene": genes, "description": descriptions.reindex(genes).fillna("").to_numpy()})
-    table = table.join(ranked).assign(fold_share=chosen / len(study.folds))
+    table = table.join(best.ranking_.set_axis(column_genes(preparing, len(genes))))
+    table = table.assign(fold_share=chosen / len(study.folds))
     return table.sort_values(["place", "score"], ascending=[True, False], ignore_index=True).drop(columns="place")
 
 
-def prepared_training_samples(study: Study, model: Model, *, cache: Cache | None = None) -> pd.DataFrame:
-    """The values that the markers are scored on, under their rows and columns in the study."""
+def marker_values(study: Study, steps: Steps, *, cache: Cache | None = None) -> pd.DataFrame:
+    """The values that the best markers were scored on, under their rows and columns in the study."""
     whole = _all_training(study)
-    fitted = fit_fold(model, whole, before="classifier", cache=cache)
+    fitted = fit_fold(steps, whole, before="classifier", cache=cache)
     return pd.DataFrame(fitted.train, whole.folds[0][0], fitted.genes, copy=False)
 
 
@@ -57,19 +97,6 @@ def _all_training(study: Study) -> Study:
     if not np.ptp(study.codes[rows]):
         raise InputError("The training samples hold one class; at least two are needed.")
     return study.with_folds([(rows, rows[:1])])
-
-
-def _ranked(model: Model, study: Study, fold: int, cache: Cache | None) -> pd.DataFrame:
-    """What each gene marks in one training fold, and its place among that class's markers, indexed by its column."""
-    fitted = fit_fold(model, study, fold, before="classifier", cache=cache)
-    classes, codes = np.unique(study.y[study.folds[fold][0]], return_inverse=True)
-    scores = marker_scores(fitted.train, codes)
-    marks = (scores if len(classes) == 2 else np.abs(scores)).argmax(axis=0)
-    score = scores[marks, np.arange(len(marks))].astype(float)
-    place = pd.Series(-np.abs(score)).groupby(marks).rank(method="first").to_numpy() - 1
-    direction = np.where(score < 0, "down", "up")
-    columns = {"marks": classes[marks], "direction": direction, "score": np.abs(score), "place": place}
-    return pd.DataFrame(columns, index=fitted.genes)
 
 
 def ranked_genes(model: Model, study: Study, fold: int = 0, *, cache: Cache | None = None) -> Fitted:

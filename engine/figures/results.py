@@ -1,6 +1,6 @@
 """Charts of how well classifiers did."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -118,26 +118,6 @@ def error_map(rates: pd.DataFrame, tested: Samples) -> Figure:
     order = np.lexsort((-rates.mean(axis=1), tested.labels))
     title = "Which samples each method gets wrong"
     return sample_heatmap(title, rates.to_numpy().T, tested, list(rates), order=order, y="", **look)
-
-
-FILTER_COLOURS = {"Unfiltered": GREY, "PCA": ORANGE, "Kalman": BLUE}
-
-
-def filter_curves(title: str, table: pd.DataFrame, x: Mapping[str, object], y: str) -> Figure:
-    """A column of `table` for each filter."""
-    traces = [line(table.index, table[name], FILTER_COLOURS[name], name, mode="lines+markers") for name in table]
-    return figure(title, traces, x, y, height=290)
-
-
-def filter_bars(table: pd.DataFrame, measure: str) -> Figure:
-    """Classifiers in rows, filters in columns."""
-    places = list(range(len(table)))
-    numbers = {"texttemplate": "%{y:.3~f}", "hovertemplate": "%{y:.4~f}", "insidetextfont": {"color": "black"}}
-    traces = [
-        {"type": "bar", "x": places, "y": table[name].tolist(), "name": name, "marker": {"color": colour}, **numbers}
-        for name, colour in FILTER_COLOURS.items()
-    ]
-    return figure(f"{measure} under each filter", traces, named_axis("", table.index), measure, height=280)
 
 
 def null_distribution(test: PermutationTest) -> Figure:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from engine import Cache, load_dataset, make_study
-from engine.evaluation.markers import marker_table
+from engine.evaluation.markers import marker_steps, marker_table
 
 GENES = pd.Index([f"g{number}" for number in range(80)])
 DESCRIPTIONS = pd.Series({"g1": "the second gene"})
@@ -20,7 +20,7 @@ def planted(classes):
 
 
 def test_planted_markers_lead_and_unscored_genes_come_last():
-    table = marker_table(make_study(*planted("abcd")), GENES, DESCRIPTIONS, per_class=1)
+    table = marker_table(make_study(*planted("abcd")), GENES, DESCRIPTIONS, steps=marker_steps(1))
     assert list(table) == ["gene", "description", "marks", "direction", "score", "fold_share"]
     assert table.set_index("gene").drop(columns="score").loc[["g0", "g1"]].to_numpy().tolist() == [
         ["", "a", "up", 1],
