@@ -82,7 +82,7 @@ def presets(section: ComparisonSection) -> None:
         _short_table(table, "papers-and-presets", 490)
     st.markdown(section.preset_sentence(table))
     text.caption(
-        "These rows ignore your tuning. Each p is against its method's first row. The Kalman paper's classifier here is the linear SVM."
+        "These rows ignore your tuning, so Kalman's classifier is the SVM. Each p is against its method's first row."
     )
 
 

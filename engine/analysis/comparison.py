@@ -29,7 +29,7 @@ from ..methods.model import Model
 from ..methods.table import METHODS
 from ..report.document import Blocks, Charts, Heading, Table, warning
 from ..wording import counted, listing, percent
-from .classifier import filter_switch
+from .classifier import agreement_caution, as_agreement, filter_switch
 from .headline import Figures, accuracy_figures, accuracy_sentence, batch_sentence, statistics_text
 from .section import Job, Section, cached, job, progress
 from .settings import SHARED
@@ -67,11 +67,12 @@ class ComparisonSection(Section):
 
     def figures(self, result: Evaluation) -> Figures:
         """The headline's numbers for any evaluation of this study."""
-        return accuracy_figures(result)
+        return as_agreement(accuracy_figures(result), self.analysis.cohort)
 
     def sentence(self, title: str, result: Evaluation) -> str:
         """What reads those numbers, for the method of this title."""
-        return accuracy_sentence(title, result, self.analysis.cohort)
+        cohort = self.analysis.cohort
+        return accuracy_sentence(title, result, cohort) + agreement_caution(cohort)
 
     def statistics_text(self) -> str:
         return statistics_text(self.analysis.cohort)
@@ -121,7 +122,8 @@ class ComparisonSection(Section):
         if board.is_confounded:
             return figures, batches
         doubt = "Even its interval reaches down to chance." * (interval(best)[0] <= best.chance)
-        return {"Highest score": board.best, **figures}, " ".join(filter(None, (board.verdict, doubt, batches)))
+        verdict = " ".join(filter(None, (board.verdict, doubt, batches)))
+        return {"Highest score": board.best, **figures}, verdict + agreement_caution(self.analysis.cohort)
 
     def failure_notes(self) -> list[str]:
         return [f"{title} could not run: {reason}" for title, reason in self.contest.failures.items()]
@@ -234,7 +236,7 @@ class ComparisonSection(Section):
 
     def permutations(self, model: Model, count: int = 100) -> Job[PermutationTest]:
         result = self.analysis.evaluate(model)
-        if self.analysis.cohort.design.label in self.analysis.data.found_groups:
+        if agreement_caution(self.analysis.cohort):
             raise InputError("These classes were found in the same values, so they beat shuffled labels even on noise.")
         if result.is_confounded:
             raise InputError("No batch holds two classes, so there are no labels to shuffle within batches.")

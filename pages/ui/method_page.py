@@ -77,17 +77,14 @@ def _redraw(kind: type[S], tabs: Mapping[str, Callable[[S], None]]) -> None:
 
 
 def _draw(section: S, tabs: Mapping[str, Callable[[S], None]]) -> None:
-    name, drawn = section.method.name, section.analysis.settings
+    name = section.method.name
     _chain_with_switch(section)
     left, right = panels.page_columns()
     with left:
         controls.method_controls(name, section.main, section.more, section.analysis.study.shape, _pin_button)
     with right:
-        first = section.first_screen()
-        panels.headline(first.numbers, first.sentence, steady=True)
+        panels.headline(*section.headline(), steady=True)
         panels.tabs(name, {label: partial(tab, section) for label, tab in {"Result": _result_tab, **tabs}.items()})
-    if ((now := visitor().settings).presets, now.changes) != (drawn.presets, drawn.changes):
-        st.rerun()  # a click that came just before this run's was still being applied when it began
 
 
 def _linked(steps: list[str]) -> str:

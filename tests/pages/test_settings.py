@@ -1,3 +1,5 @@
+import pytest
+
 from engine import evaluate, load_dataset, make_model
 from engine.wording import percent
 
@@ -20,14 +22,14 @@ def test_settings_survive_a_change_of_page_and_reach_the_comparison(app):
 
 
 def test_the_paper_switch_moves_the_sliders_and_reset_undoes_a_change(app):
-    page = app("spectral_vq").set("Settings", "paper")
+    page = app("spectral_vq", data="glioma", folds="2").set("Settings", "paper")
     assert (page.widget("Poles").value, page.widget("Frame length").value) == (20, 128)
     page.set("Poles", 4).widget("Reset").click()
     assert page.run().widget("Poles").value == 20
 
 
 def test_a_setting_that_cannot_work_is_not_offered(app):
-    page = app("spectral_vq").set("Poles", 30).set("Frame length", 8)
+    page = app("spectral_vq", data="glioma", folds="2").set("Poles", 30).set("Frame length", 8)
     assert page.widget("Poles").options == ["2", "4", "6"]
     assert any("“Poles” is 6 instead of 30" in caption.value for caption in page.at.caption)
 
@@ -48,7 +50,7 @@ def test_bad_values_in_a_link_fall_back_with_a_notice(app):
 
 
 def test_a_link_to_private_data_shows_nothing_in_its_place(app, matrix):
-    owner = app().upload("Your own files", mine=matrix(("secret",) * 3 + ("b",) * 3 + ("c",) * 3))
+    owner = app(data="glioma").upload("Your own files", mine=matrix(("secret",) * 3 + ("b",) * 3 + ("c",) * 3))
     owner.tab("Samples").set("Leave out classes", ["secret"])
     assert "secret" not in str(owner.at.query_params)
     stranger = app("comparison", **owner.at.query_params)
@@ -70,11 +72,12 @@ def test_leaving_out_a_class_and_a_sample(app):
 
 def test_a_long_sweep_waits_for_its_button_and_then_stays(app, monkeypatch):
     monkeypatch.setattr("pages.serving.jobs._UNASKED", 0)
-    page = app("kalman", data="glioma", folds="2").tab("Sweep")
+    page = app("kalman", data="glioma", folds="2").tab("Sweep").set("Sweep", "Signal allowance q")
+    page.tab("Sweep")
     assert not page.charts
     page.widget("Run the sweep").click()
     assert page.tab("Sweep").charts
-    assert page.set("Noise allowance r", 30.0).tab("Sweep").charts
+    assert page.set("Signal allowance q", 30.0).tab("Sweep").charts
 
 
 def test_a_link_carries_an_example_scan_and_announces_what_it_cannot_carry(app):
@@ -96,19 +99,19 @@ def test_a_widget_that_the_browser_draws_late_starts_at_the_setting(app):
 
 
 def test_the_sidebar_says_when_samples_are_not_analysed(app, matrix):
-    page = app().upload("Your own files", mine=matrix([*"aaabbb", "alone"]))
+    page = app(data="glioma").upload("Your own files", mine=matrix([*"aaabbb", "alone"]))
     assert page.at.sidebar.caption[0].value == "6 of 7 samples, 2 classes"
 
 
 def test_tuning_is_marked_and_comes_back_with_its_preset(app):
-    page = app("spectral_vq").set("Settings", "paper").set("Poles", 4)
+    page = app("spectral_vq", data="glioma", folds="2").set("Settings", "paper").set("Poles", 4)
     assert page.widget("Settings").options == ["Recommended", "Paper, tuned"]
     assert page.set("Settings", "recommended").widget("Settings").options == ["Recommended", "Paper"]
     assert page.set("Settings", "paper").widget("Poles").value == 4
 
 
 def test_the_paper_preset_on_a_small_upload_says_what_was_lowered(app, matrix):
-    page = app().upload("Your own files", mine=matrix()).go("spectral_vq").set("Settings", "paper")
+    page = app(data="glioma").upload("Your own files", mine=matrix()).go("spectral_vq").set("Settings", "paper")
     assert any("instead of 64" in caption.value for caption in page.at.caption)
 
 
@@ -117,3 +120,46 @@ def test_cleared_stages_stay_empty_and_can_be_put_in_another_order(app):
     usual = page.widget(label).value
     assert page.set(label, []).tab("Stages").widget(label).value == [] and not page.charts
     assert page.set(label, usual[::-1]).tab("Stages").widget(label).value == usual[::-1] and page.charts
+
+
+def test_the_curve_follows_the_slider_last_moved_and_shows_what_was_pinned(app):
+    page = app("spectral_vq", data="glioma", folds="2")
+    assert page.charts[0]["layout"]["xaxis"]["title"]["text"] == "Poles"
+    pinned = page.metrics["Balanced accuracy"]
+    page.widget("Pin").click()
+    curve = page.run().set("Frame length", 64).charts[0]["layout"]
+    assert curve["xaxis"]["title"]["text"] == "Frame length" and pinned in curve["annotations"][0]["text"]
+    assert any(f"(frame length 32) score {pinned}" in caption.value for caption in page.at.caption)
+    page.check_charts()
+
+
+@pytest.mark.parametrize(("name", "entry"), [("wavelet_ann", "wavelet-ann.kalman"), ("kalman", "kalman.filter")])
+def test_the_filter_is_a_switch_in_the_chain(app, name, entry):
+    page = app(name, data="glioma", folds="2")
+    assert entry in page.set("Kalman filter", not page.widget("Kalman filter").value).at.query_params
+    assert len(page.charts) >= 2 and not page.warnings
+
+
+def test_comparison_looks_into_the_method_in_its_headline_until_another_is_picked(app):
+    page = app("comparison", data="glioma", folds="2").tab("One method")
+    best, followed = page.metrics["Highest score"], page.charts
+    assert best != "Panel ridge"
+    assert page.set("Method", best).tab("One method").charts == followed
+    assert page.set("Method", "Panel ridge").tab("One method").charts != followed
+
+
+def test_the_marker_table_is_not_named_after_a_classifiers_settings(app, monkeypatch):
+    names = []
+    monkeypatch.setattr("streamlit.download_button", lambda label, data, name, *_, **__: names.append(name))
+    app("comparison", data="glioma", folds="2", **{"spectral-vq.poles": "4"}).tab("Markers")
+    assert "poles-4" in names[-2] and "markers" in names[-1] and "poles" not in names[-1]
+
+
+def test_where_class_and_batch_coincide_no_tab_draws_an_accuracy(app, matrix):
+    sheet = "sample\tbatch\n" + "".join(f"s{n}\t{'xy'[n // 4]}\n" for n in range(8))
+    page = app(data="glioma").upload("Your own files", mine=matrix([*"aaaabbbb"]), sheet=sheet.encode())
+    for name in ("kalman", "spectral_vq", "wavelet_ann", "comparison"):
+        for tab in set(page.go(name).tabs) - {"The paper"}:
+            shown = " ".join(str(chart["layout"] | {"template": None}) for chart in page.tab(tab).charts).lower()
+            assert "accuracy" not in shown and "nan%" not in str([own.value for own in page.at.markdown]), (name, tab)
+        assert "No figure" in page.metrics.values()
