@@ -1,4 +1,4 @@
-"""Data that anyone can load by its name: a named set, one study of such a set, or a GEO accession."""
+"""What can be loaded by name: named sets, GEO accessions and a laboratory's folder; and what each was measured with."""
 
 import re
 from collections import defaultdict

@@ -1,1 +1,1 @@
-"""A reader for each file format, and what they share."""
+"""From files to data: unpacking, the formats, sample sheets and scans."""

@@ -83,9 +83,9 @@ def _id_columns(columns: Mapping[str, list[str]], parsed: Parsed, first: str) ->
         is_prose = 2 * sum(" " in cell for cell in cells[:200]) > len(cells[:200])
         is_count = cells[:3] in (["0", "1", "2"], ["1", "2", "3"])
         is_distinct = parsed.reading.orientation != "samples in rows" or len(set(cells)) == len(cells)
-        is_listing = any("," in cell or ";" in cell for cell in cells[:200])  # such as each gene's transcripts
-        is_best = names.is_best_id(title) and not is_listing and "(s)" not in title
-        return not names.is_poor_id(title), is_best, is_distinct, not is_prose, not is_count
+        is_list = "(s)" in title or any("," in cell or ";" in cell for cell in cells[:200])  # each gene's transcripts
+        is_best = names.is_best_id(title) and not is_list
+        return not names.is_poor_id(title), is_best, is_distinct, not is_prose, not is_count, not is_list
 
     def can_name_rows(title: str) -> bool:
         cells = columns[title]

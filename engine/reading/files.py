@@ -123,7 +123,8 @@ def open_files(*sources: Source, progress: Progress = no_progress) -> list[File]
         own_progress = part_of(progress, done, len(wanted))
         for path, share, *data in unpack(source):
             content: Text | SampleFile | bytes
-            name, is_packed = PurePosixPath(path).name, path != source_path(source)
+            is_packed = path != source_path(source)
+            name = PurePosixPath(path).name + f" in {source_name(source)}" * is_packed
             if _is_binary(data[0]) or (is_packed and (not data[0].strip() or b"\0\0" in data[0][:1000])):
                 content = data[0]
             elif found := read_sample_file(path, text := _as_text(name, data)):
@@ -158,7 +159,8 @@ def open_text(source: Source) -> Text:
 
 def read_matrix(file: File, options: ReadOptions) -> Read:
     if isinstance(file.content, Text):
-        return _read_text(file.content, options)
+        data, reading = _read_text(file.content, options)
+        return replace(data, name=file.name), reading
     if isinstance(file.content, SampleFile):
         return join_samples([file.content], options.quantity)
     if book := file.workbook:

@@ -234,13 +234,15 @@ def join_labels(read: Read, file: File, options: ReadOptions) -> Read:
     table = sample_table(annotations, samples).iloc[sorted(sheet.rows)]
     if table.empty:
         raise InputError(f"{sheet.name} names the samples, but says nothing about them. It may be cut short.")
-    data = _annotated(data, table, [*notes, *left_out])
-    if absent := [sample for place, sample in enumerate(samples) if place not in sheet.rows]:
-        has_labels = data.samples.loc[absent].iloc[:, : table.shape[1]].notna().any(axis=1)
-        for who, outcome in ((has_labels, "keep the labels that they had"), (~has_labels, _UNLABELLED)):
-            note = f"Samples with no row in {sheet.name} ({who.sum():,}) {outcome}: {listing(who.index[who], 20)}."
-            data = replace(data, notes=(*data.notes, note)) if who.any() else data
-    return data, reading
+    data = _annotated(data, table, notes)
+    absent = data.samples.loc[samples.difference(table.index, sort=False)]
+    has_labels = absent.iloc[:, : table.shape[1]].notna().any(axis=1)
+    unmatched = [
+        f"Samples with no row in {sheet.name} ({who.sum():,}) {outcome}: {listing(who.index[who], 20)}."
+        for who, outcome in ((has_labels, "keep the labels that they had"), (~has_labels, _UNLABELLED))
+        if who.any()
+    ]
+    return replace(data, notes=(*data.notes, *unmatched, *left_out)), reading
 
 
 def _refuse_other_tables(sheet: Sheet, data: ExpressionData) -> None:

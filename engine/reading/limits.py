@@ -39,7 +39,7 @@ MAX_MAGNITUDE = 1e15
 """No measurement of expression comes near this, and sums of squares of much larger numbers overflow."""
 
 MEMORY, MEMORY_PER_BYTE, MAX_MEMORY = 1e9, 30, 6e9
-"""The worker's allowance. Compressed read counts, the most compact of real files, take 25 times their size to read."""
+"""The worker's allowance. Gzipped read counts, which unfold far, take about 17 times their size to read."""
 SECONDS, SECONDS_PER_BYTE = 15, 5e-6
 """Processor time, so that a busy computer refuses nothing that an idle one reads."""
 
@@ -160,7 +160,8 @@ class _Worker:
         memory, seconds = min(MEMORY + MEMORY_PER_BYTE * size, MAX_MEMORY), SECONDS + SECONDS_PER_BYTE * size
         replies, deadline, self.is_ready = SimpleQueue[tuple[str, Any]](), self.cost()[1] + seconds, False
         threading.Thread(target=self._exchange, args=((read, bool(progress)), replies), daemon=True).start()
-        kind, content = "progress", None
+        kind: str = "progress"
+        content: Any = None
         while kind == "progress":
             used, spent = self.cost()
             if used > memory or spent > deadline:

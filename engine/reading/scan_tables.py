@@ -1,4 +1,4 @@
-"""The columns of a scan, layout or targets file, by heading."""
+"""The tables that come with scans: their columns by heading, the names of the spots, and the targets file."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -12,8 +12,8 @@ from ..types import Array
 from .files import open_text
 from .limits import MAX_SPOTS, check, within_limits
 from .source import Source
-from .tables.parse import parse
-from .tables.table import Table, decimal_mark, find_table, is_number, trimmed
+from .tables.parse import parse, refuse_grouped_digits
+from .tables.table import Table, find_table, is_number, trimmed
 
 SCAN_ENDING = re.compile(r"(\.(gpr|spot|txt|tsv|csv|xlsx?|gz))+$")
 HEADINGS = {
@@ -57,10 +57,7 @@ def read_columns(
 ) -> tuple[dict[str, list[str]], dict[str, Array]]:
     """These columns as text, and those as numbers."""
     places = {heading: table.place(heading) for heading in numbers}
-    written = [cell for place in places.values() for cell in table.column(place) if is_number(cell)]
-    if decimal_mark(written, table.dialect.delimiter) is None:
-        example = next(cell for cell in written if "." in cell)
-        raise InputError(f"In {table.name}, {example} could also be over a thousand. Save it without digit grouping.")
+    refuse_grouped_digits(table, list(places.values()))
     block = parse(table, text=set(map(table.place, text)) - set(places.values()), numbers=list(places.values()))
     cells = {table.header[place]: cells for place, cells in block.text.items()}
     return cells, dict(zip(places, block.values.T, strict=True))

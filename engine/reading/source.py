@@ -26,6 +26,11 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\xfd7zXZ": lzma.open,
 }
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
+_OTHER_ARCHIVES = {
+    "analysis.json": "a saved analysis. Open it on Save and share",
+    "model.json": "a model file. Open it on Predict",
+    "word/document.xml": "a Word document. Copy its table to a spreadsheet, and give that",
+}
 _CLUTTER = re.compile(
     r"(^|/)(__MACOSX/|\.[^./]|~\$|read_?me|licen[cs]e|Thumbs\.db)|/$|\.(pdf|docx?|md|png|html)$", re.I
 )
@@ -103,7 +108,7 @@ def unpack(source: Source) -> Iterator[tuple[str, float, bytes]]:
         elif (content := [read_bytes(source)])[0][257:262] == b"ustar":
             tar = tarfile.TarFile(fileobj=io.BytesIO(content[0]))
             members = {own.name: file.read for own in tar if own.isfile() and (file := tar.extractfile(own))}
-        elif archive := _zip_archive(content[0]):
+        elif archive := _zip_archive(name, content[0]):
             members = {own: partial(archive.read, own) for own in archive.namelist()}
         else:
             yield path, 1, content.pop()  # so that a large file is not kept here as well
@@ -143,10 +148,13 @@ def stored_bytes(source: Source) -> bytes:
         return file.read()
 
 
-def _zip_archive(data: bytes) -> zipfile.ZipFile | None:
+def _zip_archive(name: str, data: bytes) -> zipfile.ZipFile | None:
     """None for any other file, and for a workbook, which is a zip archive too."""
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
-    return archive if archive and _WORKBOOK_PARTS.isdisjoint(archive.namelist()) else None
+    members = set(archive.namelist() if archive else ())
+    for member in members.intersection(_OTHER_ARCHIVES):
+        raise InputError(f"{name} is {_OTHER_ARCHIVES[member]}.")
+    return archive if members.isdisjoint(_WORKBOOK_PARTS) else None
 
 
 def _files_in(folder: Path) -> dict[str, Path]:

@@ -1,4 +1,4 @@
-"""GenePattern's matrix formats: GCT 1.2, GCT 1.3 and RES."""
+"""GenePattern's formats: the matrices GCT 1.2, GCT 1.3 and RES, and CLS files of classes."""
 
 import re
 from dataclasses import dataclass, replace

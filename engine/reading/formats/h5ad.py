@@ -78,20 +78,21 @@ class _File:
             ids, *titles = records.dtype.names or ()
             columns = {title: self._decoded(_series(records[title]), f"uns/{title}_categories") for title in titles}
             return Axis(_series(records[ids]), columns)
+        index: str | None
         if "_index" in node.attrs:
             index = _text(node.attrs["_index"])
             paths = {title: f"{path}/{title}" for title in (index, *map(_text, node.attrs.get("column-order", ())))}
         else:  # since 0.14
             paths = self.children(path, "columns", "column")
             index = list(paths)[node.attrs["df:index"]] if "df:index" in node.attrs else None
-        ids = None if index is None else self._column(paths.pop(index))
+        id_path = None if index is None else paths.pop(index)
         columns = {
             title: self._decoded(self._column(own), f"{path}/__categories/{title}") for title, own in paths.items()
         }
         ordered = {title: own for title, own in paths.items() if self.get(own).attrs.get("ordered")}
         levels = {title: self._column(f"{own}/categories") for title, own in ordered.items()}
         firsts = {title: first_level(self.array(f"{paths[title]}/codes"), own) for title, own in levels.items()}
-        return Axis(ids, columns, firsts)
+        return Axis(self._column(id_path) if id_path else None, columns, firsts)
 
     def children(self, path: str, names: str, prefix: str) -> dict[str, str]:
         """The path of each member of a group. Since 0.14, members may be numbered, with their `names` kept apart."""

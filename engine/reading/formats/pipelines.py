@@ -4,8 +4,10 @@ Transcripts are summed to genes as tximport does it (Soneson, Love and Robinson 
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -19,8 +21,8 @@ from ...wording import counted, listing
 from ..assemble import Read, finish
 from ..limits import MAX_SAMPLES, MAX_VALUES, check
 from ..options import Reading
-from ..tables.parse import parse, parse_text
-from ..tables.table import Table, Text, counts_up, find_table, is_number, sniff
+from ..tables.parse import parse, parse_text, refuse_grouped_digits
+from ..tables.table import EDGE, Table, Text, counts_up, find_table, is_number, sniff, spread, trimmed
 
 FILE_A_SAMPLE = "one file for each sample"
 LENGTH_SCALED = "length-scaled counts"
@@ -43,7 +45,7 @@ _GTF_ATTRIBUTE = r'\b{} "+([^"]+)"'
 
 @dataclass(frozen=True)
 class Program:
-    """The headings in a program's output. The first of `quantities` is the count of reads."""
+    """The headings in a program's output. The first of `quantities` is the count of reads, if it gives one."""
 
     name: str
     ids: str
@@ -65,6 +67,7 @@ _PROGRAMS = (
     Program("kallisto", "target_id", ("est_counts", "tpm"), "eff_length", has_transcripts=True),
     Program("RSEM", "transcript_id", _RSEM, "effective_length", has_transcripts=True),
     Program("RSEM", "gene_id", _RSEM, "effective_length"),
+    Program("StringTie", "Gene ID", ("TPM", "FPKM", "Coverage")),
     replace(_STAR, quantities=(*_STRANDS, "tpm_unstranded", "fpkm_unstranded")),  # as the GDC serves it
 )
 
@@ -99,43 +102,68 @@ class SampleFile:
 
 def read_sample_file(path: str, text: Text) -> SampleFile | None:
     """None unless the text is what one of these programs writes for a sample."""
-    if not (found := _recognise(text)):
+    if not (found := _headed_table(text) or _bare_table(text)):
         return None
     program, table = found
-    about = {"gene_id": "gene"} if program.has_transcripts else {}
-    about = {heading: title for heading, title in (about | {"gene_name": "symbol"}).items() if heading in table.header}
-    counters = [row for row in (*table.rows[:5], *table.rows[5:][-5:]) if _is_counter(table.cells(row)[0])]
-    table = replace(table, rows=[row for row in table.rows if row not in counters] if counters else table.rows)
-    block = parse(table, text=map(table.place, (program.ids, *about)), numbers=[*map(table.place, program.numbers)])
-    ids = pd.Index(block.text[table.place(program.ids)], dtype="str")
-    genes = pd.DataFrame({title: block.text[table.place(own)] for own, title in about.items()}, ids, dtype="str")
-    left_out = f"Rows of counters were left out: {listing(table.cells(row)[0] for row in counters)}."
-    numbers = pd.DataFrame(block.values, ids, program.numbers)
-    return SampleFile(path, program, numbers, genes, notes=(left_out,) * bool(counters))
+    about = ({"gene_id": "gene"} if program.has_transcripts else {}) | {"gene_name": "symbol"}
+    about = {heading: title for own, title in about.items() if (heading := table.find(own))}
+    ids, *places = (table.place(table.find(heading) or heading) for heading in (program.ids, *program.numbers))
+    edges = {row: table.padded(row)[ids] for row in spread(table.rows, 1, EDGE)}
+    if counters := {row: cell for row, cell in edges.items() if not cell or _is_counter(cell)}:
+        table = replace(table, rows=[row for row in table.rows if row not in counters])
+    refuse_grouped_digits(table, places)
+    block = parse(table, text=(ids, *map(table.place, about)), numbers=places)
+    index = pd.Index(block.text[ids], dtype="str")
+    genes = pd.DataFrame({title: block.text[table.place(own)] for own, title in about.items()}, index, dtype="str")
+    notes = (f"Rows of counters were left out: {listing(counters.values())}.",) * any(counters.values())
+    return SampleFile(
+        path, program, pd.DataFrame(block.values, index, program.numbers), genes.mask(genes == ""), notes=notes
+    )
 
 
-def _recognise(text: Text) -> tuple[Program, Table] | None:
-    """By its headings or, for STAR and HTSeq, which write none, by the counters of reads that belong to no gene."""
-    top = "\n".join(text.head[:10])
+def _headed_table(text: Text) -> tuple[Program, Table] | None:
+    top = names.bare("".join(line[:300] for line in text.head[:10]))
     for program in _PROGRAMS:
-        if (wanted := {program.ids, *program.numbers}) and all(heading in top for heading in wanted):
-            table = find_table(text, wanted.issubset)
-            if all(table.header.count(heading) == 1 for heading in wanted):
+        wanted = [*map(names.bare, (program.ids, *program.numbers))]
+        if all(heading in top for heading in wanted):
+            table = find_table(text, partial(_has_each_once, wanted))
+            if _has_each_once(wanted, table.header):
                 return program, table
+    return None
+
+
+def _has_each_once(wanted: list[str], cells: list[str]) -> bool:
+    headings = Counter(map(names.bare, cells))
+    return all(headings[heading] == 1 for heading in wanted)
+
+
+def _bare_table(text: Text) -> tuple[Program, Table] | None:
+    """STAR and HTSeq write no headings. They are known by their counters of reads that belong to no gene."""
     if max(len(text.rows[place].line) for place in (0, -1)) > 200:
         return None
-    table = Table(text.name, sniff(text.rows), [], text.rows, text.progress)
-    first, last = table.cells(text.rows[0]), table.cells(text.rows[-1])
-    if len(first) == 4 and first[0] == "N_unmapped":
-        return _STAR, replace(table, header=[_STAR.ids, *_STRANDS])
-    middle = [f"attribute {place}" for place in range(2, len(first))]  # what HTSeq's --additional-attr adds
-    is_counted = len(first) == len(last) > 1 and is_number(first[-1]) and not any(map(is_number, first[1:-1]))
-    if not is_counted or not is_number(last[-1]) or names.is_id(first[0]):
+    start = next((place for place, line in enumerate(text.head) if line.lstrip(' "').startswith("N_unmapped")), 0)
+    table = Table(text.name, sniff(text.rows), [], text.rows[start:], text.progress)
+    first, last = (trimmed(table.cells(table.rows[place])) for place in (0, -1))
+    if len(first) < 2 or not is_number(first[-1]) or names.is_id(first[0]):
         return None
-    table = replace(table, header=[_HTSEQ.ids, *middle, *_HTSEQ.quantities])
+    if len(first) == 4:
+        star = replace(table, header=[_STAR.ids, *_STRANDS])
+        if (first[0] == "N_unmapped" and len(set(first[1:])) == 1) or _are_strands(star):  # three samples would differ
+            return _STAR, star
+    if start or len(last) != len(first) or any(map(is_number, first[1:-1])):
+        return None
+    attributes = [f"attribute {place}" for place in range(2, len(first))]  # what HTSeq's --additional-attr adds
+    table = replace(table, header=[_HTSEQ.ids, *attributes, *_HTSEQ.quantities])
     if last[0].startswith("__"):
-        return (_HTSEQ, table) if not any(last[1:-1]) else None
-    return (_ANY, table) if not middle and len(text.rows) > MAX_SAMPLES else None  # too long for a sample sheet
+        return _HTSEQ, table
+    return (_ANY, table) if not attributes and len(text.rows) > MAX_SAMPLES else None  # too long for a sample sheet
+
+
+def _are_strands(table: Table) -> bool:
+    """Whether the first count is about the sum of the other two, as in STAR's table with its counters cut off."""
+    both, *each = table.numbers([1, 2, 3]).T
+    is_sum = np.abs(both - sum(each)) <= 0.02 * both
+    return bool(np.count_nonzero(both > 20) > 10 and is_sum[both > 20].mean() > 0.7)
 
 
 def _is_counter(cell: str) -> bool:
@@ -211,7 +239,8 @@ def join_samples(files: Sequence[SampleFile], wanted: str | None) -> Read:
 
     quantity, genes = wanted or (_strand(tables, notes) if program.name == "STAR" else choices[0]), _genes(first, notes)
     if quantity == LENGTH_SCALED:
-        values = _length_scaled(*map(stacked, (*program.quantities[:2], program.length)), genes)
+        counts, abundances = map(stacked, program.quantities[:2])
+        values = _length_scaled(counts, abundances, stacked(program.length), genes)
     else:
         values = _summed(stacked(quantity), genes)
     about = first.genes if genes is None else genes.groupby("gene", sort=False).first()

@@ -1,4 +1,4 @@
-"""Weka's ARFF: a sample in each row, under a list of attributes."""
+"""Weka's ARFF and Orange's .tab: a sample in each row, under columns whose types are declared."""
 
 import re
 from dataclasses import replace

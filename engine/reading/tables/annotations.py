@@ -17,8 +17,8 @@ from .headings import has_fractions, is_text_row
 from .layout import Layout
 from .table import EDGE, Row, Table, counts_up, is_integer, is_number, spread, whole
 
-_REPLICATE = re.compile(r"[\W_]*(rep|r)?[\W_]*\d+$", re.I)
-_MOST_PAIRED = 5000  # columns; a wider table has its genes there
+_REPLICATE = re.compile(r"[\W_]*(rep|r)?[\W_]*\d+$|[\W_]+[a-z]$", re.I)
+_MOST_SEARCHED = 3000  # columns; a wider table has its genes there
 _TEST_STATISTICS = ("t", "B", "F", "LR", "z")
 
 _FEWEST = 8  # values in a row or column, for it to show anything
@@ -45,26 +45,39 @@ def fact_columns(table: Table, numeric: list[int]) -> set[int]:
 
 
 def _results(table: Table, numeric: list[int], facts: set[int]) -> set[int]:
-    """Beside a test's results: what stands among them, and what is named after a group, as WT is beside WT_1."""
-    header = table.header
-    tests = {place for place in facts if names.is_statistic(header[place])}
-    if len(tests) < 2:
+    """A test's results, what stands among them, and what is then named after a group, as WT is beside WT_1."""
+    header = {place: table.header[place] for place in numeric} if len(numeric) <= _MOST_SEARCHED else {}
+    named = {place: [*filter(names.is_statistic, (own, *_halves(own)))] for place, own in header.items()}
+    tests = {place: names.bare(min(found, key=len)) for place, found in named.items() if found}
+    if len(set(tests.values())) < 2:
         return set()
-    runs = [set(run) - facts for _, run in groupby(numeric, tests.__contains__)]
-    numbered = {place for run in runs for place in run if _REPLICATE.search(header[place])}
-    groups, samples = {_REPLICATE.sub("", header[place]) for place in numbered}, max(runs, key=len)
-    return {place for run in runs for place in run - numbered if place not in samples or header[place] in groups}
+    runs = [set(run) - facts for is_test, run in groupby(numeric, tests.__contains__) if not is_test]
+    group = {place: _REPLICATE.sub("", header[place]) for run in runs for place in run}
+    groups = {
+        name for name, size in Counter(own for place, own in group.items() if own != header[place]).items() if size > 1
+    }
+    samples = max(runs, key=len, default=set())
+    return {
+        *tests,
+        *(
+            place
+            for place, own in group.items()
+            if header[place] in groups or (place not in samples and own not in groups)
+        ),
+    }
+
+
+def _halves(heading: str) -> Iterator[str]:
+    """What stands on either side of each separator: "KO_vs_WT" and "padj" in "KO_vs_WT.padj"."""
+    for gap in re.finditer(r"[\W_]+", heading[:200]):
+        yield from filter(None, (heading[gap.end() :], heading[: gap.start()]))
 
 
 def _rescaled(table: Table, numeric: list[int]) -> set[int]:
     """Samples over again, normalised or transformed: "norm.WT_1" has the genes in just the order of "WT_1"."""
-    places, pairs = {table.header[place]: place for place in numeric}, []
-    for heading, place in places.items() if len(numeric) <= _MOST_PAIRED else ():
-        parts = (
-            part for cut in re.finditer(r"[\W_]+", heading) for part in (heading[cut.end() :], heading[: cut.start()])
-        )
-        if original := next((part for part in parts if part and part in places), None):
-            pairs.append((places[original], place))
+    places = {table.header[place].lower(): place for place in numeric} if len(numeric) <= _MOST_SEARCHED else {}
+    originals = {place: [places[half] for half in _halves(own) if half in places] for own, place in places.items()}
+    pairs = [(found[0], place) for place, found in originals.items() if found]
 
     def keeps_order(pair: tuple[int, int]) -> bool:
         own, copy = table.numbers(pair).T

@@ -1,4 +1,4 @@
-"""The rows at the top of a plain table: which names the columns, and what the others say about them."""
+"""The top of a plain table: which row names the columns, and which of a sample's columns holds its expression."""
 
 import re
 from collections import defaultdict

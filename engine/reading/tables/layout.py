@@ -1,4 +1,4 @@
-"""The proposed layout of a plain table: what each row and column is."""
+"""The proposed layout of a plain table: what each row and column is, or why it is no expression matrix."""
 
 import re
 from dataclasses import dataclass, field, replace

@@ -12,7 +12,7 @@ from ...core.names import MISSING
 from ...errors import InputError
 from ...types import Array
 from .. import limits
-from .table import Row, Table, to_numbers, trimmed
+from .table import Row, Table, decimal_mark, is_number, to_numbers, trimmed
 
 _BATCH_CELLS = 1_000_000
 _BATCH_ROWS = 100  # at least, since pyarrow spends some time on each column of each batch
@@ -68,6 +68,14 @@ def parse_matrix(table: Table, *, text: Iterable[int], ignored: Iterable[int] = 
 def parse_text(table: Table) -> list[list[str]]:
     """Every column as text."""
     return list(parse(table, text=range(len(table.header)), ragged=True).text.values())
+
+
+def refuse_grouped_digits(table: Table, places: Sequence[int]) -> None:
+    """For a program's own output, which has no grouping unless a spreadsheet has been at it."""
+    written = [cell for place in places for cell in table.column(place) if is_number(cell)]
+    if decimal_mark(written, table.dialect.delimiter) is None:
+        example = next(cell for cell in written if "." in cell)
+        raise InputError(f"In {table.name}, {example} could also be over a thousand. Save it without digit grouping.")
 
 
 def _parse_tidy(table: Table, rows: list[Row], conversion: csv.ConvertOptions, out: Array) -> list[list[str]] | None:

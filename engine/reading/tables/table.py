@@ -1,4 +1,4 @@
-"""Where the table is in a file: beneath any titles and comments, and above any totals and remarks."""
+"""Text as a table: its lines, its delimiter and decimal mark, and where it stands among titles and totals."""
 
 import csv
 import re

@@ -1,6 +1,7 @@
 """What may be given as labels, and what a later sheet does to an earlier one."""
 
 import io
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -50,6 +51,17 @@ WRONG = {
 def test_what_holds_no_labels_is_refused(data, kind):
     with pytest.raises(InputError, match=r"file\.csv"):
         add_labels(data, upload(WRONG[kind]))
+
+
+@pytest.mark.parametrize(
+    ("member", "message"),
+    [("analysis.json", "is a saved analysis"), ("model.json", "is a model file"), ("a.txt", r"a\.txt in study\.zip")],
+)
+def test_an_archive_of_something_else_is_named(member, message):
+    with zipfile.ZipFile(content := in_memory("study.zip", b""), "w") as archive:
+        archive.writestr(member, "{}")
+    with pytest.raises(InputError, match=message):
+        read_expression(content)
 
 
 def test_a_sheet_of_measurements_is_no_matrix(data):

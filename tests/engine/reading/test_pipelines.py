@@ -47,6 +47,14 @@ WRITERS = {
     "{}_ReadsPerGene.out.tab": star("{gene}\t{all}\t{few}\t{n}"),
     "{}ReadsPerGene.out.tab": star("{gene}\t{all}\t{n}\t{few}"),
     "star/{}/ReadsPerGene.out.tab": star("{gene}\t{n}\t{half}\t{half}"),
+    "{}.tab": lambda _, counts: rows("{gene}\t{all}\t{few}\t{n}", counts),
+    "{}_abundance.csv": lambda _, counts: (
+        "Made-up title\nTARGET_ID;LENGTH;EFF_LENGTH;EST_COUNTS;TPM\n" + rows("{gene};900;750,5;{n},0;1,5", counts)
+    ),
+    "{}.tsv": lambda _, counts: (
+        "Gene ID\tGene Name\tReference\tStrand\tStart\tEnd\tCoverage\tFPKM\tTPM\n"
+        + rows("{gene}\tX\tchr1\t+\t11\t90\t{few}.5\t{half}.5\t{n}.0", counts)
+    ),
     "{}.featureCounts.txt": lambda sample, counts: (
         f"# Program:featureCounts v2.0.6; Command:x\nGeneid\tChr\tStart\tEnd\tStrand\tLength\tbam/{sample}.sorted.bam\n"
         + rows("{gene}\t1;1\t11;90\t40;120\t+;+\t61\t{n}", counts)
@@ -159,6 +167,16 @@ def test_files_that_cannot_be_told_apart_or_that_differ_in_kind_are_refused():
         read_files([salmon[0], FILES / "kallisto/wt_2/abundance.tsv"])
 
 
+def test_three_samples_merged_from_stars_files_are_not_its_three_strands():
+    table = COUNTS.iloc[:, :3].to_csv(sep="\t").replace("\n", "\nN_unmapped\t900\t700\t800\n", 1)
+    assert_holds(read_expression(upload("merged.tab", table)), COUNTS.iloc[:, :3])
+
+
+def test_counts_whose_points_may_group_thousands_are_refused():
+    with pytest.raises(InputError, match="could also be over a thousand"):
+        read_expression(upload("a.txt", "A\t1.234\nB\t567\nC\t891\nD\t345\n__no_feature\t9\n"))
+
+
 def test_stars_count_is_the_unstranded_one_for_mixed_libraries_and_can_be_chosen():
     texts = written("{}_ReadsPerGene.out.tab", ["wt_1"]) | written("star/{}/ReadsPerGene.out.tab", ["wt_2"])
     files = [upload(name.replace("/", "_"), text) for name, text in texts.items()]
@@ -236,6 +254,9 @@ NORMALISED, MEAN = (COUNTS / [0.8, 1.1, 1.3, 0.9]).round(1), COUNTS.mean(axis=1)
 MERGED = {
     "normalised and means": results(**NORMALISED.add_prefix("norm."), baseMean=MEAN, wt=MEAN, ko=MEAN),
     "means beside the samples": results(wt=MEAN, baseMeanA=MEAN),
+    "named after the contrast": results(wt=MEAN).rename(
+        columns=lambda own: f"ko_vs_wt.{own}" if own[0] in "lp" else own
+    ),
     "dispersions": results().assign(dispGeneEst=MEAN / 999, dispFit=MEAN / 998, maxCooks=MEAN / 97),
     "transformed": COUNTS.join(np.log2(NORMALISED + 1).round(3).add_suffix("_vst")),
     "prepDE": pd.concat([COUNTS, COUNTS.sum().to_frame("<class 'str'>").T]),
