@@ -29,7 +29,8 @@ def _lesson(spectral: SpectralSection) -> None:
 
 
 def _codebooks(spectral: SpectralSection) -> None:
-    label, frame, (left, right) = spectral.classes[0], 0, panels.halves()
+    label, frame = spectral.classes[0], 0
+    top, (left, right) = st.container(), panels.halves()
     if spectral.values["codebooks"] == "sections":
         with left:
             frame = _chosen_frame(spectral)
@@ -37,7 +38,8 @@ def _codebooks(spectral: SpectralSection) -> None:
         with right:
             label = controls.pick("Class", spectral.classes, key="class", help="Its codewords are drawn below.")
     means, *others = spectral.codebook_charts(label, frame)
-    panels.chart(means)
+    with top:
+        panels.chart(means)
     if others:
         panels.charts(*others)
     else:

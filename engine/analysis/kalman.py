@@ -115,6 +115,10 @@ class KalmanSection(PaperSection):
         title = "Without and with the filter"
         return [lessons.grouped_bars(title, table, lessons.FILTER_COLOURS, "Balanced accuracy (%)")]
 
+    def result_caption(self) -> str:
+        classifier = _IN_A_SENTENCE[self.values["classifier"]]
+        return f"The curve is that of {classifier}. Filters shows the samples before and after."
+
     def filter_job(self) -> Job[pd.DataFrame]:
         """Every measure of no filter, PCA and the Kalman filter, under all four classifiers."""
         self.require_figure()
@@ -187,10 +191,10 @@ class KalmanSection(PaperSection):
             lessons.followed(points[-1, pair], self._held_out(row)[0]),
         ]
         title, measured = "Q: how the class means (large marks) differ", np.cov(means[:, pair].T)
-        between = lessons.covariance_plane(title, marks, "Q", measured, kalman.Q_[block], pair.tolist())
+        between = lessons.covariance_plane(title, marks, measured, kalman.Q_[block], pair.tolist())
         marks = training.traces(within[:, pair], sizes=(6, 6), showlegend=False, opacity=0.6)
         title, measured = "R: how samples differ from their class mean", np.cov(within[:, pair].T)
-        residual = lessons.covariance_plane(title, marks, "R", measured, kalman.R_[block], pair.tolist())
+        residual = lessons.covariance_plane(title, marks, measured, kalman.R_[block], pair.tolist())
         return between, residual, pair + 1, float(noise[pair[1]] / max(signal[pair[1]] + noise[pair[1]], 1e-300))
 
     @cached()
@@ -199,8 +203,8 @@ class KalmanSection(PaperSection):
         return Step(
             self._covariances(row)[0],
             r"Q = \operatorname{cov}(\bar y_1, \dots, \bar y_C) + q\,q_0 I \\ y = U^{\top} z",
-            f"A sample z of {genes:,} genes is rewritten as y, on {eigengenes:,} eigengenes U. The covariance Q of the "
-            "class means is the signal, and the slider q widens it in every direction, for signal that they miss.",
+            f"A sample z of {genes:,} genes is rewritten as y, on {eigengenes:,} eigengenes U. The signal Q is the "
+            "covariance of the class means, which the slider q widens in units of q₀, as set by the tuning rule.",
         )
 
     @cached()

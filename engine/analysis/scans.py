@@ -18,7 +18,7 @@ from ..figures import lessons
 from ..figures import reliability as charts
 from ..figures.base import Figure
 from ..figures.sweep import slider_curve
-from ..reading.scan_tables import match_targets, read_targets
+from ..reading.scan_tables import is_layout_header, match_targets, read_targets
 from ..reading.scans import UnknownColumnsError, file_role, read_scan, scan_header
 from ..reliability import tables
 from ..reliability.calls import MAX_OVERRULED, SpotCalls, SpotFit, assess_scan, boundary, iterations
@@ -54,10 +54,14 @@ _FITTING = {
 
 @dataclass(frozen=True)
 class ScanFiles:
-    """Files, each after its role, and how to read them. They are kept so that they can be read again."""
+    """Files, each after its role, and how to read them. They are kept so that they can be read again.
+
+    Attributes:
+        columns: those that were chosen, latest first. A scan is read with the first that it has.
+    """
 
     files: tuple[tuple[str, BinaryIO], ...] = ()
-    columns: ScanColumns | None = None
+    columns: tuple[ScanColumns, ...] = ()
     swap: bool = False
 
     def in_role(self, role: str) -> list[BinaryIO]:
@@ -67,7 +71,7 @@ class ScanFiles:
         """A file takes the place of one of its name, and a GAL file that of the last. All others are added.
 
         Raises:
-            InputError: for a targets file that names none of the scans.
+            InputError: for a table that cannot be seen to belong to the scans.
         """
         added = tuple((role or file_role(file), file) for file in files)
         names, has_layout = {file.name for file in files}, any(own == "layout" for own, _ in added)
@@ -80,13 +84,15 @@ class ScanFiles:
                     f"{file.name} is no targets file for these scans: it has no row for {listing(scans, 3)}. "
                     "It needs one row with each scan's file name."
                 )
+            if own == "layout" and not scans and not is_layout_header(list(scan_header(file))):
+                raise InputError(f"{file.name} is no scan or GAL file. If it names the spots, give it with the scans.")
         return together
 
     def without(self, unwanted: BinaryIO) -> "ScanFiles":
         return replace(self, files=tuple((role, file) for role, file in self.files if file is not unwanted))
 
     def with_columns(self, **headings: str) -> "ScanFiles":
-        return replace(self, columns=ScanColumns(**headings))
+        return replace(self, columns=(ScanColumns(**headings), *self.columns))
 
     def read(self, progress: Progress = no_progress) -> "ScanSet":
         """The scans, or else a question if their intensity columns have to be chosen."""
@@ -94,7 +100,7 @@ class ScanFiles:
         scans: list[Scan] = []
         for file in files:
             progress(len(scans) / len(files))
-            columns = self.columns if self.columns and self.columns.green in scan_header(file) else None
+            columns = next((own for own in self.columns if {own.green, own.red} <= set(scan_header(file))), None)
             try:
                 scans.append(read_scan(file, layout=layout, columns=columns, swap=self.swap))
             except UnknownColumnsError as error:

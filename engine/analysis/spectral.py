@@ -90,10 +90,7 @@ class SpectralSection(PaperSection):
         return [signals.quantised(title, points, centres, cells, np.repeat(classes, size), self.analysis.palette)]
 
     def result_caption(self) -> str:
-        return (
-            "Each dot is the spectrum of one frame of a training sample. Quantising replaces it by the nearest "
-            "codeword of its class, at the other end of its line. Raise the codebook size to split the codewords."
-        )
+        return "Each dot is a training frame's spectrum, tied to the codeword that stands for it."
 
     def frame_count(self) -> int:
         fold = self._fold()

@@ -26,7 +26,7 @@ from .base import (
     short_names,
 )
 
-HEIGHT = 290
+HEIGHT = 285
 """What fits under a page's headline and its row of steps at 1280 × 720."""
 FILTER_COLOURS = {"Unfiltered": GREY, "PCA": ORANGE, "Kalman": BLUE}
 
@@ -138,15 +138,15 @@ def filter_curves(title: str, table: pd.DataFrame, x: Mapping[str, object], y: s
 
 
 def covariance_plane(
-    title: str, marks: Sequence[Trace], symbol: str, measured: Array, tuned: Array, eigengenes: Sequence[int]
+    title: str, marks: Sequence[Trace], measured: Array, tuned: Array, eigengenes: Sequence[int]
 ) -> Figure:
     """Marks on two eigengenes, under the ellipses of a covariance before and after its allowance is added."""
     outlines = [
         quiet(line(*ellipse(covariance).T, GREY, name, dash=dash))
-        for covariance, name, dash in ((measured, f"{symbol} as measured", "solid"), (tuned, "With allowance", "dot"))
+        for covariance, name, dash in ((measured, "Measured", "solid"), (tuned, "Widened", "dot"))
     ]
     x, y = (f"Eigengene {place + 1}" for place in eigengenes)
-    return figure(title, [*marks, *outlines], x, axis(y, scaleanchor="x"), height=HEIGHT)
+    return figure(title, [*marks, *outlines], x, axis(y, scaleanchor="x"), height=HEIGHT + 30)
 
 
 def direction_gains(gains: Array, telling: int) -> Figure:

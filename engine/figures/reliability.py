@@ -124,7 +124,7 @@ def call_density(cloud: Cloud, calls: SpotCalls, boundaries: Mapping[str, Array]
     for method, points in boundaries.items():
         width = 3 if method == calls.method else 1.5
         traces.append(_outline(points, _METHOD_COLOURS[method], METHOD_NAMES[method], type="scatter", width=width))
-    return _channel_figure(f"Calls and boundaries, for {cloud.count}", traces, height=350)
+    return _channel_figure(f"Calls and boundaries, for {cloud.count}", traces, height=335)
 
 
 def _ringed(point: Array, name: str) -> Trace:

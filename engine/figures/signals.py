@@ -124,7 +124,7 @@ def class_spectra(spectra: Mapping[str, Array], palette: Palette) -> Figure:
     traces = [line(FREQUENCIES, spectrum, palette.colour(label), label) for label, spectrum in spectra.items()]
     side = {"legend": {"font": {"size": 11}, "tracegroupgap": 0}}
     chart = figure("Each class's mean codeword", traces, *_SPECTRUM_AXES, **side)
-    return chart | {"layout": chart["layout"] | {"height": max(HEIGHT, 60 + 20 * min(len(traces), 16))}}
+    return chart | {"layout": chart["layout"] | {"height": max(HEIGHT, 80 + 20 * min(len(traces), 14))}}
 
 
 def codewords(label: str, spectra: Array, colour: str) -> Figure:

@@ -13,7 +13,8 @@ from ..serving.state import change, visitor
 from ..serving.visitors import PRIVATE, File
 from . import text, uploads
 
-_UNCHANGED = "Nothing was changed. To start another experiment, first remove the old files under “Your files”."
+_UNCHANGED = "Nothing was changed."
+_START_AGAIN = "Nothing was changed. For another experiment, first remove the old files under “Your files”."
 _COLUMN_MENUS = {
     "green": ("Cy3 (green)", "The column with each spot's intensity at 532 nm."),
     "green_background": ("Cy3 background", "It is subtracted from Cy3. Choose None if that has been done."),
@@ -91,7 +92,12 @@ def uploader(label: str, hint: str, role: str = "") -> None:
 
     def take(files: tuple[File, ...]) -> None:
         present, opened = own_scans().files, [file.open() for file in files]
-        intake.start(files, lambda progress: present.adding(opened, role).read(progress), _adopt, _UNCHANGED)
+        intake.start(
+            files,
+            lambda progress: present.adding(opened, role).read(progress),
+            _adopt,
+            _START_AGAIN if present.files else _UNCHANGED,
+        )
 
     intake.uploader(label, f"scan upload {role}", hint, take, several=not role)
 
@@ -116,8 +122,8 @@ def _adopt(read: ScanSet) -> None:
         me.settings = replace(me.settings, scan=PRIVATE if names else "")
     if added and earlier:
         me.news.append(f"Added {wording.listing(added, 3)}, which makes {wording.counted(len(names), 'scan')}.")
-    if gone := [name for name in earlier if name not in names]:
-        me.news.append(f"No longer loaded: {wording.listing(gone, 3)}.")
+    if gone := [file.name for role, file in own.loaded.files.files if (role, file) not in read.files.files]:
+        me.news.append(f"Removed, or replaced by the new file: {wording.listing(gone, 3)}.")
     if read.files.files and not names:
         me.notices.append("There is no scan among your files yet. They are kept, for when you upload the scans.")
 

@@ -154,6 +154,13 @@ def test_an_unrelated_sheet_is_refused_and_changes_nothing(page, unrelated):
     assert listed_files(page) == before and list(arrays(page)["Class"]) == ["x", "y"]
 
 
+def test_a_gal_file_can_come_before_its_scans_but_a_list_of_genes_cannot(page):
+    assert "genes.txt" in page.upload(UPLOADER, genes=b"id,symbol\ng1,TP53\ng2,ACTB\n").warnings
+    assert listed_files(page) == []
+    page.upload(UPLOADER, gal=b"Block\tRow\tColumn\tID\tName\n1\t1\t1\tspot1\tACTB\n")
+    assert listed_files(page) == ["Spot names: gal.txt"]
+
+
 def test_the_worked_example_goes_from_scans_to_a_classifier_in_one_click(page):
     page.set("From scans to a classifier", True)
     assert page.at.title[0].value == "Kalman filtering" and "Simulated" in page.widget("Data set").format_func(
