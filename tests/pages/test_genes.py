@@ -39,7 +39,7 @@ def test_pathways_are_two_clicks_from_the_start(app):
     assert page.charts[0]["layout"]["title"]["text"] == "The sets that move most"
     page.set("Gene set to show", "HALLMARK_E2F_TARGETS")
     assert page.charts[1]["layout"]["title"]["text"].startswith("E2F targets")
-    assert "MCM3" in set(page.set("Details", "Genes of this set").at.dataframe[0].value["Symbol"])
+    assert "BIRC5" in set(page.set("Details", "Genes of this set").at.dataframe[0].value["Symbol"])
     assert len(page.set("Details", "Scores of this set").charts) == 3
 
 
