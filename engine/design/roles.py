@@ -37,7 +37,7 @@ from ..errors import Question
 from ..types import Array
 from ..wording import listing
 from .follow_up import find_endpoints
-from .name_parts import CROSS, NAME_PARTS, annotation, date_parts, derived_name
+from .name_parts import CROSS, NAME_PARTS, annotation, date_parts, derived_name, source_and_part
 
 PAIRING = 3.0  # standard errors by which a subject's samples are more alike than strangers'
 STRONG_EFFECT = 0.1  # of the variance within classes
@@ -247,7 +247,8 @@ class _Proposer:
             return False
         # Two files may each number their samples from 1, so namesakes in a training and a test set need proof.
         crosses_split = any(self.data.samples[name].groupby(cells).nunique().max() > 1 for name in self.splits)
-        is_named = names_subject(str(cells.name).partition(" (")[0]) or cells.dropna().str.fullmatch(_PATIENT_ID).all()
+        source, part = source_and_part(self.data, str(cells.name))
+        is_named = (part and names_subject(source)) or cells.dropna().str.fullmatch(_PATIENT_ID).all()
         if is_named and not crosses_split and sizes[sizes > 1].sum() >= 0.7 * len(cells):
             return True
         return np.count_nonzero(sizes > 1) > 3 and self._likeness.pairing(cells) > PAIRING
