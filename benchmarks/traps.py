@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from engine import Analysis, Design, Settings
+from engine import Analysis, Design, Settings, differential_expression
 from engine.cache import Cache
 from engine.core.expression import ExpressionData
 from engine.core.scale import value_scale
@@ -47,6 +47,51 @@ def depth_trap(counts: Array, rng: np.random.Generator, real: Array | None = Non
     return study(values, thinned if real is None else real)
 
 
+def _per_million(values: Array) -> Array:
+    return values / values.sum(axis=1, keepdims=True) * 1e6
+
+
+def _lengths(counts: Array) -> Array:
+    return np.random.default_rng(1).lognormal(0, 0.7, counts.shape[1])
+
+
+WRITTEN: dict[str, Callable[[Array], Array]] = {
+    "counts": lambda counts: counts,
+    "length-scaled": lambda counts: counts * np.random.default_rng(1).lognormal(0, 0.05, counts.shape),
+    "log2(count + 1)": lambda counts: np.log2(counts + 1).round(3),
+    "CPM": _per_million,
+    "TPM": lambda counts: _per_million(counts / _lengths(counts)).round(2),
+    "log2(TPM + 1)": lambda counts: np.log2(_per_million(counts / _lengths(counts)) + 1),
+    "intensities": lambda counts: counts + np.random.default_rng(1).gamma(20, 2, counts.shape),
+    "log2 intensities": lambda counts: np.log2(counts + np.random.default_rng(1).gamma(20, 2, counts.shape)),
+}
+"""The ways to write reads down, and arrays that show the same signal over a background."""
+
+
+def written_trap(counts: Array, way: str, rng: np.random.Generator) -> ExpressionData:
+    """The classes differ threefold in depth or brightness, and in nothing else."""
+    thinned = _halves(rng, len(counts))
+    return study(WRITTEN[way](np.where(thinned[:, None], rng.binomial(counts.astype(int), 1 / 3), counts)), thinned)
+
+
+def gap_figures(trap: Trap, draws: int, normalise: Any = "auto") -> tuple[float, ...]:
+    """The mean number of significant genes, and the mean accuracy of panel ridge and of the random forest."""
+    rows = []
+    for seed in range(draws):
+        data = trap(np.random.default_rng(seed))
+        analysis = Analysis(data, Settings(normalise=normalise))
+        genes = (differential_expression(data, normalise=normalise)["fdr"] < 0.05).sum()
+        rows.append([genes, *(100 * analysis.evaluate(name).balanced_accuracy for name in ("panel-ridge", "forest"))])
+    return tuple(np.mean(rows, axis=0))
+
+
+def written_rows() -> Iterator[tuple[Any, ...]]:
+    counts = _some_genes(load("pickrell_sex").X)
+    for way in WRITTEN:
+        trap = partial(written_trap, counts, way)
+        yield way, *gap_figures(trap, 1, "none")[:2], *gap_figures(trap, 6)
+
+
 def batch_trap(
     values: Array, batches: Array, rng: np.random.Generator, real: Array | None = None, effect: float = 0
 ) -> ExpressionData:
@@ -65,7 +110,7 @@ def patient_trap(values: Array, patients: Array, rng: np.random.Generator, real:
 def unguarded(data: ExpressionData) -> Settings:
     """With no roles, and with counts taken for intensities."""
     scale = "linear" if value_scale(data.values.to_numpy()) == "counts" else "auto"
-    return Settings(design=Design(subject="", batch=""), scale=scale)  # type: ignore[arg-type]
+    return Settings(design=Design(subject="", batch=""), scale=scale, normalise="none")  # type: ignore[arg-type]
 
 
 def scores(trap: Trap, draws: int, *, guarded: bool = True, presets: tuple[str, ...] = PRESETS) -> pd.Series:
@@ -137,6 +182,10 @@ def real_rows() -> Iterator[tuple[Any, ...]]:
 
 
 def main() -> None:
+    print("A threefold gap in depth or brightness: genes at an FDR of 5%, and balanced accuracy, %\n")
+    print_table(
+        ("Values", "Genes, as given", "Panel ridge, as given", "Genes", "Panel ridge", "Forest"), written_rows()
+    )
     print("Labels that mean nothing: balanced accuracy, %\n")
     print_table(
         ("Trap", "Unguarded", "Panel ridge", "Mean of methods", "Highest method", "Permutation p ≤ 0.05, %"),

@@ -258,7 +258,7 @@ def _small_classes(samples: pd.DataFrame, label: str) -> Iterator[Finding]:
         yield Finding(
             "Fewer than two classes", f"“{label}” gives nothing to tell apart among the samples that are not left out."
         )
-    elif (sizes >= SMALL_CLASS).sum() < 2:
+    elif sizes.max() < SMALL_CLASS:
         yield Finding(
             "Too few samples for a classifier",
             f"The classes have {listed(f'{size} ({name})' for name, size in sizes.items())} samples. Genes and "
@@ -271,8 +271,9 @@ def _small_classes(samples: pd.DataFrame, label: str) -> Iterator[Finding]:
         yield Finding(
             "Classes too small to validate",
             f"Fewer than {SMALL_CLASS} samples: {listed(f'{name} ({size})' for name, size in small.items())}. One "
-            "sample more or less right moves such a class's accuracy a long way. Consider leaving it out of the "
-            "classifiers. A class of one sample is never analysed.",
+            "sample more or less right moves such a class's accuracy a long way."
+            + " Consider leaving it out of the classifiers." * (len(sizes) - len(small) > 1)
+            + " A class of one sample is never analysed.",
         )
 
 

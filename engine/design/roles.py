@@ -43,7 +43,7 @@ PAIRING = 3.0  # standard errors by which a subject's samples are more alike tha
 STRONG_EFFECT = 0.1  # of the variance within classes
 CHANCE_EFFECT = 1.2  # the same, times the count of samples: about two standard errors of what chance explains
 _MOST_NAME_COLUMNS, _MOST_CHOICES = 4, 4
-_GENES, _MOST_PAIRS, _MOST_CELLS = 2000, 200, 1_000_000
+_GENES, _FEW_GENES, _MOST_PAIRS, _MOST_CELLS = 2000, 100, 200, 1_000_000
 _BATCH_PARTS = ("first part", "last part", "leading letters")
 _CONTROL = (
     r"normal|controls?|ctrl|healthy|untreated|untrt|vehicle|dmso|placebo|sham|mock|wt|wild.?type|benign|baseline"
@@ -248,7 +248,7 @@ class _Proposer:
         # Two files may each number their samples from 1, so namesakes in a training and a test set need proof.
         crosses_split = any(self.data.samples[name].groupby(cells).nunique().max() > 1 for name in self.splits)
         source, part = source_and_part(self.data, str(cells.name))
-        is_named = (part and names_subject(source)) or cells.dropna().str.fullmatch(_PATIENT_ID).all()
+        is_named = (part and names_subject(source)) or _reads_like_ids(cells)
         if is_named and not crosses_split and sizes[sizes > 1].sum() >= 0.7 * len(cells):
             return True
         return np.count_nonzero(sizes > 1) > 3 and self._likeness.pairing(cells) > PAIRING
@@ -298,7 +298,7 @@ class _Proposer:
         if names_covariate(name):
             return True
         is_factor = cells is not None and not is_numeric(known) and is_balanced(cells, self.labels)
-        return is_factor and self._effect(as_text(self.data.samples[name])) > CHANCE_EFFECT / len(known)
+        return is_factor and self._effect(as_text(self.data.samples[name])) > CHANCE_EFFECT / 2 / len(known)
 
     def _split_question(self) -> Iterator[Question]:
         sides = pd.DataFrame({name: split_sides(self.data.samples[name]) for name in self.splits})
@@ -342,7 +342,9 @@ class Likeness:
         """Keeps each gene's ranks across the samples, less their class means, once depth and brightness are removed."""
         some = values[:, :: -(-values.shape[1] // min(_GENES, max(_MOST_CELLS // len(values), 100)))]
         logs = pd.DataFrame(some if is_logged else np.log(np.maximum(some, 1e-3)))
-        logs = logs.loc[:, (logs > logs.min(axis=None)).mean() > 0.8] if logs.shape[1] > 100 else logs
+        if logs.shape[1] > _FEW_GENES:  # dim genes are mostly noise
+            logs = logs.loc[:, (logs > logs.min(axis=None)).mean() > 0.8]
+            logs = logs.loc[:, logs.mean().rank(ascending=False) <= max(logs.shape[1] / 2, _FEW_GENES)]
         ranks = logs.sub((logs - logs.mean()).median(axis=1), axis=0).rank()
         self._residuals = np.nan_to_num((ranks - ranks.groupby(classes).transform("mean")).to_numpy())
         self._classes = classes
@@ -398,6 +400,14 @@ def _is_block(cells: pd.Series, labels: pd.Series) -> bool:
     """Whether no value has a class twice, and most samples are in sets with one of each class."""
     counts = pd.crosstab(cells, labels).to_numpy()
     return counts.shape[1] > 1 and counts.max() == 1 and counts[counts.all(axis=1)].sum() >= 0.7 * labels.count()
+
+
+def _reads_like_ids(cells: pd.Series) -> bool:
+    """Whether the cells read like "P3" or "donor 3", or like numbers from a register. Replicates count up from 1."""
+    ids = pd.Series(cells.dropna().unique(), dtype="str")
+    numbers = pd.to_numeric(ids.str.extract(r"(\d{1,15})\D*$", expand=False))
+    is_register = len(ids) >= 8 and numbers.nunique() > 0.9 * len(ids) and numbers.max() - numbers.min() > 3 * len(ids)
+    return bool(is_register or ids.str.fullmatch(_PATIENT_ID).all())
 
 
 def _is_of_one_form(cells: pd.Series) -> bool:

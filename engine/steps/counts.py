@@ -146,17 +146,19 @@ def _typical_sample(totals: Array, quartiles: Array, roots: Array) -> int:
 
 def _tmm_factors(counts: Iterable[Array], totals: Array, reference: Array) -> Array:
     """Each sample's weighted trimmed mean of log ratios (Robinson and Oshlack, Genome Biol. 11:R25, 2010)."""
-    reference = reference.astype(float)
-    reference_total, factors = reference.sum(), np.ones(len(totals))
+    seen = np.flatnonzero(reference > 0)
+    reference_total, factors = reference.sum(dtype=float), np.ones(len(totals))
+    others = reference[seen] / reference_total
+    other_variances = (1 / others - 1) / reference_total
     for row, (sample, total) in enumerate(zip(counts, totals, strict=True)):
-        both = (sample > 0) & (reference > 0)
-        own, other = sample[both].astype(float), reference[both]
-        shares = own / total, other / reference_total
-        ratios, abundances = np.log2(shares[0] / shares[1]), np.log2(shares[0]) + np.log2(shares[1])
-        kept = _is_central(ratios, _RATIO_TRIM) & _is_central(abundances, _ABUNDANCE_TRIM)
-        if kept.any():
-            variances = np.maximum(1 / own - 1 / total + 1 / other - 1 / reference_total, 1e-30)
-            factors[row] = 2 ** np.average(ratios[kept], weights=1 / variances[kept])
+        own = (sample if len(seen) == len(sample) else sample[seen]) / np.float64(total)
+        both = slice(None) if own.min(initial=1) > 0 else np.flatnonzero(own > 0)
+        own, other = own[both], others[both]
+        ratios = np.log2(own / other)
+        kept = np.flatnonzero(_is_central(ratios, _RATIO_TRIM) & _is_central(own * other, _ABUNDANCE_TRIM))
+        if kept.size:
+            weights = 1 / np.maximum((1 / own[kept] - 1) / total + other_variances[both][kept], 1e-30)
+            factors[row] = 2 ** (ratios[kept] @ weights / weights.sum())
     return factors
 
 

@@ -238,8 +238,8 @@ def comparable_logs(
 def _counted(counts: Array, fewest: int) -> Logs:
     genes = np.flatnonzero(expressed_genes(counts, fewest=fewest))
     description = (
-        f"The {len(genes):,} genes with about {MIN_READS} reads in enough samples (filterByExpr) are taken as log2 "
-        "counts per million, normalised by TMM."
+        f"The {len(genes):,} genes with about {MIN_READS} reads in enough samples (edgeR's filterByExpr; Chen et "
+        "al. 2016) are taken as log2 counts per million, normalised by TMM (Robinson and Oshlack 2010)."
     )
     sizes = effective_sizes(counts, genes)
     return Logs(counts, genes, description, "log2 counts per million", from_reads=True, library_sizes=sizes)
