@@ -254,7 +254,8 @@ class ScanAnalysis:
 
     @cached("calls")
     def _curve(self, name: str, positive: Array, negative: Array) -> pd.DataFrame:
-        setting, reference, rows = RELIABILITY.setting(name), Reference(positive, negative), {}
+        setting, reference = RELIABILITY.setting(name), Reference(positive, negative)
+        rows: dict[object, dict[str, float]] = {}
         for option in setting.options:
             progress(len(rows) / len(setting.options))
             moved = replace(self, settings=self.settings.tuned(RELIABILITY.name, **{name: option}), watcher=unwatched)

@@ -134,7 +134,7 @@ class WaveletSection(PaperSection):
         fold = self.analysis.first_fold(self.model)
         network = fold.classifier
         return Step(
-            signals.network(network, *network.activity(fold.test[row]), self.analysis.palette),
+            signals.network(network, fold.test[row], self.analysis.palette),
             r"u = \tanh(W a + b) \\ p = \operatorname{softmax}(V u + c)",
             f"Each of the {network.hidden_nodes} hidden nodes weighs all {counted(fold.test.shape[1], 'coefficient')}, "
             "and each class weighs the hidden nodes; red lines push a node up and blue lines push it down. The class "

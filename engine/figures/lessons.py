@@ -78,11 +78,20 @@ def film(stills: Mapping[str, Figure], shown: str) -> Figure:
     return opening | {"frames": frames, "layout": opening["layout"] | controls}
 
 
+def through(points: Array, colour: str, name: str | None = None, **more: Any) -> Trace:
+    """A `line` of points × (x, y)."""
+    return line(points[:, 0], points[:, 1], colour, name, **more)
+
+
 def followed(point: ArrayLike, name: str) -> Trace:
     """A ring round the sample or spot that is being followed."""
     x, y = np.asarray(point)
     marker = {"symbol": "circle-open-dot", "size": 17, "color": RED, "line": {"width": 3}}
-    words = {"text": [safe(name, 24)], "textposition": "top center", "textfont": {"size": 12, "weight": 700}}
+    words: dict[str, Any] = {
+        "text": [safe(name, 24)],
+        "textposition": "top center",
+        "textfont": {"size": 12, "weight": 700},
+    }
     return quiet(line([x], [y], RED, mode="markers+text", marker=marker, **words))
 
 
@@ -112,12 +121,13 @@ def class_bars(title: str, values: pd.Series, palette: Palette, x: str) -> Figur
 
 def class_names(centres: Array, classes: Array, points: Array) -> Trace:
     """Names above the `centres`, except where one would cover another in a picture of `points`."""
-    scaled, named = centres / np.maximum(np.ptp(points, axis=0), 1e-12), []
+    scaled = centres / np.maximum(np.ptp(points, axis=0), 1e-12)
+    named: list[int] = []
     for place, centre in enumerate(scaled):
         if all((np.abs(centre - scaled[other]) > _ROOM_FOR_A_NAME).any() for other in named):
             named.append(place)
     names = [f"{safe(name)}<br> <br> " for name in np.array(short_names(classes, 12))[named]]
-    return labels(*centres[named].T, names, size=11)
+    return labels(centres[named, 0], centres[named, 1], names, size=11)
 
 
 def grouped_bars(title: str, table: pd.DataFrame, colours: Mapping[str, str], y: str, decimals: str = ".1f") -> Figure:
@@ -142,7 +152,7 @@ def covariance_plane(
 ) -> Figure:
     """Marks on two eigengenes, under the ellipses of a covariance before and after its allowance is added."""
     outlines = [
-        quiet(line(*ellipse(covariance).T, GREY, name, dash=dash))
+        quiet(through(ellipse(covariance), GREY, name, dash=dash))
         for covariance, name, dash in ((measured, "Measured", "solid"), (tuned, "Widened", "dot"))
     ]
     x, y = (f"Eigengene {place + 1}" for place in eigengenes)

@@ -140,7 +140,7 @@ def spot_among_all(cloud: Cloud, point: Array, name: str) -> Figure:
 
 def fitted_groups(title: str, cloud: Cloud, method: str, rule: Rule, point: Array, name: str) -> Figure:
     """Where there are spots, shaded by a rule's probability, with its centres and the 95% ellipses of a mixture."""
-    counts, x, y = np.histogram2d(*np.log(cloud.points).T, bins=_FIELD_GRID)
+    counts, (x, y) = np.histogramdd(np.log(cloud.points), _FIELD_GRID)
     columns, rows = np.nonzero(counts)
     field = np.full(counts.T.shape, np.nan)
     field[rows, columns] = rule.probability(np.column_stack([x[columns] + x[columns + 1], y[rows] + y[rows + 1]]) / 2)

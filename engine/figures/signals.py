@@ -30,7 +30,7 @@ from .base import (
     safe,
     short_names,
 )
-from .lessons import HEIGHT, class_names
+from .lessons import HEIGHT, class_names, through
 
 _SPECTRUM_AXES = "Frequency (cycles a gene)", "Power (dB)"
 _GENE_AXIS = "Gene, in the order used"
@@ -42,8 +42,9 @@ _LINES_DRAWN = 40  # into each layer of the network
 
 def _segments(starts: Array, ends: Array, colour: str, **more: Any) -> Trace:
     """Straight lines in one trace, with a gap after each."""
-    x, y = np.stack([starts, ends, np.full(starts.shape, np.nan)], axis=1).reshape(-1, 2).T
-    return quiet(line(x, y, colour, **more))
+    return quiet(
+        through(np.stack([starts, ends, np.full(starts.shape, np.nan)], axis=1).reshape(-1, 2), colour, **more)
+    )
 
 
 def _along_genes(signal: Array, colour: str, name: str | None = None, width: float = 1.5, start: int = 0) -> Trace:
@@ -108,10 +109,10 @@ def quantised(
     for label in classes:
         own, colour = owners[cells] == label, palette.colour(label)
         ties.append(_segments(frames[own], codewords[cells[own]], colour, width=0.7, opacity=0.45))
-        ties.append(quiet(line(*frames[own].T, colour, mode="markers", marker={"size": 4, "opacity": 0.7})))
+        ties.append(quiet(through(frames[own], colour, mode="markers", marker={"size": 4, "opacity": 0.7})))
         look = {"symbol": "diamond", "size": 12 if len(codewords) < 40 else 7, "line": {"width": 1, "color": "white"}}
         hover = f"A codeword of {safe(label)}<extra></extra>"
-        marks.append(line(*codewords[owners == label].T, colour, mode="markers", marker=look, hovertemplate=hover))
+        marks.append(through(codewords[owners == label], colour, mode="markers", marker=look, hovertemplate=hover))
     if len(classes) > 1:
         centres = np.array([codewords[owners == label].mean(axis=0) for label in classes])
         marks.append(class_names(centres, classes, frames))
@@ -122,8 +123,7 @@ def quantised(
 def class_spectra(spectra: Mapping[str, Array], palette: Palette) -> Figure:
     """The legend stands at the side, where many classes take nothing from the height."""
     traces = [line(FREQUENCIES, spectrum, palette.colour(label), label) for label, spectrum in spectra.items()]
-    side = {"legend": {"font": {"size": 11}, "tracegroupgap": 0}}
-    chart = figure("Each class's mean codeword", traces, *_SPECTRUM_AXES, **side)
+    chart = figure("Each class's mean codeword", traces, *_SPECTRUM_AXES, legend={"font": {"size": 11}})
     return chart | {"layout": chart["layout"] | {"height": max(HEIGHT, 80 + 20 * min(len(traces), 14))}}
 
 
@@ -176,8 +176,9 @@ def approximation(name: str, signal: Array, smooth: Array, coefficients: int) ->
     return figure(title, traces, x, "Value", height=HEIGHT)
 
 
-def network(model: RpropNetwork, inputs: Array, hidden: Array, outputs: Array, palette: Palette) -> Figure:
+def network(model: RpropNetwork, sample: Array, palette: Palette) -> Figure:
     """One sample passing through a network: the inputs that move it most, every other node, and the strongest lines."""
+    inputs, hidden, outputs = model.activity(sample)
     pushes = model.hidden_weights_[:, :-1] * inputs
     drawn = np.sort(np.argsort(-np.abs(pushes).sum(axis=0))[:_INPUTS_DRAWN])
     first, second, third = (
@@ -200,7 +201,7 @@ def network(model: RpropNetwork, inputs: Array, hidden: Array, outputs: Array, p
         look = {"size": 10, "color": values, "colorscale": DIVERGING, "cmid": 0, "line": {"width": 1, "color": GREY}}
         hover = [f"{name}: {value:.2f}" for name, value in zip(names, values, strict=True)]
         traces.append(
-            line(*points.T, GREY, mode="markers", marker=look, text=hover, hovertemplate="%{text}<extra></extra>")
+            through(points, GREY, mode="markers", marker=look, text=hover, hovertemplate="%{text}<extra></extra>")
         )
     look = {
         "size": 7 + 16 * np.sqrt(outputs),
@@ -209,7 +210,7 @@ def network(model: RpropNetwork, inputs: Array, hidden: Array, outputs: Array, p
     }
     words = [f"{safe(name)} {p:.0%}" for name, p in zip(short_names(model.classes_, 12), outputs, strict=True)]
     traces.append(
-        quiet(line(*third.T, GREY, mode="markers+text", marker=look, text=words, textposition="middle right"))
+        quiet(through(third, GREY, mode="markers+text", marker=look, text=words, textposition="middle right"))
     )
     layers = f"{len(drawn)} of {len(inputs):,} inputs", "Hidden nodes", "Classes"
     x, y = named_axis("", layers, range=[-0.35, 2.9], tickangle=0), axis(visible=False, range=[1, 0])

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from ..estimator import Classifier, SharedWork, check_count, check_positive
 from ..types import Array
-from .lbg import Quantiser
+from .lbg import Codebook, Quantiser
 from .lpc import DISTORTIONS, autocorrelation, cut_frames, envelope, inverse_filter, levinson, pulsed_frames
 
 _BLOCK = 2**19  # values analysed at a time, which bounds the memory that their frames take
@@ -73,7 +73,7 @@ class SpectralVQ(Classifier):
             "quantisers", lambda: self._class_quantisers(values, codes), settings=all_but_size
         )
         size = self._possible_size(np.bincount(codes), min(quantiser.cells.shape[1] for quantiser in quantisers))
-        self.codebooks_ = [quantiser.grow(size) for quantiser in quantisers]
+        self.codebooks_: list[list[Codebook]] = [quantiser.grow(size) for quantiser in quantisers]
         return self
 
     def frames(self, values: Array) -> Array:

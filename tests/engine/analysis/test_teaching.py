@@ -18,6 +18,7 @@ from engine.reliability.examples import simulate_scan
 from engine.reliability.matrix import ratio_matrix
 
 GLIOMA = load_dataset("glioma")
+CHILDHOOD_ALL = Analysis(load_dataset("childhood-all"))
 SECTIONS = {"kalman": "kalman", "spectral-vq": "spectral", "wavelet-ann": "wavelet"}
 
 
@@ -81,6 +82,21 @@ def test_the_changes_lead_from_the_paper_preset_to_recommended(method):
     bars = numbers(steps["Recommended"].run().chart["data"][0]["x"])
     paper = replace(analysis, settings=analysis.settings.with_preset(method, "paper"))
     assert bars[[0, -1]] == pytest.approx([100 * own.evaluate(method).balanced_accuracy for own in (paper, analysis)])
+
+
+@pytest.mark.parametrize(
+    ("method", "without", "points"),
+    [
+        ("spectral-vq", {"pulse": 0.0}, 20),
+        ("spectral-vq", {"codebooks": "pooled"}, 10),
+        ("wavelet-ann", {"emphasis": False}, 5),
+        ("wavelet-ann", {"weight_decay": 0.0}, 1),
+    ],
+)
+def test_what_recommended_adds_buys_accuracy(method, without, points):
+    model = CHILDHOOD_ALL.model(method)
+    kept, dropped = (CHILDHOOD_ALL.evaluate(own).balanced_accuracy for own in (model, model.with_settings(**without)))
+    assert 100 * (kept - dropped) > points
 
 
 def test_recommended_vq_is_close_to_a_nearest_centroid_as_its_page_says():
