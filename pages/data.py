@@ -39,7 +39,7 @@ def show() -> None:
         with st.container():  # always there, so that an upload does not make the elements below start afresh
             uploads.understood()
         with st.container(), uploads.explained():
-            panels.headline(analysis.overview.figures(), analysis.overview.sentence())
+            panels.headline(analysis.overview.numbers(), analysis.overview.sentence())
         views = {
             "Overview": _overview,
             "Groups": _groups,

@@ -1,4 +1,4 @@
-"""The figures and words with which any page or report opens on an evaluation."""
+"""The numbers and words with which any page or report opens on an evaluation."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from ..evaluation.significance import interval
 from ..wording import percent
 from .cohort import Cohort
 
-Figures = dict[str, str | tuple[str, str]]
+Numbers = dict[str, str | tuple[str, str]]
 """Each figure by its label, as its value and an explanation. The first is the one to lead with."""
 _FOUND = (
     "These groups were found in the same values, so a high figure is to be expected. It shows that they can be "
@@ -15,7 +15,7 @@ _FOUND = (
 )
 
 
-def accuracy_figures(result: Evaluation, cohort: Cohort | None = None) -> Figures:
+def accuracy_numbers(result: Evaluation, cohort: Cohort | None = None) -> Numbers:
     """Give the `cohort` if the classes are its own, so that groups that were found in the values are named as such."""
     low, high = interval(result)
     if cohort and cohort.has_found_groups:
@@ -23,14 +23,14 @@ def accuracy_figures(result: Evaluation, cohort: Cohort | None = None) -> Figure
             "Agreement": (percent(result.balanced_accuracy), _FOUND),
             "Disagreements": (f"{result.errors} of {len(result.truth)}", "Held-out calls for another group."),
         }
-    figures: Figures = {
+    numbers: Numbers = {
         "Balanced accuracy": (percent(result.balanced_accuracy), "The mean of each class's share of right calls."),
         "95% interval": (f"{100 * low:.0f}–{high:.0%}", "Where the accuracy on many new samples probably lies."),
         "Errors": (f"{result.errors} of {len(result.truth)}", "Wrong calls on held-out samples, over all repeats."),
         "Chance": (percent(result.chance), "The balanced accuracy of guessing."),
     }
     if result.batch_alone is None:
-        return figures
+        return numbers
     within = "The balanced accuracy within batches, where a rule that knows only the batch scores chance."
     plain = (percent(result.plain_accuracy), "The usual balanced accuracy, which counts batch effects as signal.")
     alone = (percent(result.batch_alone), "What a rule that knows only each sample's batch scores, ignoring batches.")
@@ -38,7 +38,7 @@ def accuracy_figures(result: Evaluation, cohort: Cohort | None = None) -> Figure
         return {"Within batches": ("No figure", within), "Ignoring batches": plain, "Batch alone": alone}
     return {
         "Within batches": (percent(result.balanced_accuracy), f"{within} That is {percent(result.chance)} here."),
-        "95% interval": figures["95% interval"],
+        "95% interval": numbers["95% interval"],
         "Ignoring batches": plain,
         "Batch alone": alone,
     }
@@ -107,3 +107,6 @@ def statistics_text(cohort: Cohort) -> str:
 
 def preparation_text(*_):  # TEMPORARY
     return ""
+
+
+Figures, accuracy_figures = Numbers, accuracy_numbers  # TEMPORARY

@@ -29,7 +29,7 @@ from ..steps.preprocess import Preprocessor, log_offset
 from ..types import Array
 from ..wording import counted, listing, percent
 from .cohort import Cohort
-from .headline import Figures
+from .headline import Numbers
 from .section import Section, cached
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -189,18 +189,18 @@ class OverviewSection(Section):
         values = self.analysis.data.values.to_numpy()
         return float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None))
 
-    def figures(self) -> Figures:
+    def numbers(self) -> Numbers:
         data, sizes = self.analysis.data, self.summary.library_sizes
         used, total = len(self.rows), len(data.samples)
-        figures: Figures = {
+        numbers: Numbers = {
             "Samples": (f"{used:,}" + f" of {total:,}" * (used < total), "The samples that are analysed."),
             "Genes": f"{len(data.genes):,}",
             "Classes": f"{self._classes.nunique()}",
         }
         if sizes is None:
-            return figures | {"Missing values": percent(self.summary.missing)}
+            return numbers | {"Missing values": percent(self.summary.missing)}
         reads = np.median(sizes)
-        return figures | {
+        return numbers | {
             "Reads a sample": (f"{reads / 1e6:.1f} M" if reads >= 1e6 else f"{reads:,.0f}", "The median.")
         }
 
@@ -220,7 +220,7 @@ class OverviewSection(Section):
 
     def chapter(self) -> Blocks:
         """The quality of the samples. It needs no classes, and waits for no answer."""
-        yield Headline(self.figures())
+        yield Headline(self.numbers())
         yield from (Note(f"{finding.title}. {finding.text}", finding.is_warning) for finding in self.findings)
         yield "" if self.findings else "The checks found nothing to warn of."
         components, correlations, *others = self.charts()

@@ -104,7 +104,7 @@ def test_the_overview_shows_the_analysed_samples_and_outlives_a_change_of_folds(
         Analysis(load_dataset("srbct"), own, cache=cache).overview
         for own in (settings, settings.with_design(repeats=3, scheme="loo"))
     )
-    assert first.figures()["Samples"][0] == "72 of 88"
+    assert first.numbers()["Samples"][0] == "72 of 88"
     assert {trace["name"] for trace in first.charts()[0]["data"]} == {"EWS", "NB", "RMS"}
     assert first.summary is second.summary
 

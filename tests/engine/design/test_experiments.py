@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from engine import Analysis, Cache, Design, InputError, Settings, differential_expression, load_dataset, read_files
-from engine.analysis.headline import accuracy_figures
+from engine.analysis.headline import accuracy_numbers
 from engine.design.name_parts import groups_from_names
 from engine.design.outcome import Classes, NoOutcome, TimeToEvent
 from engine.design.roles import propose_reference
@@ -209,4 +209,4 @@ def test_unlabelled_data_has_its_quality_chapter():
 
 def test_accuracy_on_groups_that_were_found_is_called_agreement():
     analysis = Analysis(replace(upload(condition=two("a", "b")), found_groups=("condition",)))
-    assert next(iter(accuracy_figures(analysis.evaluate("centroid"), analysis.cohort))) == "Agreement"
+    assert next(iter(accuracy_numbers(analysis.evaluate("centroid"), analysis.cohort))) == "Agreement"
