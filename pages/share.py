@@ -8,8 +8,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine import Analysis, InputError, open_analysis, save_analysis
-from engine.analysis.downloads import file_name, file_stem
+from engine.analysis.downloads import download_stem, file_name, to_workbook
 from engine.data.catalogue import is_public
+from engine.errors import AmbiguousDesignError
 from engine.prediction.choices import PREDICT
 from engine.report.document import render_report
 
@@ -29,11 +30,8 @@ def show() -> None:
         uploads.receive(
             "Saved analysis", "saved", hint, lambda files, _: open_analysis(files[0]), _adopt, several=False
         )
-    with top:  # last, since the others need no data
-        try:
-            _exports(current_analysis())
-        except InputError as error:
-            text.warning(str(error))
+    with top, uploads.explained():  # last, since the others need no data
+        _exports(current_analysis())
 
 
 def _card(column: DeltaGenerator, title: str, about: str) -> DeltaGenerator:
@@ -51,31 +49,49 @@ def _download(label: str, name: str, make: Callable[[], str | bytes], hint: str)
 
 def _exports(analysis: Analysis) -> None:
     for_report, others = st.columns([1, 1])
-    stem = file_stem(analysis.data)
     with _card(others, "Link", "Opens the Comparison page with this data set, validation and every setting."):
         _link()
     source = "" if is_public(analysis.settings.dataset) else " from the saved analysis"
     about = f"One file with the data and every choice, to carry on from. The script reproduces the leaderboard{source}."
     with _card(others, "Saved analysis and script", about):
-        left, right = panels.halves()
-    with left:
-        hint = "The data, its labels, every setting and any other samples. Anyone who has the file has the data."
-        _download("Save the analysis", file_name(analysis.data), partial(save_analysis, analysis), hint)
-    with right:
-        _download("Download the script", f"{stem}.py", analysis.script, "Short Python. It needs ArrayLab installed.")
-    about = "One page for a reviewer, about one model: its cohort, accuracy, calibration, signature and methods text."
-    with _card(for_report, "Report and model file", about):  # last, since it may take a while
-        _report(analysis, stem)
+        buttons = st.container(horizontal=True)
+        with buttons:
+            hint = "The data, its labels, every setting and any other samples. Anyone who has the file has the data."
+            _download("Save the analysis", file_name(analysis.data), partial(save_analysis, analysis), hint)
+        _script(analysis, buttons)
+    about = "One page for a reviewer: the design, quality, genes, pathways and any model, with a Methods section."
+    with _card(for_report, "Report, tables and model", about), uploads.explained():  # last, since it may take a while
+        _report(analysis)
 
 
-def _report(analysis: Analysis, stem: str) -> None:
-    controls.setting_controls(PREDICT.name, ["method"])
-    performance = analysis.performance
-    prediction_controls.threshold(analysis.study.classes.tolist(), performance.threshold_sentence)
+def _script(analysis: Analysis, place: DeltaGenerator) -> None:
+    """It is written at once, so that a reason why there is none is given here and not after the click."""
+    try:
+        script = analysis.script()
+    except AmbiguousDesignError:
+        st.caption("The script waits for your answer to the question above.")
+    except InputError as error:
+        text.caption(f"There is no script. {error}")
+    else:
+        name = f"{download_stem(analysis, '', 'all')}.py"
+        with place:
+            _download("Download the script", name, lambda: script, "Short Python. It needs ArrayLab installed.")
+
+
+def _report(analysis: Analysis) -> None:
+    if has_model := analysis.cohort.supports_classifiers:
+        controls.setting_controls(PREDICT.name, ["method"])
+        prediction_controls.threshold(analysis.study.classes.tolist(), analysis.performance.threshold_sentence)
     if contents := jobs.on_request("Prepare the report", analysis.report_job):
-        write = partial(render_report, contents, visitor().image_format)
-        _download("Download the report", f"{stem}-{performance.model.method}.html", write, "It opens in any browser.")
-    prediction_controls.model_download(analysis.prediction.predictor())
+        with st.container(horizontal=True):
+            write = partial(render_report, contents, visitor().image_format)
+            name = f"{download_stem(analysis, 'report', 'all')}.html"
+            _download("Download the report", name, write, "It opens in any browser.")
+            name = f"{download_stem(analysis, 'tables', 'all')}.xlsx"
+            hint = "One Excel workbook with every table of the report. Gene symbols stay text, and never become dates."
+            _download("Download all tables", name, lambda: to_workbook(contents.tables), hint)
+    if has_model:
+        prediction_controls.model_download(analysis.prediction.predictor())
 
 
 def _link() -> None:

@@ -1,6 +1,11 @@
 """The commands `run` and `predict`. What they have to say goes to the standard error, so the calls can be piped."""
 
+import os
+import shlex
+import signal
 import sys
+import threading
+import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import joblib
+import psutil
 from tqdm import tqdm
 
 from engine import (
@@ -24,21 +30,124 @@ from engine import (
     open_analysis,
     open_model,
     read_files,
+    read_gene_sets,
     save_analysis,
+    wording,
 )
-from engine.analysis.downloads import file_name, to_csv
+from engine.analysis.downloads import file_name, to_csv, to_workbook
 from engine.analysis.link import with_choice
 from engine.analysis.prediction import Calls, call_samples, model_description
 from engine.data.catalogue import is_public, load_public
 from engine.data.read import read_study
+from engine.errors import AmbiguousDesignError, Question
 from engine.storage.model_file import MODEL_EXTENSION
 from engine.types import Progress
 
+from . import writing
+
 T = TypeVar("T")
-Choices = Mapping[str, Sequence[str] | None]
+
+_NO_MEMORY = "The computer ran out of memory. Close other programs, lower --jobs, or use a computer with more."
 
 
-def chosen_analysis(options: Namespace, choices: Choices) -> Analysis:
+def carry_out(options: Namespace, flags: Mapping[str, str]) -> None:
+    """Do what the command line asks, or exit with the reason why that cannot be done.
+
+    Args:
+        flags: the option that sets a choice, by the choice's key in a link.
+    """
+    try:
+        with writing.on_signals(signal.default_int_handler), _workers(options.scheduler):
+            _run(options, flags) if options.command == "run" else _predict(options)
+    except AmbiguousDesignError as error:
+        sys.exit(f"arraylab: {_asked(error.question, flags)}")
+    except AmbiguousFileError as error:
+        answers = " or ".join(f"--read {error.option}={choice!r}" for choice in error.choices)
+        sys.exit(f"arraylab: {error.reason} {error.question} Answer with {answers}.")
+    except OtherStudyError as error:
+        mixed = "If they are another study's cohort, with more than one class, add --align."
+        sys.exit(f"arraylab: {error.reason} {mixed} If not, give “arraylab predict” some of known class by --anchor.")
+    except (InputError, OSError) as error:
+        sys.exit(f"arraylab: {error}")
+    except MemoryError:
+        sys.exit(f"arraylab: {_NO_MEMORY}")
+    except KeyboardInterrupt:
+        sys.exit("arraylab: Stopped.")
+
+
+def _asked(question: Question, flags: Mapping[str, str]) -> str:
+    """A question, with the flag to add for each answer."""
+    flag = f"--{flags[question.field]} " if question.field in flags else f"--set {question.field}="
+    answers = {flag + shlex.quote(answer): words for answer, words in question.choices.items()}
+    lines = (f"\n  {answer:{max(map(len, answers))}}   {words}" for answer, words in answers.items())
+    return f"{question.reason} {question.text} Add one of these to the command:{''.join(lines)}".lstrip()
+
+
+def _run(options: Namespace, flags: Mapping[str, str]) -> None:
+    writing.check_folder(options.out, replace=options.replace)
+    _check_not_given(writing.earlier_results(options.out), options)
+    analysis = chosen_analysis(options, flags)
+    if questions := analysis.questions:
+        raise InputError("\n".join(_asked(question, flags) for question in questions))
+    if analysis.settings.genes != Settings().genes:
+        analysis.genes.check_choices()
+    say("\n".join(getattr(analysis, "summary", lambda: [analysis.cohort.sentence])()))
+    for warning in analysis.report_contents.warnings:
+        say(f"Note: {warning}")
+    tests = analysis.studies.external() if analysis.other_studies else ()
+    if not all(test.evaluation for test in tests) and not analysis.studies.is_aligned:
+        say("If each other study holds more than one class, add --align.")
+    tables = analysis.tables()
+    with writing.replacing_results(options.out) as folder:
+        (folder / "report.html").write_text(analysis.report(), "utf-8")
+        (folder / "tables.xlsx").write_bytes(to_workbook(tables))
+        if model := _model_file(analysis):
+            (folder / f"model{MODEL_EXTENSION}").write_bytes(model)
+        (folder / file_name(analysis.data)).write_bytes(save_analysis(analysis))
+        names = sorted(path.name for path in folder.iterdir())
+        for name, table in tables.items():
+            (folder / f"{name}.csv").write_bytes(to_csv(table))
+    say(f"Wrote {', '.join(names)} and {wording.counted(len(tables), 'table')} as CSV to {options.out}.")
+    if options.new:
+        _say_calls(analysis.prediction.calls())
+
+
+def _model_file(analysis: Analysis) -> bytes | None:
+    if not analysis.cohort.supports_classifiers:
+        return None
+    try:
+        content = analysis.prediction.model_file()
+    except InputError as error:
+        say(f"Note: There is no model file. {error}")
+        return None
+    say(f"The model file: {analysis.prediction.privacy()}")
+    return content
+
+
+def _predict(options: Namespace) -> None:
+    if options.out:
+        _check_not_given([options.out], options)
+        writing.check_writable(options.out.parent)
+    predictor = open_model(options.model)
+    say(model_description(predictor))
+    if options.strictness is not None:
+        predictor = replace(predictor, strictness=options.strictness)
+    new = load(options.files, read_options(options.read), read_files)
+    new = add_symbols(new, options.symbols) if options.symbols else new
+    choices = PredictionChoices(options.align, tuple(map("=".join, options.anchor)))
+    if len(choices.known(new.samples.index, predictor.classes)) < len(options.anchor):
+        raise InputError("Each --anchor must name a different one of the new samples, and one of the model's classes.")
+    (calls,) = joblib.Parallel(-1 if options.scheduler else 1)([joblib.delayed(call_samples)(predictor, new, choices)])
+    table = to_csv(calls.rows.drop(columns="label").rename_axis("sample"))
+    _say_calls(calls)
+    if options.out:
+        writing.write_file(options.out, table)
+        say(f"Wrote {options.out}.")
+    else:
+        print(table.decode("utf-8-sig"), end="")
+
+
+def chosen_analysis(options: Namespace, flags: Mapping[str, str]) -> Analysis:
     first, reading = options.files[0], read_options(options.read)
     if len(options.files) == 1 and first.lower().endswith(".arraylab"):
         analysis = open_analysis(first)
@@ -46,15 +155,22 @@ def chosen_analysis(options: Namespace, choices: Choices) -> Analysis:
         dataset = first if _is_public(options.files) else "private"
         analysis = Analysis(load(options.files, reading, read_study), Settings(dataset, reading=reading))
     given = {key: [value for own, value in options.set if own == key] for key, _ in options.set}
-    given |= {key: list(texts) for key, texts in choices.items() if texts}
+    given |= {key: texts for key in flags if (texts := getattr(options, key))}
+    gene_sets = analysis.gene_sets
+    if options.gene_sets and (Path(options.gene_sets).suffix or Path(options.gene_sets).exists()):
+        gene_sets = read_gene_sets(options.gene_sets)
+    elif options.gene_sets:
+        gene_sets, given["genes.sets"] = None, [options.gene_sets]
     settings = replace(analysis.settings, prediction=_alignment(options, analysis))
     for key, texts in sorted(given.items()):  # a preset comes before the changes to it
         settings = with_choice(settings, key, texts)
-    return Analysis(
-        add_symbols(analysis.data, options.symbols) if options.symbols else analysis.data,
-        settings,
-        load(options.new, ReadOptions(), read_files) if options.new else analysis.new_samples,
-        (*analysis.other_studies, *(load(files, ReadOptions(), read_study) for files in options.study)),
+    return replace(
+        analysis,
+        data=add_symbols(analysis.data, options.symbols) if options.symbols else analysis.data,
+        settings=settings,
+        new_samples=load(options.new, ReadOptions(), read_files) if options.new else analysis.new_samples,
+        other_studies=(*analysis.other_studies, *(load(files, ReadOptions(), read_study) for files in options.study)),
+        gene_sets=gene_sets,
         watcher=_watched,
         n_jobs=-1 if options.scheduler else options.jobs,
     )
@@ -75,11 +191,11 @@ def _alignment(options: Namespace, saved: Analysis) -> PredictionChoices:
 
 
 def _is_public(names: Sequence[str]) -> bool:
-    return len(names) == 1 and not Path(names[0]).is_file() and is_public(names[0])
+    return len(names) == 1 and not Path(names[0]).exists() and is_public(names[0])
 
 
 def load(names: Sequence[str], options: ReadOptions, read: Callable[..., tuple]) -> ExpressionData:
-    """A named set or an accession, or else files, with a few lines on what was understood of them."""
+    """A named set or an accession, or else files or a folder, with a few lines on what was understood of them."""
     if _is_public(names):
         return _watched("Downloading", lambda progress: load_public(names[0], progress=progress))
     data, reading = _watched("Reading", lambda progress: read(names, options=options, progress=progress))
@@ -97,6 +213,45 @@ def read_options(answers: Sequence[tuple[str, str]]) -> ReadOptions:
     return settings.reading
 
 
+def _check_not_given(paths: Sequence[Path], options: Namespace) -> None:
+    """Refuse to write over a file that the command was given to read."""
+    single = [getattr(options, name, None) for name in ("symbols", "gene_sets", "model")]
+    lists = options.files, single, getattr(options, "new", None) or [], *getattr(options, "study", [])
+    given = {Path(name).resolve() for names in lists for name in names if name}
+    if clashes := [path for path in paths if path.resolve() in given]:
+        raise InputError(f"{clashes[0]} is one of the files to read, and would be overwritten. Choose another --out.")
+
+
+@contextmanager
+def _workers(scheduler: str | None) -> Iterator[None]:
+    """Send joblib's work to a Dask cluster, or else to processes that end with this one."""
+    if not scheduler:
+        with joblib.parallel_config("loky", initializer=_end_with, initargs=(os.getpid(),)):
+            yield
+        return
+    try:
+        from dask.distributed import Client
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from error
+    try:
+        client = Client(scheduler, timeout=10)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}.") from error
+    with client, joblib.parallel_config(backend="dask"):
+        yield
+
+
+def _end_with(command: int) -> None:
+    """Run in each worker, since a command that is killed outright cannot stop them itself."""
+
+    def watch() -> None:
+        while command in (parent.pid for parent in psutil.Process().parents()):
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _watched(label: str, work: Callable[[Progress], T]) -> T:
     """Do `work`, with a bar in a terminal once it has taken a moment."""
     look = "{desc} {percentage:3.0f}% |{bar:30}| {remaining} to go"
@@ -104,102 +259,9 @@ def _watched(label: str, work: Callable[[Progress], T]) -> T:
         return work(lambda share: bar.update(min(share, 1) - bar.n))
 
 
-def say(text: str) -> None:
-    tqdm.write(text, file=sys.stderr)
-
-
-def carry_out(options: Namespace, choices: Choices) -> None:
-    """Do what the command line asks, or exit with the reason why that cannot be done."""
-    try:
-        with _cluster(options.scheduler):
-            _run(options, choices) if options.command == "run" else _predict(options)
-    except AmbiguousFileError as error:
-        answers = " or ".join(f"--read {error.option}={choice!r}" for choice in error.choices)
-        sys.exit(f"arraylab: {error.reason} {error.question} Answer with {answers}.")
-    except OtherStudyError as error:
-        mixed = "If they are another study's cohort, with more than one class, add --align."
-        sys.exit(f"arraylab: {error.reason} {mixed} If not, give “arraylab predict” some of known class by --anchor.")
-    except (InputError, OSError) as error:
-        sys.exit(f"arraylab: {error}")
-    except KeyboardInterrupt:
-        sys.exit("arraylab: Stopped.")
-
-
-def _run(options: Namespace, choices: Choices) -> None:
-    analysis = chosen_analysis(options, choices)
-    model_file, saved = options.out / f"model{MODEL_EXTENSION}", options.out / file_name(analysis.data)
-    _check_not_given([saved], options)
-    options.out.mkdir(parents=True, exist_ok=True)
-    say(analysis.overview.sentence())
-    title, result = analysis.performance.model.declaration.title, analysis.performance.evaluation
-    figures = (f"{label}: {figure[0]}." for label, figure in analysis.comparison.figures(result).items())
-    say(" ".join([analysis.comparison.sentence(title, result), *figures]))
-    tests = analysis.studies.external()
-    for test in filter(lambda test: test.evaluation, tests):
-        say(test.sentence)
-    say("Comparing the methods and writing the report.")
-    contents = {options.out / "report.html": analysis.report().encode(), saved: save_analysis(analysis)}
-    contents |= {options.out / f"{name}.csv": to_csv(table) for name, table in analysis.tables().items()}
-    _check_not_given(list(contents), options)
-    for path, content in contents.items():
-        path.write_bytes(content)
-    for warning in analysis.report_contents.warnings:
-        say(f"Note: {warning}")
-    if not analysis.studies.is_aligned and not all(test.evaluation for test in tests):
-        say("If each other study holds more than one class, add --align.")
-    model_file.write_bytes(analysis.prediction.model_file())  # last, since a study can be too small for one
-    say(f"{model_file.name}: {analysis.prediction.privacy()}")
-    say(f"Wrote report.html, {model_file.name}, {saved.name} and {len(contents) - 2} tables to {options.out}.")
-    if options.new:
-        _say_calls(analysis.prediction.calls())
-
-
-def _predict(options: Namespace) -> None:
-    predictor = open_model(options.model)
-    say(model_description(predictor))
-    if options.strictness is not None:
-        predictor = replace(predictor, strictness=options.strictness)
-    new = load(options.files, read_options(options.read), read_files)
-    new = add_symbols(new, options.symbols) if options.symbols else new
-    choices = PredictionChoices(options.align, tuple(map("=".join, options.anchor)))
-    if len(choices.known(new.samples.index, predictor.classes)) < len(options.anchor):
-        raise InputError("Each --anchor must name a different one of the new samples, and one of the model's classes.")
-    (calls,) = joblib.Parallel(-1 if options.scheduler else 1)([joblib.delayed(call_samples)(predictor, new, choices)])
-    table = to_csv(calls.rows.drop(columns="label").rename_axis("sample"))
-    _say_calls(calls)
-    if options.out:
-        _check_not_given([options.out], options)
-        options.out.parent.mkdir(parents=True, exist_ok=True)
-        options.out.write_bytes(table)
-        say(f"Wrote {options.out}.")
-    else:
-        print(table.decode("utf-8-sig"), end="")
-
-
-def _check_not_given(paths: Sequence[Path], options: Namespace) -> None:
-    """Refuse to write over a file that the command was given to read."""
-    others = [*getattr(options, "study", []), getattr(options, "new", None) or [], [getattr(options, "model", "")]]
-    given = {Path(name).resolve() for names in (options.files, [options.symbols], *others) for name in names if name}
-    if clashes := [path for path in paths if path.resolve() in given]:
-        raise InputError(f"{clashes[0]} is one of the files to read, and would be overwritten. Choose another --out.")
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator[None]:
-    if not address:
-        yield
-        return
-    try:
-        from dask.distributed import Client
-    except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from error
-    try:
-        client = Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}.") from error
-    with client, joblib.parallel_config(backend="dask"):
-        yield
-
-
 def _say_calls(calls: Calls) -> None:
     say("\n".join((calls.verdict, *calls.notes)))
+
+
+def say(text: str) -> None:
+    tqdm.write(text, file=sys.stderr)

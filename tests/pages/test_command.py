@@ -1,11 +1,21 @@
+import errno
 import io
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 from dask.distributed import LocalCluster
+from python_calamine import CalamineWorkbook
 
-from engine import open_analysis, open_model, read_expression, save_analysis
-from pages.command.options import main, parser
+from engine import Analysis, open_analysis, open_model, read_expression, save_analysis
+from pages.command import main, parser, terminal, writing
 from pages.command.terminal import chosen_analysis
 
 
@@ -35,6 +45,9 @@ def test_files_become_a_report_tables_a_model_and_a_saved_analysis(files, capsys
     assert (saved.settings.design.folds, saved.settings.preset("svm")) == (4, "paper")
     board = pd.read_csv("out/leaderboard.csv", index_col="Method")
     assert board.loc["Signature", "Balanced accuracy"] == saved.evaluate("signature").balanced_accuracy
+    book = CalamineWorkbook.from_path("out/tables.xlsx")
+    listed = {row[0] for row in book.get_sheet_by_name("Contents").to_python()[1:]}
+    assert listed == {path.stem for path in (files / "out").glob("*.csv")}
     predictor = open_model("out/model.arraylab-model")
     assert sorted(predictor.genes) == sorted(pd.read_csv("out/signature.csv")["Gene"])
 
@@ -59,7 +72,7 @@ def test_a_saved_analysis_gives_the_same_tables_on_two_processes_and_on_a_cluste
     for table in tables[1:]:
         pd.testing.assert_frame_equal(table, tables[0])
     assert len(pd.read_csv("calls.csv")) == 6
-    assert "would be overwritten" in refusal(f"run {saved} --out first")
+    assert "would be overwritten" in refusal(f"run {saved} --out first --replace")
 
 
 def test_the_word_on_alignment_covers_only_the_samples_that_it_was_given_for(files, matrix):
@@ -83,6 +96,139 @@ def test_new_samples_that_cannot_be_called_end_with_an_error_after_the_report(fi
     assert (files / "out/report.html").exists()
 
 
+def contents(folder):
+    return {path.name: path.read_bytes() if path.is_file() else None for path in Path(folder).iterdir()}
+
+
+@pytest.fixture
+def small(files, matrix):
+    """Three samples against three."""
+    (files / "small.txt").write_bytes(matrix(["treated"] * 3 + ["wild"] * 3))
+
+
+def test_a_small_experiment_opens_on_its_design_and_gets_genes_but_no_classifier(small, capsys):
+    run("run small.txt --reference wild --out out")
+    said = capsys.readouterr().err
+    analysis = open_analysis(next(Path("out").glob("*.arraylab")))
+    assert analysis.summary()[0].startswith(analysis.cohort.sentence) and "\n".join(analysis.summary()) in said
+    assert "treated against wild" in said and "ccuracy" not in said
+    assert not {"model.arraylab-model", "leaderboard.csv"} & contents("out").keys()
+
+
+def test_unlabelled_data_gets_its_quality_report(files):
+    run("run new.txt --out out")
+    assert "Quality" in Path("out/report.html").read_text("utf-8") and "model.arraylab-model" not in contents("out")
+
+
+def test_a_question_names_the_flag_that_answers_it(files, matrix):
+    Path("bare.txt").write_bytes(matrix([*"ab"] * 4, labelled=False))
+    sheet = {"sample": [f"s{n}" for n in range(8)], "diet": [*"ab"] * 4, "light cycle": [*"xxyy"] * 2}
+    pd.DataFrame(sheet).to_csv("sheet.csv", index=False)
+    asked = refusal("run bare.txt sheet.csv --out out")
+    assert "--class diet" in asked and "--class 'light cycle'" in asked and not Path("out").exists()
+
+
+def test_a_used_folder_is_refused_or_replaced_whole_and_other_files_are_never_touched(small):
+    run("run study.txt --new new.txt --folds 2 --out out")
+    Path("out/notes.csv").write_text("mine")
+    before = contents("out")
+    assert "--replace" in refusal("run small.txt --out out") and contents("out") == before
+    run("run small.txt --out out --replace")
+    run("run small.txt --out fresh")
+    assert contents("out").keys() == {"notes.csv", *contents("fresh")} and before.keys() - contents("out").keys()
+
+    Path("own").mkdir()
+    (table := Path("own", next(Path("fresh").glob("*.csv")).name)).write_text("mine")
+    assert "did not write" in refusal("run small.txt --out own --replace") and contents("own") == {table.name: b"mine"}
+
+
+FAILURES = {
+    "No space left": OSError(errno.ENOSPC, "No space left on device"),
+    "Stopped": KeyboardInterrupt(),
+    "ran out of memory": MemoryError(),
+}
+
+
+@pytest.mark.parametrize("said", FAILURES)
+def test_a_failure_while_writing_leaves_the_earlier_files_whole(small, monkeypatch, said):
+    def cut_short(path, content, write=Path.write_bytes):
+        write(path, content[:10] if path.suffix == ".csv" else content)
+        if path.suffix == ".csv":
+            raise FAILURES[said]
+
+    run("run small.txt --out out")
+    Path("model").write_bytes(Analysis(read_expression("study.txt")).prediction.model_file())
+    run("predict model new.txt --out out/calls.csv")
+    before = contents("out")
+    monkeypatch.setattr(Path, "write_bytes", cut_short)
+    for line in ("run small.txt --fdr 0.01 --out out --replace", "predict model study.txt --out out/calls.csv"):
+        assert said in refusal(line) and contents("out") == before
+
+
+def test_ctrl_c_cannot_come_between_the_old_results_and_the_new(tmp_path, monkeypatch):
+    def interrupted(path, target, move=Path.replace):
+        signal.raise_signal(signal.SIGINT)
+        return move(path, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with writing.replacing_results(tmp_path) as folder:
+        for name in "ab":
+            (folder / name).touch()
+    assert contents(tmp_path).keys() == {"a", "b", writing.LISTING}
+
+
+@pytest.mark.parametrize("line", ["run study.txt --out new.txt/out", "predict model new.txt --out study.txt/calls.csv"])
+def test_a_place_that_cannot_be_written_is_noticed_before_the_work(files, monkeypatch, line):
+    for work in ("load", "open_model"):
+        monkeypatch.setattr(terminal, work, pytest.fail)
+    assert "cannot be written" in refusal(line)
+
+
+def start(line, before=""):
+    program = f"from pages.command import main\n{before}\nmain({line.split()})"
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    return psutil.Popen([sys.executable, "-c", program], env=environment, stderr=subprocess.DEVNULL)
+
+
+def soon(condition):
+    deadline = time.monotonic() + 90
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+BUSY_WORKERS = """
+import joblib, pathlib, time
+from pages.command import terminal
+work = joblib.delayed(lambda: (pathlib.Path("busy").touch(), time.sleep(200)))
+terminal._run = lambda *_: joblib.Parallel(2)([work(), work()])
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_workers_do_not_outlive_a_killed_run(files):
+    with start("run study.txt --out out --jobs 2", BUSY_WORKERS) as command:
+        is_busy, workers = soon(Path("busy").exists), command.children(recursive=True)
+        command.kill()
+
+    def is_alive(worker):
+        with suppress(psutil.NoSuchProcess):
+            return worker.status() != psutil.STATUS_ZOMBIE
+
+    assert is_busy and len(workers) >= 2 and soon(lambda: not any(map(is_alive, workers)))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("how", ["terminate", "kill"])
+def test_part_of_a_download_does_not_outlive_a_killed_run(files, mirror, how):
+    mirror.faults[path := mirror.add_series("GSE7", genes=3000)] = "stall"
+    with start("run GSE7 --out out") as command:
+        is_downloading = soon(lambda: path in mirror.requests)
+        time.sleep(0.3)
+        getattr(command, how)()
+    assert is_downloading and not [own for own in mirror.cache.rglob("*") if "partial" in own.name or "gz" in own.name]
+
+
 def test_an_accession_is_fetched(files, mirror):
     mirror.add_series("GSE7")
     run("run gse7 --out out")
@@ -93,7 +239,10 @@ def test_an_accession_is_fetched(files, mirror):
     ("line", "message"),
     [
         ("run absent.csv --out out", "absent.csv"),
-        ("run new.txt --out out", "no class labels"),
+        ("run study.txt --out out --reference c", "“a”"),
+        ("run study.txt --out out --contrast Nonsense", "Nonsense"),
+        ("run study.txt --out out --gene-sets kegg", "hallmark"),
+        ("run study.txt --out out --without-class a --without-class b", "left out"),
         ("run study.txt --out out --class grade", "grade"),
         ("run study.txt --out out --method oracle", "panel-ridge"),
         ("run study.txt --out out --folds 1", "not possible for folds"),

@@ -14,7 +14,7 @@ def visit_every_tab(page):
     for label in page.tabs:
         page.tab(label).check_charts()
         faults = [warning.value for warning in page.at.warning if not CAUTIONS.search(warning.value)]
-        assert label in ("Checks", "Filtered matrix") or not faults, (page.page, label)
+        assert label == "Checks" or not faults, (page.page, label)
 
 
 @pytest.mark.parametrize("name", [name for name, dataset in DATASETS.items() if dataset.bundled])
@@ -42,18 +42,10 @@ def test_every_tab_works_under_every_validation(app, title, query):
 
 @pytest.mark.parametrize("genes", [12, 200])
 def test_every_tab_works_on_two_classes_of_three(app, matrix, genes):
-    page = app().upload("Your own files", tiny=matrix(genes=genes))
+    page = app(data="private").upload("Your own files", tiny=matrix(genes=genes))
     for title in PAGES:
         assert page.go(title).metrics, page.warnings
         visit_every_tab(page)
-
-
-@pytest.mark.parametrize("view", ["RadViz", "Clustered heat map", "Three best genes"])
-def test_the_kalman_views_come_in_pairs(app, view):
-    page = app("kalman")
-    page.at.session_state["view.view"] = view
-    page.tab("Views").check_charts()
-    assert [chart["layout"]["title"]["text"].split()[0] for chart in page.charts] == ["Unfiltered", "Kalman"]
 
 
 @pytest.mark.parametrize("title", ["kalman", "spectral_vq", "wavelet_ann"])

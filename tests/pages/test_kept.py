@@ -210,7 +210,7 @@ def test_no_control_of_the_last_data_set_is_left_to_send_a_late_value(app, matri
 
 
 def test_without_a_cookie_every_session_is_a_stranger(app, matrix):
-    first = app().upload("Your own files", mine=matrix())
+    first = app(data="private").upload("Your own files", mine=matrix())
     assert not offered(app()) and not app(**first.at.query_params).metrics
 
 

@@ -20,7 +20,7 @@ def test_an_upload_survives_widgets_and_pages_and_stays_out_of_the_shared_cache(
 
 @pytest.mark.parametrize("content", [b"", b"\x00\x01\x02" * 50, b"gene\ta\tb\ng1\t1\t2\ng2\t3\t4\ng3\tinf\t1\n"])
 def test_a_bad_file_leaves_the_previous_data(app, matrix, content):
-    page = app().upload("Your own files", good=matrix()).upload("Your own files", bad=content)
+    page = app(data="private").upload("Your own files", good=matrix()).upload("Your own files", bad=content)
     assert "bad.txt" in page.warnings and "previous data stays" in page.warnings
     assert page.metrics["Samples"] == "6"
 
@@ -39,7 +39,7 @@ def sheet(**columns):
 
 def test_what_was_understood_is_shown_until_it_is_confirmed(app, matrix):
     labels = sheet(sample=[f"s{n}" for n in range(6)], diagnosis=[*"xxxxyy"])
-    page = app().upload("Your own files", mine=matrix(labelled=False), labels=labels)
+    page = app(data="private").upload("Your own files", mine=matrix(labelled=False), labels=labels)
     for fact in ("samples in columns", "6 samples", "200 genes", "column “gene”", "column “sample”", "x (4) and y (2)"):
         assert fact in told(page)
     assert page.at.expander[-1].proto.expanded
@@ -48,7 +48,7 @@ def test_what_was_understood_is_shown_until_it_is_confirmed(app, matrix):
 
 
 def test_labels_can_be_added_afterwards_flipped_and_removed(app, matrix):
-    page = app().upload("Your own files", mine=matrix(labelled=False))
+    page = app(data="private").upload("Your own files", mine=matrix(labelled=False))
     assert "no class labels" in page.go("kalman").warnings
     page.go("data").upload("Add labels", classes=b"6 2 1\n# sick well\n1 1 1 2 2 2\n")
     assert data_of(page).samples["class"].iloc[0] == "sick"
@@ -69,7 +69,7 @@ def test_labels_can_be_added_afterwards_flipped_and_removed(app, matrix):
     ids=["sheet", "one sample", "results"],
 )
 def test_a_file_of_another_kind_is_named_and_costs_nothing(app, matrix, content, verdict):
-    page = app().upload("Your own files", mine=matrix()).upload("Your own files", wrong=content)
+    page = app(data="private").upload("Your own files", mine=matrix()).upload("Your own files", wrong=content)
     assert verdict in page.warnings and (page.metrics["Samples"], page.metrics["Genes"]) == ("6", "200")
 
 
@@ -79,21 +79,25 @@ def test_a_sheet_on_the_main_uploader_never_relabels_a_public_set(app):
 
 
 def test_a_doubt_is_recalled_on_other_pages_until_it_is_answered(app, matrix):
-    page = app().upload("Your own files", mine=matrix(labelled=False), classes=b"6 2 1\n# sick well\n1 1 1 0 0 0\n")
+    page = app(data="private").upload(
+        "Your own files", mine=matrix(labelled=False), classes=b"6 2 1\n# sick well\n1 1 1 0 0 0\n"
+    )
     assert "room for doubt" in page.warnings and "Which number" in page.go("kalman").warnings
     page.go("data").widget("This is right").click()
     assert "Which number" not in page.run().go("kalman").warnings
 
 
 def test_a_mismatched_sheet_on_the_main_uploader_gets_the_real_reason(app, matrix):
-    page = app().upload("Your own files", mine=matrix(labelled=False))
+    page = app(data="private").upload("Your own files", mine=matrix(labelled=False))
     page.upload("Your own files", labels=sheet(sample=[f"other{n}" for n in range(6)], diagnosis=[*"xxxyyy"]))
     assert "does not fit “mine.txt”" in page.warnings and "s0" in page.warnings and "numbers" not in page.warnings
 
 
 def test_adding_labels_or_symbols_keeps_the_choices(app, matrix):
     names = [f"s{n}" for n in range(8)]
-    page = app().upload("Your own files", mine=matrix([*"aabb"] * 2), more=sheet(sample=names, sex=[*"FM"] * 4))
+    page = app(data="private").upload(
+        "Your own files", mine=matrix([*"aabb"] * 2), more=sheet(sample=names, sex=[*"FM"] * 4)
+    )
     page.set("Classes", "sex").set("Validation", "loo").tab("Samples").set("Leave out samples", ["s1"])
     before = page.at.session_state["visitor"].settings
     page.upload("Add labels", grades=sheet(sample=names, grade=["low"] * 4 + ["high"] * 4))
@@ -103,14 +107,14 @@ def test_adding_labels_or_symbols_keeps_the_choices(app, matrix):
 
 
 def test_labels_for_a_bundled_set_leave_an_upload_in_place(app, matrix):
-    page = app().upload("Your own files", mine=matrix()).set("Data set", "brain").set("Validation", "loo")
+    page = app(data="private").upload("Your own files", mine=matrix()).set("Data set", "brain").set("Validation", "loo")
     page.upload("Add labels", classes=b"42 2 1\n# a b\n" + b"0 1 " * 21)
     assert {"Yours: mine.txt", "Yours: brain", "brain"} <= set(page.widget("Data set").options)
     assert page.metrics["Classes"] == "2" and page.widget("Validation").value == "loo"
 
 
 def test_a_left_out_class_is_out_of_the_overview_and_the_checks(app, matrix):
-    page = app().upload("Your own files", mine=matrix([*"ab"] * 8 + ["rare"] * 2))
+    page = app(data="private").upload("Your own files", mine=matrix([*"ab"] * 8 + ["rare"] * 2))
     assert "rare" in str(page.charts) and "rare" in told(page.tab("Checks"))
     page.widget("This is right").click()
     page.tab("Samples").set("Leave out classes", ["rare"])
@@ -119,7 +123,7 @@ def test_a_left_out_class_is_out_of_the_overview_and_the_checks(app, matrix):
 
 
 def test_test_samples_do_not_take_the_labels_of_their_namesakes(app, matrix):
-    page = app().upload(
+    page = app(data="private").upload(
         "Your own files",
         train=matrix(labelled=False),
         test=matrix([*"abab"], labelled=False, seed=1),
@@ -131,7 +135,11 @@ def test_test_samples_do_not_take_the_labels_of_their_namesakes(app, matrix):
 def test_labels_join_a_training_and_a_test_matrix_one_after_the_other_or_as_full_sheets(app, matrix):
     later = [f"t{n}" for n in range(4)]
     matrices = {"train": matrix(labelled=False), "test": matrix([*"abab"], names=later, labelled=False, seed=1)}
-    page = app().upload("Your own files", **matrices).upload("Add labels", one=b"6 2 1\n# x y\n0 0 0 1 1 1\n")
+    page = (
+        app(data="private")
+        .upload("Your own files", **matrices)
+        .upload("Add labels", one=b"6 2 1\n# x y\n0 0 0 1 1 1\n")
+    )
     assert "".join(data_of(page.upload("Add labels", two=b"4 2 1\n# x y\n0 1 0 1\n")).samples["class"]) == "xxxyyyxyxy"
     clinical = sheet(sample=[*(f"s{n}" for n in range(6)), *later, "absent"], diagnosis=[*"xxxyyyxyxyy"], age=range(11))
     page.upload("Your own files", **matrices, first=clinical, second=clinical)
@@ -152,14 +160,14 @@ def test_a_real_doubt_is_a_question_and_the_data_in_use_stays_meanwhile(app, ans
 
 
 def test_an_upload_is_not_mixed_with_earlier_ones(app, matrix):
-    page = app().upload("Your own files", bad=b"")
+    page = app(data="private").upload("Your own files", bad=b"")
     assert not page.widget("Your own files").value
     page.upload("Your own files", first=matrix(labelled=False)).upload("Your own files", second=matrix([*"aabb"]))
     assert page.metrics["Samples"] == "4" and not page.warnings
 
 
 def test_labels_can_follow_their_matrix_into_the_same_uploader(app, matrix):
-    page = app().upload("Your own files", mine=matrix(labelled=False))
+    page = app(data="private").upload("Your own files", mine=matrix(labelled=False))
     assert page.upload("Your own files", labels=b"6 2 1\n# sick well\n0 0 0 1 1 1\n").metrics["Classes"] == "2"
 
 
@@ -174,7 +182,7 @@ def test_any_data_can_be_relabelled_without_touching_the_shared_copy(app):
 
 
 def test_the_orientation_can_be_corrected(app, matrix):
-    page = app().upload("Your own files", mine=matrix(labelled=False))
+    page = app(data="private").upload("Your own files", mine=matrix(labelled=False))
     assert page.set("Are the samples in the rows or the columns?", "samples in rows").metrics["Samples"] == "200"
 
 
@@ -202,7 +210,7 @@ def test_a_shared_folder_is_offered_to_everyone(app, matrix, tmp_path, monkeypat
 
 def test_new_samples_are_called_or_refused_with_a_reason(app, matrix):
     classes = ("a",) * 8 + ("b",) * 8
-    page = app().upload("Your own files", mine=matrix(classes)).go("predict").set("Strictness", 0.0)
+    page = app(data="private").upload("Your own files", mine=matrix(classes)).go("predict").set("Strictness", 0.0)
     page.upload("New samples", new=matrix(("a", "b"), labelled=False, seed=1))
     assert "2 samples" in told(page) and page.widget("Are the samples in the rows or the columns?")
     assert list(page.tab("Table").at.dataframe[0].value["Call"]) == ["a", "b"]
@@ -211,7 +219,9 @@ def test_new_samples_are_called_or_refused_with_a_reason(app, matrix):
 
 def test_names_stay_text_on_every_page(app, matrix):
     hostile = ("![x](http://127.0.0.1/x)", "<a href='/x'>y</a>")
-    page = app().upload("Your own files", mine=matrix(hostile * 3, names=[f"<b>**s{n}**</b>" for n in range(6)]))
+    page = app(data="private").upload(
+        "Your own files", mine=matrix(hostile * 3, names=[f"<b>**s{n}**</b>" for n in range(6)])
+    )
     for title in ("data", "kalman", "spectral_vq", "wavelet_ann", "comparison", "predict"):
         for label in page.go(title).tabs:
             page.tab(label)
