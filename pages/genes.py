@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine import Analysis, GeneChoices, GeneSets, InputError, read_gene_sets, wording
 from engine.genes.contrasts import MOST_CONTRASTS
@@ -36,20 +37,18 @@ def show() -> None:
     with right, uploads.explained():
         with left:
             threshold_controls(analysis)
+            beside = st.container()
             more_controls(analysis)
         panels.headline(section.figures(), section.sentence)
         for caution in section.cautions:
             text.warning(caution)
-        views = {
-            "Volcano": volcano,
-            "Pathways": pathways,
-            "Gene lists": gene_lists,
-            "Table": table,
-            "Heat map": heat_map,
-        }
-        views |= {"Overlap": overlap} if section.hypothesis.relatives else {}
-        shown = ("Volcano", "Table", "Heat map") if section.are_markers else views
-        panels.tabs("genes", {title: partial(views[title], analysis) for title in shown})
+        views: dict[str, Callable[[Analysis], None]] = {"Volcano": volcano}
+        if not section.are_markers:
+            views |= {"Pathways": partial(pathways, beside), "Gene lists": partial(gene_lists, beside)}
+        views |= {"Table": table, "Heat map": heat_map}
+        if section.hypothesis.relatives and not section.are_markers:
+            views["Overlap"] = partial(overlap, beside)
+        panels.tabs("genes", {title: partial(view, analysis) for title, view in views.items()})
         if (folded := st.expander("Methods, for a paper", key="more.methods", on_change="rerun")).open:
             folded.code(section.methods_text(), language=None, wrap_lines=True)
 
@@ -202,13 +201,11 @@ def collection_control(analysis: Analysis) -> None:
     names = {key: collection.name for key, collection in COLLECTIONS.items()}
     names |= {"": "Your own"} if analysis.gene_sets else {}
     chosen = analysis.genes.choices.sets or ("" if analysis.gene_sets else "hallmark")
-    st.segmented_control(
+    st.selectbox(
         "Collection",
         list(names),
-        default=chosen,
-        format_func=names.__getitem__,
-        required=True,
-        label_visibility="collapsed",
+        list(names).index(chosen),
+        names.__getitem__,
         help="Hallmark has 50 broad processes, Reactome 1,271 pathways, and the Gene Ontology 5,223 processes.",
         **choice("sets", chosen, key=f"sets.{len(names)}"),
     )
@@ -263,14 +260,14 @@ def volcano(analysis: Analysis) -> None:
             panels.chart(section.gene_chart(gene, **options))
 
 
-def pathways(analysis: Analysis) -> None:
+def pathways(beside: DeltaGenerator, analysis: Analysis) -> None:
     def follow_click() -> None:
         st.session_state[_SET] = clicked("moving sets") or st.session_state.get(_SET)
 
     section = analysis.genes.pathways
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with beside:
         collection_control(analysis)
-        st.markdown(text.plain(section.sentence))
+    st.markdown(text.plain(section.sentence))
     terms, (left, right) = section.ranked["term"], panels.chart_columns(1.15, 1)
     if st.session_state.get(_SET) not in terms.index:
         st.session_state[_SET] = None
@@ -316,18 +313,16 @@ def pathways(analysis: Analysis) -> None:
     )
 
 
-def gene_lists(analysis: Analysis) -> None:
+def gene_lists(beside: DeltaGenerator, analysis: Analysis) -> None:
     section, direction = analysis.genes.pathways, analysis.genes.choices.direction
-    with st.container(horizontal=True):
+    with beside:
         collection_control(analysis)
         if analysis.genes.hypothesis.has_direction:
-            st.segmented_control(
+            st.selectbox(
                 "Genes to test",
-                list(dict.fromkeys(("apart", "both", direction))),
-                default=direction,
-                format_func=_DIRECTIONS.__getitem__,
-                required=True,
-                label_visibility="collapsed",
+                list(_DIRECTIONS),
+                list(_DIRECTIONS).index(direction),
+                _DIRECTIONS.__getitem__,
                 help="Test the higher and the lower genes as two lists, or as one.",
                 **choice("direction", direction),
             )
@@ -361,18 +356,17 @@ def heat_map(analysis: Analysis) -> None:
     panels.chart(analysis.genes.heatmap_chart(**plot_options(analysis, pairs=False)))
 
 
-def overlap(analysis: Analysis) -> None:
+def overlap(beside: DeltaGenerator, analysis: Analysis) -> None:
     section = analysis.genes
     titles = [test.title for test in section.contrasts]
-    st.multiselect(
+    beside.multiselect(
         "Contrasts",
         list(section.hypothesis.relatives),
         titles,
         max_selections=MOST_CONTRASTS,
-        label_visibility="collapsed",
         help="The contrasts whose significant genes are set side by side.",
         **choices(f"overlap.{section.hypothesis.factor}", titles, lambda new: {"overlap": tuple(new)}),
     )
-    st.markdown(text.plain(section.overlap_sentence()))
     panels.chart(section.overlap_chart())
+    st.markdown(text.plain(section.overlap_sentence()))
     panels.table(section.contrasts_table(), "contrasts", height=250)

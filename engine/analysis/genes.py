@@ -369,7 +369,7 @@ class GenesSection(Section):
 
     def volcano_chart(self, *genes: str) -> Figure:
         """With a ring round the genes of these ids. Each dot's `customdata` is its gene's column in the data."""
-        return charts.with_rings(self._volcano(), self._plotted.loc[list(genes)], self.are_markers)
+        return charts.with_rings(self._volcano(), self._plotted, genes)
 
     @property
     def can_adjust(self) -> bool:
@@ -494,8 +494,7 @@ class GenesSection(Section):
             f"Hochberg 1995){fold}.",
             self.pathways.methods_text(),
         ]
-        text = " ".join(filter(None, sentences)).replace("(filterByExpr)", "(edgeR's filterByExpr; Chen et al. 2016)")
-        text = text.replace("by TMM", "by TMM (Robinson and Oshlack 2010)")
+        text = " ".join(filter(None, sentences))
         cited = [f"{name}, {work}" for name, work in _WORKS.items() if name in text]
         return f"{text} References: {'; '.join(cited)}."
 

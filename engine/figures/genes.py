@@ -1,5 +1,6 @@
 """Charts of the genes, and the sets of genes, that change."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,7 +32,7 @@ _HEIGHT = 310
 _CELLS = 160, 100
 """Across and up a volcano plot. Genes in one cell are under a dot's width apart, so the first is drawn for them all."""
 _MOST_SVG_POINTS = 1500
-_NAMED_GENES = 6
+_NAMED_GENES, _NAME_ROOM = 6, (0.3, 0.09)  # the room is a share of the plot's width and height
 _TITLE_NAMES = 38  # characters, for the two classes together
 _MOST_CLUSTERED = 2000  # samples; clustering takes memory by the square of their number
 _LONGEST_LEGEND = 5  # more would crowd out the plot, and the chart beside it shows the classes' colours
@@ -43,15 +44,15 @@ def _heights(p_values: pd.Series) -> Array:
     return -np.log10(np.maximum(p_values.to_numpy(), 1e-300))
 
 
-def _points(genes: pd.DataFrame, are_markers: bool) -> Array:
+def _points(genes: pd.DataFrame) -> Array:
     """Markers have no p-values, so their height is the size of their t."""
-    return np.column_stack([genes["change"], np.sqrt(genes["F"]) if are_markers else _heights(genes["p"])])
+    return np.column_stack([genes["change"], np.sqrt(genes["F"]) if genes["p"].isna().all() else _heights(genes["p"])])
 
 
 def volcano(test: Hypothesis, table: pd.DataFrame, change: str, palette: Palette) -> Figure:
     """`table` has each gene's `name`, `change`, `F`, `p` and whether it is `significant`, best first."""
     table, are_markers = table.dropna(subset=["change", "F"]), bool(table["p"].isna().all())
-    points, height = _points(table, are_markers), "Separation (root of F)" if are_markers else "−log10 p"
+    points, height = _points(table), "Separation (root of F)" if are_markers else "−log10 p"
     shares = points / np.maximum(np.ptp(points, axis=0), 1e-9)
     is_seen = ~pd.DataFrame(np.rint(shares * _CELLS)).assign(own=table["significant"].to_numpy()).duplicated()
     if "stands_out" in table:
@@ -63,11 +64,12 @@ def volcano(test: Hypothesis, table: pd.DataFrame, change: str, palette: Palette
     sides += [(name, colour, table["significant"] & (groups == name)) for name, colour in colours.items()]
     look = {
         "type": "scatter" if is_seen.sum() <= _MOST_SVG_POINTS else "scattergl",
-        "showlegend": len(sides) <= _LONGEST_LEGEND and not are_markers,
         "hovertemplate": f"%{{text}}<br>{change} %{{x:.3~g}}<br>{height} %{{y:.1f}}<extra></extra>",
     }
     traces = [
-        _dots(table[rows], points[rows], name, colour, **look)
+        _dots(
+            table[rows], points[rows], name, colour, showlegend=colour != GREY and len(sides) <= _LONGEST_LEGEND, **look
+        )
         for name, colour, own in sides
         if (rows := own.to_numpy() & is_seen.to_numpy()).any()
     ]
@@ -89,28 +91,34 @@ def _dots(genes: pd.DataFrame, points: Array, name: str, colour: str, **more: An
 def _name(point: Array, name: str) -> dict[str, Any]:
     """An annotation, since a trace of text would lie under dots that WebGL draws."""
     x, y = map(float, point)
-    inwards = {"xanchor": "right" if x > 0 else "left", "xshift": -7 if x > 0 else 7}
-    return {"x": x, "y": y, "text": safe(name, 14), "showarrow": False, "font": {"size": 11, "weight": 600}, **inwards}
+    outwards = {"xanchor": "left" if x > 0 else "right", "xshift": 7 if x > 0 else -7}
+    return {"x": x, "y": y, "text": safe(name, 14), "showarrow": False, "font": {"size": 11, "weight": 600}, **outwards}
 
 
 def _apart(shares: Array) -> list[int]:
     """The first few points that have room for a name."""
     kept: list[int] = []
     for place, point in enumerate(shares):
-        if len(kept) < _NAMED_GENES and (np.abs(shares[kept] - point) > (0.5, 0.08)).any(axis=1).all():
+        if len(kept) < _NAMED_GENES and (np.abs(shares[kept] - point) > _NAME_ROOM).any(axis=1).all():
             kept.append(place)
     return kept
 
 
-def with_rings(chart: Figure, genes: pd.DataFrame, are_markers: bool) -> Figure:
-    """A volcano plot with some of its genes ringed and named."""
-    genes = genes.dropna(subset=["change", "F"])
-    points = _points(genes, are_markers)
+def with_rings(chart: Figure, table: pd.DataFrame, genes: Sequence[str]) -> Figure:
+    """The volcano plot of `table`, with some `genes` ringed and named. Other names make room for theirs."""
+    table = table.dropna(subset=["change", "F"])
+    points = _points(table)
+    chosen = [place for place in table.index.get_indexer(genes) if place >= 0]
     ring = {"type": "circle", "xsizemode": "pixel", "ysizemode": "pixel", "x0": -7, "x1": 7, "y0": -7, "y1": 7}
-    rings = [ring | {"xanchor": x, "yanchor": y, "line": {"color": GREEN, "width": 2.5}} for x, y in points.tolist()]
-    names = [*chart["layout"]["annotations"]]
-    chosen = (_name(point, name) for point, name in zip(points, genes["name"], strict=True))
-    names += [own for own in chosen if own not in names]
+    ring |= {"line": {"color": GREEN, "width": 2.5}}
+    rings = [ring | {"xanchor": x, "yanchor": y} for x, y in points[chosen].tolist()]
+    room = np.ptp(points, axis=0) * _NAME_ROOM
+    names = [
+        name
+        for name in chart["layout"]["annotations"]
+        if (np.abs(points[chosen] - (name["x"], name["y"])) > room).any(axis=1).all()
+    ]
+    names += [_name(points[place], table["name"].iloc[place]) for place in chosen]
     return chart | {"layout": chart["layout"] | {"shapes": rings, "annotations": names}}
 
 
@@ -199,6 +207,7 @@ def overlap(hits: pd.DataFrame) -> Figure:
         [bars, *dots],
         axis(visible=False, anchor="y2"),
         axis("Genes", domain=[share + 0.04, 0.97]),
+        height=_HEIGHT,
         yaxis2=named_axis("", names, most=70, domain=[0, share], range=[len(names) - 0.5, -0.5]),
     )
 
@@ -213,7 +222,7 @@ def _set_bars(title: str, terms: pd.DataFrame, x: str, bars: list[Trace], height
     }
     names = [safe(name, 38) for name in terms["term"]]
     y = axis(tickvals=list(range(len(names))), ticktext=names, range=[len(names) - 0.5, -0.5], tickfont={"size": 11})
-    return figure(title, [look | own for own in bars], x, y, height=height, barmode="overlay")
+    return figure(title, [look | own for own in bars], x, y, height=height, barmode="overlay", showlegend=False)
 
 
 def moving_sets(sets: pd.DataFrame, palette: Palette) -> Figure:
@@ -227,7 +236,6 @@ def moving_sets(sets: pd.DataFrame, palette: Palette) -> Figure:
     hover += [f", {row.genes:,} genes<br>Effect {row.effect:.2f}, FDR {row.fdr:.2g}" for row in sets.itertuples()]
     bars = [
         {
-            "name": safe(name),
             "x": sets["effect"].to_numpy()[rows],
             "y": rows,
             "marker": {"color": colours.get(name, palette.colour(name))},
@@ -237,7 +245,14 @@ def moving_sets(sets: pd.DataFrame, palette: Palette) -> Figure:
         for name, rows in groups.groupby(groups).indices.items()
     ]
     title = "The sets that move most" if sets["significant"].any() else "The sets nearest to significance"
-    return _set_bars(title, sets, "Effect (SDs from other genes)", bars, _HEIGHT)
+    chart = _set_bars(title, sets, "Effect (SDs from other genes)", bars, _HEIGHT)
+    if "stands_out" in sets:  # a legend would not fit, so each class is named across the axis from its bar
+        sides = np.where(sets["effect"] > 0, "middle left", "middle right").tolist()
+        names = [f" {safe(name, 12)} " for name in sets["stands_out"]]
+        marks = line(np.zeros(len(sets)), np.arange(len(sets)), GREY, mode="text", text=names, textposition=sides)
+        chart["data"] += figure("", [quiet(marks) | {"textfont": {"size": 10}}])["data"]
+        chart["layout"]["xaxis"]["range"] = [own * 1.05 * sets["effect"].abs().max() for own in (-1, 1)]
+    return chart
 
 
 def barcode(title: str, scores: Array, members: Array, names: list[str], change: str) -> Figure:

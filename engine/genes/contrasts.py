@@ -90,7 +90,7 @@ class Hypothesis:
         if self.within:
             return f"{title}, in {self.within}"
         if len(self.levels) == 2:
-            return f"{title}, in {self.levels[1]} less in {self.levels[0]}"
+            return f"{title}: {self.levels[1]} minus {self.levels[0]}"
         return f"{title}, by {self.factor}" if self.factor else title
 
     @property
