@@ -13,14 +13,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import false_discovery_control
 from sklearn.decomposition import PCA
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
-from engine import Analysis, Design, ExpressionData, Settings
+from engine import Analysis, Cache, Design, ExpressionData, Settings
+from engine.design.folds import KFolds
 from engine.design.follow_up import concordance
-from engine.survival.cox import as_variables, cox_table, log_rank
-from engine.survival.risk import make_risk_model
+from engine.survival.cox import RiskSets, cox_by_gene, cox_table, log_rank
+from engine.survival.risk import make_risk_model, mean_by_patient
+from engine.survival.validation import PatientFolds, added_value_p, clinical_residuals, hold_out, patient_folds
 from engine.types import Array
 
 from .timing import print_table
@@ -124,24 +127,42 @@ def analysis(data: ExpressionData, **choices: Any) -> Analysis:
     return Analysis(data, Settings(design=design).with_choices("survival", **choices))
 
 
-def null_results(seed: int, genes: int, **kind: Any) -> list[float]:
+def null_results(seed: int, genes: int, copies: int = 1, **kind: Any) -> list[float]:
     """The C-index, and whether each test rejects. For the clinic's tests and the ranking, age alone matters."""
-    section = analysis(cohort(seed, **kind), genes=genes).survival
-    held_out, ratio = section.held_out, section.held_out.hazard_ratio(2)
-    sets, gene = section.patients.sets, section.analysis.data.values.iloc[section.patients.firsts, :1]
-    aged = analysis(cohort(seed, age=0.8, **kind), genes=genes).survival
-    p_values = (
+
+    def prepared(age: float) -> tuple[pd.DataFrame, Array, RiskSets, PatientFolds]:
+        data = cohort(seed, copies=copies, age=age, **kind)
+        sheet, patients, batches = (
+            data.samples[::copies],
+            *(data.samples[n].factorize()[0] for n in ("patient", "batch")),
+        )
+        sets = RiskSets(sheet["OS_MONTHS"].to_numpy(), sheet["OS_STATUS"].to_numpy() > "1", batches[::copies])
+        values, split = data.values.to_numpy(np.float32), KFolds().split(None, sets.event)
+        return (
+            sheet,
+            mean_by_patient(values, patients),
+            sets,
+            patient_folds(values, patients, batches, split, Cache(2**24)),
+        )
+
+    _, logs, sets, split = prepared(age=0)
+    held_out, gene = hold_out(split, sets, genes), logs[:, 0]
+    ratio = held_out.hazard_ratio(2)
+    p_values = [
         held_out.p_value(2),
-        log_rank((gene > gene.median()).to_numpy()[:, 0], sets)[1],
-        cox_table(as_variables(gene), sets)["p"].iloc[0],
-        *(float(*own.figures.values()) for own in (aged.clinic, aged.clinic_for_classes)),
-        aged.ranking["FDR"].min(),
-    )
+        log_rank(gene > np.median(gene), sets)[1],
+        *cox_table(pd.DataFrame(gene), sets)["p"],
+    ]
+    sheet, logs, sets, split = prepared(age=0.8)
+    age = sheet[["age"]].to_numpy()
+    p_values.append(added_value_p(split, age, clinical_residuals(age, sets), genes))
+    p_values.append(added_value_p(split, age, clinical_residuals(age, sheet["response"].to_numpy(str))))
+    p_values.append(false_discovery_control(cox_by_gene(logs.astype(float), sets, age)["p"]).min())
     misses = not held_out.c_index.low <= 0.5 <= held_out.c_index.high, not ratio.low <= 1 <= ratio.high
     return [held_out.c_index.value, *misses, *(p <= 0.05 for p in p_values)]
 
 
-def simulate(count: int = 200) -> None:
+def simulate(count: int = 300) -> None:
     kinds: dict[str, dict[str, Any]] = {
         "All genes": {"genes": 0},
         "Ten genes": {"genes": 10},

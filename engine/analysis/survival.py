@@ -21,7 +21,6 @@ from ..design.resolving import held_out_sides
 from ..errors import Choices, InputError
 from ..evaluation.evaluate import evaluate_all
 from ..evaluation.significance import interval
-from ..evaluation.study import Study
 from ..figures import survival as charts
 from ..figures.base import Figure, Palette
 from ..genes.wording import few_genes_caution, short_gene_names
@@ -550,7 +549,7 @@ class SurvivalSection(Section):
     def _folds(self) -> PatientFolds:
         """Folds are stratified by the event. Leaving one out would leave no pair to compare, so that is k-fold too."""
         design, patients = self._design, self.patients
-        events, numbers = patients.sets.event, patients.numbers
+        events = patients.sets.event
         if design.is_single_split:
             folds = [(patients.training, np.setdiff1d(np.arange(len(events)), patients.training))]
         else:
@@ -558,10 +557,11 @@ class SurvivalSection(Section):
             groups = None if named is None else named.fillna(named.index.to_series()).to_numpy(str)
             count = max(min(design.folds, most_folds(events, groups), int(events.sum())), 2)
             folds = KFolds(count, design.repeats, design.seed).split(None, events, groups)
-        by_sample = [tuple(np.flatnonzero(np.isin(numbers, side)) for side in fold) for fold in folds]
-        scale, roles = self.analysis.cohort.scale, {"batch": patients.batches}
-        study = Study(self._values(patients.rows), events[numbers], None, numbers, roles, scale)
-        return PatientFolds(study.with_folds(by_sample), numbers, self.cache, self.analysis.settings.normalise)
+        values, preparation = (
+            self._values(patients.rows),
+            (self.analysis.cohort.scale, self.analysis.settings.normalise),
+        )
+        return validation.patient_folds(values, patients.numbers, patients.batches, folds, self.cache, *preparation)
 
     @cached_property
     def _logs(self) -> Logs:

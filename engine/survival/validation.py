@@ -1,7 +1,7 @@
 """How well a risk model does on patients that it has not seen, and whether genes add to what the clinic knows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
@@ -75,20 +75,38 @@ class PatientFolds:
     def batches(self) -> Array:
         return np.zeros(len(self.patients), int) if self.study.batch_codes is None else self.study.batch_codes
 
+    @cached_property
+    def _unlabelled(self) -> Study:
+        return replace(self.study, y=np.zeros(len(self.patients))).with_folds(self.study.folds)
+
     def features(self, progress: Progress = no_progress) -> Iterator[tuple[Array, Array, Array, Array]]:
         """For each fold, the patients to train on and to test, and then their features. No outcome has a part."""
         step = Preprocessor(scale=self.study.scale, normalise=self.normalise)
         plan = (PlannedStep("preprocess", step, step_key(step), is_classifier=False),)
-        unlabelled = Study(self.study.X, np.zeros(len(self.patients)), self.study.splitter).with_folds(self.study.folds)
         for fold, (train, test) in enumerate(self.study.folds):
             progress(fold / len(self.folds))
-            fitted = FoldFitter(unlabelled, fold, self.cache).fit(plan)
+            fitted = FoldFitter(self._unlabelled, fold, self.cache).fit(plan)
             learned = Features.learn(fitted.train, self.batches[train])
             yield (
                 *self.folds[fold],
                 mean_by_patient(learned.of(fitted.train, self.batches[train]), self.patients[train]),
                 mean_by_patient(learned.of(fitted.test, self.batches[test]), self.patients[test]),
             )
+
+
+def patient_folds(
+    values: Array,
+    patients: Array,
+    batches: Array,
+    folds: list[Fold],
+    cache: Cache,
+    scale: str = "auto",
+    normalise: str = "auto",
+) -> PatientFolds:
+    """From samples with the numbers of their patients and batches, and folds of patient numbers."""
+    by_sample = [(np.flatnonzero(np.isin(patients, a)), np.flatnonzero(np.isin(patients, b))) for a, b in folds]
+    study = Study(values, np.zeros(len(values)), None, patients, {"batch": batches}, scale)
+    return PatientFolds(study.with_folds(by_sample), patients, cache, normalise)
 
 
 @dataclass(frozen=True, eq=False)
