@@ -22,9 +22,10 @@ def serve(mirror, request):
     """Puts a named set or a series on the stand-in."""
 
     def add(name):
-        if name.startswith("GSE"):
-            return mirror.add_series(name)
-        for file in DATASETS[name.partition("/")[0]].files:
+        dataset = DATASETS.get(name.partition("/")[0])
+        if not dataset:
+            mirror.add_series(name)
+        for file in dataset.files if dataset else ():
             folder = request.getfixturevalue("shared") / "data/downloads"
             mirror.files[f"/data/{file.path}"] = (folder / file.name).read_bytes()
 
@@ -62,6 +63,6 @@ def test_the_link_and_the_script_of_downloaded_data_give_the_pages_leaderboard(
     for module in [module for module in sys.modules if module.partition(".")[0] == "engine"]:
         monkeypatch.setitem(sys.modules, f"arraylab.{module}", sys.modules[module])
     (tmp_path / "script.py").write_text(script, "utf-8")
-    expected = Analysis(linked.data, linked.settings, cache=linked.cache).comparison.contest.board
+    expected = Analysis(linked.data, linked.settings, cache=linked.cache).comparison.board
     boards = runpy.run_path(str(tmp_path / "script.py"))["board"], expected
     pd.testing.assert_frame_equal(*(board.table.drop(columns="Seconds") for board in boards))
