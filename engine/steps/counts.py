@@ -56,9 +56,10 @@ def _check_counts(counts: Array, genes: Array) -> None:
         )
 
 
-def log_cpm(counts: Array, sizes: Array, usual_size: float, prior: float = PRIOR_COUNT) -> Array:
-    """Log2 counts per million. The prior count grows with the library, so a zero reads the same at any depth."""
-    logs = np.maximum(counts, 0) * (1e6 / sizes).astype(counts.dtype)[:, None]
+def _log_cpm(counts: Array, sizes: Array, usual_size: float, prior: float = PRIOR_COUNT) -> Array:
+    """In place. The prior count grows with the library, so a zero reads the same at any depth."""
+    logs = np.maximum(counts, 0, out=counts)
+    logs *= (1e6 / sizes).astype(counts.dtype)[:, None]
     logs += 1e6 * prior / usual_size
     logs /= 1 + 2 * prior / usual_size
     return np.log2(logs, out=logs)
@@ -75,6 +76,7 @@ class LogCPM(Transformer):
         pooled: take the mean training sample as TMM's reference. edgeR takes a typical one, which the fitted step
             would then hold.
         depth: thin each deeper library at random to about this many reads, as if it had been sequenced no further.
+        stride: judge TMM on every so many genes, which is quicker and a little less exact.
 
     Attributes:
         genes_: the input columns that are kept.
@@ -84,10 +86,11 @@ class LogCPM(Transformer):
     _dtype = [np.float64, np.float32]  # noqa: RUF012
     _allows_missing = True
 
-    def __init__(self, *, filter_genes: bool = True, pooled: bool = False, depth: float | None = None) -> None:
+    def __init__(self, *, filter_genes: bool = True, pooled: bool = False, depth: float | None = None, stride: int = 1) -> None:
         self.filter_genes = filter_genes
         self.pooled = pooled
         self.depth = depth
+        self.stride = stride
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.fit_transform(X, y)
@@ -100,22 +103,22 @@ class LogCPM(Transformer):
         self.genes_ = np.flatnonzero(expressed_genes(counts, y)) if self.filter_genes else np.arange(counts.shape[1])
         _check_counts(counts, self.genes_)
         counts = self._kept(counts)
+        totals = total_reads(counts)
         if self.pooled:
-            self.reference_ = _mean_sample(counts)
+            self.reference_ = _mean_sample(counts, totals)
         else:
             self.reference_ = np.nan_to_num(counts[_typical_sample(*np.array([*map(_summary, counts)]).T)])
-        totals = total_reads(counts)
-        factors = _tmm_factors(counts, totals, self.reference_)
+        factors = _tmm_factors(counts, totals, self.reference_, self.stride)
         self.mean_factor_ = float(np.exp(np.log(factors).mean()))
         self.library_sizes_ = totals * factors / self.mean_factor_
         self.usual_size_ = float(self.library_sizes_.mean())
-        return log_cpm(counts, self.library_sizes_, self.usual_size_)
+        return _log_cpm(counts, self.library_sizes_, self.usual_size_)
 
     def transform(self, X: ArrayLike) -> Array:
         counts = self._kept(self._check_samples(X))
         totals = total_reads(counts)
-        sizes = totals * _tmm_factors(counts, totals, self.reference_) / self.mean_factor_
-        return log_cpm(counts, sizes, self.usual_size_)
+        sizes = totals * _tmm_factors(counts, totals, self.reference_, self.stride) / self.mean_factor_
+        return _log_cpm(counts, sizes, self.usual_size_)
 
     def _kept(self, counts: Array) -> Array:
         """Thinning is seeded by the sample's own total, so a sample gives one result whatever its company."""
@@ -127,9 +130,10 @@ class LogCPM(Transformer):
         return kept
 
 
-def _mean_sample(counts: Array) -> Array:
-    totals = total_reads(counts)
-    return (totals.mean() / totals / len(counts)).astype(counts.dtype) @ np.nan_to_num(counts)
+def _mean_sample(counts: Array, totals: Array) -> Array:
+    weights = (totals.mean() / totals / len(counts)).astype(counts.dtype)
+    mean = weights @ counts
+    return weights @ np.nan_to_num(counts) if np.isnan(mean).any() else mean
 
 
 def _summary(sample: Array) -> tuple[float, float, float]:
@@ -144,9 +148,9 @@ def _typical_sample(totals: Array, quartiles: Array, roots: Array) -> int:
     return int((np.abs(shares - shares.mean()) if np.median(shares) else -roots).argmin())
 
 
-def _tmm_factors(counts: Iterable[Array], totals: Array, reference: Array) -> Array:
+def _tmm_factors(counts: Iterable[Array], totals: Array, reference: Array, stride: int = 1) -> Array:
     """Each sample's weighted trimmed mean of log ratios (Robinson and Oshlack, Genome Biol. 11:R25, 2010)."""
-    seen = np.flatnonzero(reference > 0)
+    seen = np.flatnonzero(reference > 0)[::stride]
     reference_total, factors = reference.sum(dtype=float), np.ones(len(totals))
     others = reference[seen] / reference_total
     other_variances = (1 / others - 1) / reference_total

@@ -27,6 +27,7 @@ ONE_WAY = 0.75  # of the genes; a gap that moves fewer one way is under 0.7 of t
 _BRIGHTNESS_GAP = 0.5  # log2; normalised studies stay under 0.3
 _GENES_A_BAND, _MOST_BANDS = 40, 20
 _GENES_JUDGED = 2000
+_MANY_GENES = 1000
 
 
 @dataclass(frozen=True)
@@ -99,16 +100,18 @@ def brightness_gap(logs: Array, labels: ArrayLike | None, one_way: float = ONE_W
 
 
 class Normaliser(OneToOneFeatureMixin, Transformer):
-    """Bring each sample's logs to those of the mean training sample. Gaps stay gaps.
+    """Give each sample's logs the mean training distribution (Bolstad et al., Bioinformatics 19:185, 2003).
 
-    Genes are sorted into bands by their mean, and each band is shifted by its median difference. As with loess, that
-    also undoes the effect of a background on the dim genes, and the genes that really differ have little say.
+    That undoes brightness and background alike. Gaps stay gaps.
 
     Args:
-        quantiles: give every sample the mean distribution instead (Bolstad et al., Bioinformatics 19:185, 2003).
+        quantiles: do only that. Otherwise each sample is then shifted by its median difference from the mean sample,
+            as otherwise many genes that really rise would push all the others down. A table of few genes, whose
+            quantiles are far apart, gets that shift alone.
 
     Attributes:
-        reference_: each gene's mean, or the mean distribution.
+        distribution_: the quantiles that each sample is given, or None.
+        reference_: each gene's mean.
     """
 
     _dtype = [np.float64, np.float32]  # noqa: RUF012
@@ -119,33 +122,31 @@ class Normaliser(OneToOneFeatureMixin, Transformer):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         logs = self._check_samples(X, fitting=True)
-        if self.quantiles:
-            present = (np.sort(sample[~np.isnan(sample)]) for sample in logs)
-            places = np.linspace(0, 1, logs.shape[1])
-            spreads = [_at(places, own).astype(logs.dtype) for own in present if own.size]
-            self.reference_ = np.mean(spreads, axis=0, dtype=float)
-        else:
-            self.reference_ = pd.DataFrame(logs, copy=False).mean().where(_varies(logs)).to_numpy(float)
+        self.reference_ = pd.DataFrame(logs, copy=False).mean().to_numpy(float)
+        self.distribution_: Array | None = None
+        if self.quantiles or logs.shape[1] >= _MANY_GENES:
+            present, places = (np.sort(own[~np.isnan(own)]) for own in logs), np.linspace(0, 1, logs.shape[1])
+            self.distribution_ = np.mean([_at(places, own).astype(logs.dtype) for own in present if own.size], axis=0)
         return self
 
     def transform(self, X: ArrayLike) -> Array:
         logs = self._check_samples(X).copy()
-        order = np.argsort(self.reference_)[: np.isfinite(self.reference_).sum()]
         for sample in logs:
-            if not self.quantiles:
-                self._shift(sample, order[~np.isnan(sample[order])])
-            elif (present := ~np.isnan(sample)).sum() > 1:
-                ranks = pd.Series(sample[present]).rank().to_numpy()
-                sample[present] = _at((ranks - 1) / (len(ranks) - 1), self.reference_)
+            present = np.flatnonzero(~np.isnan(sample + self.reference_))
+            if self.distribution_ is not None and len(present) > 1:
+                _, codes, ties = np.unique(sample[present], return_inverse=True, return_counts=True)
+                sample[present] = _at((np.cumsum(ties) - (ties + 1) / 2) / (len(present) - 1), self.distribution_)[codes]
+            if not self.quantiles and len(present):
+                self._shift(sample, present)
         return logs
 
     def _shift(self, sample: Array, genes: Array) -> None:
-        if genes.size:
-            count = int(np.clip(len(genes) // _GENES_A_BAND, 1, _MOST_BANDS))
-            bands = genes[len(genes) % count :].reshape(count, -1)
-            shifts = np.median(sample[bands] - self.reference_[bands], axis=1)
-            levels = np.maximum.accumulate(self.reference_[bands[:, bands.shape[1] // 2]] + shifts)
-            sample -= np.interp(sample, levels, shifts)
+        """In bands of intensity, since a background weighs on the dim genes."""
+        count = int(np.clip(len(genes) // _GENES_A_BAND, 1, _MOST_BANDS))
+        bands = genes[np.argsort(self.reference_[genes])][len(genes) % count :].reshape(count, -1)
+        shifts = np.median(sample[bands] - self.reference_[bands], axis=1)
+        levels = np.maximum.accumulate(self.reference_[bands[:, bands.shape[1] // 2]] + shifts)
+        sample -= np.interp(sample, levels, shifts)
 
 
 def _at(shares: Array, ordered: Array) -> Array:

@@ -14,6 +14,7 @@ from .counts import LogCPM
 from .logs import NORMALISATIONS, ONE_WAY, Normaliser, Reads, brightness_gap
 
 _LEARNABLE_GAP = 0.6  # of the genes one way: a classifier adds up a gap that no single gene shows
+_LARGE = 2_000_000  # values; for each as many more, TMM and the medians are judged on fewer of them
 
 
 class Preprocessor(Transformer):
@@ -64,11 +65,12 @@ class Preprocessor(Transformer):
         self.scale_ = value_scale(values, self.scale)
         self.reads_ = self._reads(values, y)
         self.log_cpm_: LogCPM | None = None
+        stride = 1 if self.normalise == "none" else int(np.clip(values.size // _LARGE, 1, values.shape[1] // 4000 + 1))
         if self.scale_ == "counts" or self.reads_:
             values = self._counts(values)
-            self.log_cpm_ = LogCPM(pooled=True, depth=_common_depth(values, y))
+            self.log_cpm_ = LogCPM(pooled=True, depth=_common_depth(values, y), stride=stride)
             values = np.asarray(self.log_cpm_.fit_transform(values, y))
-        medians, present = _medians(values)
+        medians, present = _medians(values, stride)
         self.measured_ = np.flatnonzero(present >= len(values) / 2)
         if not self.measured_.size:
             raise InputError("Every gene is missing in most of the training samples.")
@@ -113,22 +115,26 @@ class Preprocessor(Transformer):
         return counts
 
     def _logs(self, values: Array, y: ArrayLike | None = None, *, fitting: bool = False) -> Array:
-        """Filled in and normalised. Linear values that are not to be standardised come back linear."""
-        given = values
-        values = values.copy() if len(self.measured_) == values.shape[1] else values.take(self.measured_, axis=1)
-        np.copyto(values, self.medians_, where=np.isnan(values))
+        """Filled in and normalised. Linear values are logged only if they are to be standardised."""
+        given, is_linear = values, self.scale_ == "linear" and not self.log_cpm_
+        if len(self.measured_) < values.shape[1]:
+            values = values.take(self.measured_, axis=1)
+        elif not self.log_cpm_:
+            values = values.copy()
+        if np.isnan(values.sum()):
+            np.copyto(values, self.medians_, where=np.isnan(values))
         if fitting:
-            is_linear = self.scale_ == "linear" and not self.log_cpm_
             self.normaliser_ = self._normaliser(values, y, is_linear=is_linear)
-            self.offset_ = log_offset(given) if is_linear and (self.standardise or self.normaliser_) else None
+            self.offset_ = log_offset(given) if is_linear and self.standardise else None
+        if step := self.normaliser_:
+            logs = np.log2(np.where(values > 0, values, np.float32("nan"))) if is_linear else values
+            logs = np.asarray((step.fit(logs) if fitting else step).transform(logs))
+            values = np.where(values > 0, np.exp2(logs), values) if is_linear else logs
         if self.offset_ is not None:
             np.maximum(values, 0, out=values)
             values += self.offset_
             np.log2(values, out=values)
-        if not self.normaliser_:
-            return values
-        values = np.asarray((self.normaliser_.fit(values) if fitting else self.normaliser_).transform(values))
-        return values if self.standardise or self.offset_ is None else np.exp2(values) - self.offset_
+        return values
 
     def _normaliser(self, values: Array, y: ArrayLike | None, *, is_linear: bool) -> Normaliser | None:
         if self.normalise == "none" or self.log_cpm_:
@@ -149,8 +155,10 @@ class Preprocessor(Transformer):
         centred += (1 - self.removed_shares_[0]) * levels[:, None]
 
 
-def _medians(values: Array) -> tuple[Array, Array]:
+def _medians(values: Array, stride: int) -> tuple[Array, Array]:
     """Each gene's median and its count of values present. One sort is many times quicker than `nanmedian`."""
+    if stride > 1 and not np.isnan(values.sum()):
+        return _medians(values[::stride], 1)[0], np.full(values.shape[1], len(values))
     ordered = values.T.copy()
     ordered.sort(axis=1)
     present = np.full(len(ordered), len(values))
