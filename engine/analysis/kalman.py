@@ -1,5 +1,6 @@
 """What the Kalman filter does to held-out samples: to four classifiers, to their markers, and step by step."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -84,6 +85,8 @@ class KalmanSection(PaperSection):
 
     @cached()
     def first_screen(self) -> FirstScreen:
+        if not np.ptp(self.analysis.study.X, axis=0).any():
+            raise InputError("The values do not vary from sample to sample, so there is nothing to filter.")
         result, cohort = self.result, self.analysis.cohort
         if result.is_confounded:
             return FirstScreen(accuracy_figures(result), batch_sentence(result, cohort))
@@ -162,12 +165,12 @@ class KalmanSection(PaperSection):
 
     def _filter_fold(self) -> tuple[Array, Array, Array]:
         """The first fold's training and held-out samples as they reach the filter, and the former's classes."""
-        fold = self.analysis.first_fold(self._pair["Kalman"], before="filter")
-        return fold.train, fold.test, self.analysis.study.y[self.analysis.pictured[0]]
+        fold = self._first_fold(self._pair["Kalman"], before="filter")
+        return fold.train, fold.test, self._sides[0].labels
 
     @property
     def _filter(self) -> KalmanFilter:
-        return self.analysis.first_fold(self._pair["Kalman"], before="classifier").steps["filter"]
+        return self._first_fold(self._pair["Kalman"], before="classifier").steps["filter"]
 
     @cached()
     def _covariances(self, row: int) -> tuple[Figure, Figure, Array, float]:
@@ -182,13 +185,13 @@ class KalmanSection(PaperSection):
         signal, noise = means.var(axis=0, ddof=1), within.var(axis=0, ddof=1)
         first = int(np.argmax(signal - noise))
         pair = np.array([first, next(place for place in np.argsort(signal - noise) if place != first)])
-        training, block = self.analysis.samples().take(self.analysis.pictured[0]), np.ix_(pair, pair)
+        training, block = self._sides[0], np.ix_(pair, pair)
         marks = [
             *training.traces(points[:-1, pair], sizes=(5, 5), showlegend=False, opacity=0.35),
             *samples.Samples(np.full(len(classes), "Class mean"), classes, palette).traces(
                 means[:, pair], sizes=(15, 15), showlegend=False
             ),
-            lessons.followed(points[-1, pair], self._held_out(row)[0]),
+            lessons.followed(points[-1, pair], self._sample(row)[0]),
         ]
         title, measured = "Q: how the class means (large marks) differ", np.cov(means[:, pair].T)
         between = lessons.covariance_plane(title, marks, measured, kalman.Q_[block], pair.tolist())
@@ -233,7 +236,7 @@ class KalmanSection(PaperSection):
 
     @cached()
     def _before_and_after(self, row: int) -> Step:
-        kalman, (train, test, labels), (name, label) = self._filter, self._filter_fold(), self._held_out(row)
+        kalman, (train, test, labels), (name, label) = self._filter, self._filter_fold(), self._sample(row)
         if label not in labels:
             raise InputError(f"No training sample of this fold is {label}, so there is no class mean to compare with.")
         profiles = test[row], kalman.transform(test[[row]])[0], train[labels == label].mean(axis=0)
@@ -249,7 +252,7 @@ class KalmanSection(PaperSection):
 
     @cached()
     def _call(self, row: int) -> Step:
-        without, filtered = map(self.analysis.first_fold, self._pair.values())
+        without, filtered = map(self._first_fold, self._pair.values())
         classifier = _IN_A_SENTENCE[self.values["classifier"]]
         scores = pd.Series(filtered.scores[row], filtered.classifier.classes_).sort_values(ascending=False)
         return Step(
@@ -315,13 +318,24 @@ class KalmanSection(PaperSection):
         """One of `view_kinds`, without and with the filter. `anchors` is the number of genes in RadViz."""
         if kind not in ("Principal components", "Locally linear embedding"):
             return [self._best_genes(kind, title, model, anchors) for title, model in self._pair.items()]
-        embed = locally_linear if kind == "Locally linear embedding" else partial(principal_coordinates, count=2)
-        folds = (self.analysis.first_fold(model, before="classifier") for model in self._pair.values())
+        is_linear = kind == "Principal components"
+        embed, name = (partial(principal_coordinates, count=2), "component") if is_linear else (locally_linear, "LLE")
+        folds = (self._first_fold(model, before="classifier") for model in self._pair.values())
         before, after = (np.vstack(embed(fold.train, fold.test)[:2]) for fold in folds)
-        shown, name = self.analysis.samples(pictured=True), "LLE" if embed is locally_linear else "Component"
-        first = samples.scatter("Before the filter", before, shown, f"{name} 1", f"{name} 2")
-        x, y = (f"Turned to match {name.replace('Comp', 'comp')} {place}" for place in (1, 2))
-        return [first, samples.scatter("After the filter", turned_to_match(after, before), shown, x, y)]
+        x, y = (f"{'Component' if is_linear else name} {place}" for place in (1, 2))
+        turned = turned_to_match(after, before), self._both_sides, f"Matched to {name} 1", f"Matched to {name} 2"
+        return [
+            samples.scatter("Before the filter", before, self._both_sides, x, y),
+            samples.scatter("After the filter", *turned),
+        ]
+
+    @property
+    def _both_sides(self) -> samples.Samples:
+        """The first fold's training samples and then its held-out ones, which are marked as such."""
+        train, test = self.analysis.cohort.view_study.folds[0]
+        return replace(
+            self.analysis.samples().take(np.r_[train, test]), held_out=np.arange(len(train) + len(test)) >= len(train)
+        )
 
     def _best_genes(self, kind: str, title: str, model: Model, anchors: int) -> Figure:
         analysis = self.analysis
@@ -329,13 +343,13 @@ class KalmanSection(PaperSection):
         if len(fold.genes) < 3:
             raise InputError("This view needs at least three genes.")
         count = {"RadViz": anchors, "Clustered heat map": _GENES_IN_A_HEAT_MAP, "Three best genes": 3}[kind]
-        train, test, shown = fold.train[:, :count], fold.test[:, :count], analysis.samples(pictured=True)
+        train, test, shown = fold.train[:, :count], fold.test[:, :count], self._both_sides
         genes = [symbol or str(gene) for gene, symbol in analysis.data.symbols.iloc[fold.genes[:count]].items()]
         if kind == "RadViz":
             return samples.radviz_chart(title, np.vstack(radviz(train, test)), shown, genes)
         if kind == "Three best genes":
             return samples.three_genes(title, np.vstack([train, test]), shown, genes)
-        held_out = analysis.samples().take(analysis.pictured[1])
+        held_out = self._sides[1]
         return samples.expression_heatmap(title, test, held_out, analysis.gene_names(fold.genes[:count]), cluster=True)
 
     def filtered_matrix(self) -> pd.DataFrame:

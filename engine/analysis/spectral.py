@@ -64,11 +64,11 @@ class SpectralSection(PaperSection):
     def _fold(self, before: str = "") -> Fitted:
         """The first fold. Under leave-one-out it is a fold of its own, which may hold only a smaller codebook."""
         values = self.method.workable(self.model.settings, self.analysis.cohort.view_study.shape)
-        return self.analysis.first_fold(self.model.with_settings(codebook_size=values["codebook_size"]), before=before)
+        return self._first_fold(self.model.with_settings(codebook_size=values["codebook_size"]), before=before)
 
     def _training(self, label: str) -> Array:
         """The first fold's training samples of one class, as they reach the classifier."""
-        return self._fold("classifier").train[self.analysis.study.y[self.analysis.pictured[0]] == label]
+        return self._fold("classifier").train[self._sides[0].labels == label]
 
     @cached()
     def first_screen(self) -> FirstScreen:
@@ -113,7 +113,7 @@ class SpectralSection(PaperSection):
 
     @cached()
     def _genes(self, row: int, frame: int) -> Step:
-        signal, length, name = self._fold().test[row], self.values["frame_length"], self._held_out(row)[0]
+        signal, length, name = self._fold().test[row], self.values["frame_length"], self._sample(row)[0]
         start, genes = frame * (length // 2), "marker gene" if self.values["markers"] else "gene"
         end = min(start + length, len(signal))
         return Step(
@@ -165,7 +165,7 @@ class SpectralSection(PaperSection):
 
     @cached()
     def _codebook(self, row: int, frame: int) -> Step:
-        fold, (name, label) = self._fold(), self._held_out(row)
+        fold, (name, label) = self._fold(), self._sample(row)
         classifier, size = fold.classifier, fold.classifier.codebooks_[0][-1].size
         label = label if label in classifier.classes_ else fold.calls[row]
         frames, splits = codebook_splits(classifier, self._training(label), frame, max(size, _SPLITS_SHOWN))

@@ -13,9 +13,13 @@ from typing import ClassVar
 import msgspec
 import pandas as pd
 
+from ..cache import cached_property
 from ..data.datasets import load_dataset
+from ..errors import check_choice
+from ..evaluation.evaluate import Fitted, fit_fold
 from ..figures import lessons
 from ..figures.base import BLUE, GREY, Figure
+from ..figures.samples import Samples
 from ..methods.model import Model
 from ..wording import percent
 from .classifier import ClassifierSection
@@ -106,31 +110,38 @@ class PaperSection(ClassifierSection):
 
     departures: ClassVar[str]
 
+    def _first_fold(self, model: Model, *, before: str = "") -> Fitted:
+        return fit_fold(model, self.analysis.cohort.view_study, before=before, cache=self.cache)
+
+    @cached_property
+    def _sides(self) -> list[Samples]:
+        """The first fold's training samples, and its held-out ones."""
+        return [self.analysis.samples().take(rows) for rows in self.analysis.cohort.view_study.folds[0]]
+
     @property
-    def followable(self) -> dict[str, str]:
+    def held_out(self) -> dict[str, str]:
         """The class of each sample that the first fold held out, by name, with the largest classes first."""
-        everyone = self.analysis.samples()
-        sizes, held_out = Counter(everyone.labels), everyone.take(self.analysis.pictured[1])
-        return dict(
-            sorted(
-                zip(held_out.names.tolist(), held_out.labels.tolist(), strict=True), key=lambda pair: -sizes[pair[1]]
-            )
-        )
+        training, test = self._sides
+        sizes, pairs = Counter(training.labels), zip(test.names.tolist(), test.labels.tolist(), strict=True)
+        return dict(sorted(pairs, key=lambda pair: -sizes[pair[1]]))
+
+    def _row(self, sample: str) -> int:
+        check_choice("The sample", sample, list(self.held_out))
+        return self._sides[1].names.tolist().index(sample)
 
     def _lesson(self, steps: Mapping[str, Callable[..., Step]], sample: str, *more: int) -> Lesson:
         """Each step is given the sample's place among the held-out ones, and `more`."""
-        row, result = self.analysis.held_out_names.index(sample), self.result
+        row, result = self._row(sample), self.result
         seconds = len(self.method.settings) * (result.train_seconds + result.test_seconds)
         jobs = {name: job(step, row, *more, seconds=0) for name, step in steps.items()}
         return jobs | {"Recommended": job(self._recommended, seconds=seconds)}
 
-    def _held_out(self, row: int) -> tuple[str, str]:
+    def _sample(self, row: int) -> tuple[str, str]:
         """The name and the class of a held-out sample."""
-        samples = self.analysis.samples().take(self.analysis.pictured[1])
-        return str(samples.names[row]), str(samples.labels[row])
+        return str(self._sides[1].names[row]), str(self._sides[1].labels[row])
 
     def _verdict(self, row: int, call: str) -> str:
-        name, label = self._held_out(row)
+        name, label = self._sample(row)
         return f"{name} is called {call}, " + ("which is right." if call == label else f"but it is {label}.")
 
     def _ladder(self) -> dict[str, Model]:

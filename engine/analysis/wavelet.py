@@ -50,7 +50,7 @@ class WaveletSection(PaperSection):
 
     def _signal(self, row: int) -> Array:
         """A held-out sample as it reaches the wavelets."""
-        return self.analysis.first_fold(self.model, before="features").test[row]
+        return self._first_fold(self.model, before="features").test[row]
 
     def _smoothed(self, row: int, level: int) -> tuple[Array, int]:
         return WaveletFeatures(wavelet=self.values["wavelet"], level=level).smoothed(self._signal(row))
@@ -61,7 +61,7 @@ class WaveletSection(PaperSection):
         return FirstScreen(accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort))
 
     def result_charts(self) -> list[Figure]:
-        return [self._what_is_kept(self.analysis.held_out_names.index(next(iter(self.followable)))).chart]
+        return [self._what_is_kept(self._row(next(iter(self.held_out)))).chart]
 
     def result_caption(self) -> str:
         genes, caption = len(self._signal(0)), "Each level halves the number of coefficients that reach the network."
@@ -109,14 +109,14 @@ class WaveletSection(PaperSection):
             lessons.film(stills, str(present)),
             r"A_{j-1} = A_j + D_j, \quad A_0 = x",
             f"Each level splits its input into {how}, and hands the smooth half to the next. The classifier stops at "
-            f"level {present}: press Play to take {self._held_out(row)[0]} down the filter bank.",
+            f"level {present}: press Play to take {self._sample(row)[0]} down the filter bank.",
         )
 
     @cached()
     def _what_is_kept(self, row: int) -> Step:
         signal, name, (smooth, inputs) = (
             self._signal(row),
-            self._held_out(row)[0],
+            self._sample(row)[0],
             self._smoothed(row, self.values["level"]),
         )
         genes = len(signal)
@@ -131,7 +131,7 @@ class WaveletSection(PaperSection):
 
     @cached()
     def _network(self, row: int) -> Step:
-        fold = self.analysis.first_fold(self.model)
+        fold = self._first_fold(self.model)
         network = fold.classifier
         return Step(
             signals.network(network, fold.test[row], self.analysis.palette),
@@ -143,12 +143,12 @@ class WaveletSection(PaperSection):
 
     @cached()
     def _rprop(self, row: int) -> Step:
-        fold, labels = self.analysis.first_fold(self.model), self.analysis.study.y[self.analysis.pictured[0]]
+        fold, labels = self._first_fold(self.model), self._sides[0].labels
         network, called = clone(fold.classifier), int(fold.scores[row].argmax())
         node = int(
             np.argmax(fold.classifier.output_weights_[called, :-1] * fold.classifier.activity(fold.test[row])[1])
         )
-        training = network.train(self.analysis.first_fold(self.model, before="classifier").train, labels)
+        training = network.train(self._first_fold(self.model, before="classifier").train, labels)
         weights = np.array([network.output_weights_[called, node] for _ in training])
         moves = np.diff(weights)
         undone = np.r_[False, False, np.abs(moves[1:] + moves[:-1]) < 0.1 * np.abs(moves[1:])][: len(weights)]
@@ -158,7 +158,7 @@ class WaveletSection(PaperSection):
             rf"\Delta \leftarrow {GROWTH}\,\Delta \;\text{{ or }}\; {SHRINKAGE}\,\Delta",
             "Rprop uses only the sign of each weight's gradient: its step grows while the sign holds, and when the "
             "sign turns, the last step is undone and the next is halved. The weight that did most to call "
-            f"{self._held_out(row)[0]} has {counted(int(undone.sum()), 'step')} undone in "
+            f"{self._sample(row)[0]} has {counted(int(undone.sum()), 'step')} undone in "
             f"{counted(len(weights), 'epoch')}.",
         )
 

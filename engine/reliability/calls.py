@@ -22,7 +22,7 @@ Estimator = FuzzyCMeans | NormalMixture
 
 MIN_SPOTS = 10
 MAX_OVERRULED = 0.05  # past this share of the spots, the mixture is not describing dim against bright
-FLOOR_QUANTILE = 0.01
+_FLOOR_QUANTILE = 0.01
 
 _GRID = 140  # cells a side, in which a boundary is looked for
 _ITERATIONS_SHOWN = 12
@@ -256,7 +256,7 @@ def fit_spots(
     for dye, spread in zip(("Cy3", "Cy5"), np.ptp(lit, axis=0), strict=True):
         if not spread:
             raise InputError(f"All spots are equal in {dye}, so there is no dim and bright group to find.")
-    floors = np.quantile(lit, FLOOR_QUANTILE, axis=0)
+    floors = np.quantile(lit, _FLOOR_QUANTILE, axis=0)
     estimators: dict[str, FuzzyCMeans | NormalMixture] = {
         "nmm": NormalMixture(n_init=values["starts"]),
         "fcm": FuzzyCMeans(fuzziness=values["fuzziness"], n_init=values["starts"]),

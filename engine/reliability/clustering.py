@@ -1,6 +1,6 @@
-"""A mixture of two normal distributions, fitted by expectation-maximisation (EM).
+"""The paper's two ways to split points into two groups: a normal mixture, fitted by EM, and fuzzy c-means.
 
-The log-odds of the two components is linear in the monomials 1, xᵢ and xᵢxⱼ, and the M step needs only the weighted
+The mixture's log-odds is linear in the monomials 1, xᵢ and xᵢxⱼ, and the M step needs only the weighted
 sums of those monomials. So with the monomials tabulated once, an iteration is two matrix-vector products.
 """
 
@@ -18,12 +18,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..errors import InputError
 from ..types import Array
 
-KMEANS_ITERATIONS = 100
+_KMEANS_ITERATIONS = 100
+_TINY = 1e-150  # stands for the squared distance of a point that lies on a centre
 
-TINY = 1e-150  # stands for the squared distance of a point that lies on a centre
 
-
-def centred_coordinates(estimator: BaseEstimator, points: ArrayLike) -> tuple[Array, Array]:
+def _centred_coordinates(estimator: BaseEstimator, points: ArrayLike) -> tuple[Array, Array]:
     """Check training points; return them less their mean, as dimensions × points, and that mean.
 
     Both methods expand squared distances into sums of products, which loses digits far from the origin.
@@ -82,7 +81,7 @@ class NormalMixture(DensityMixin, BaseEstimator):
         """Fit the mixture to `X`, points × dimensions."""
         if min(self.n_init, self.max_iter) < 1:
             raise InputError("The normal mixture needs at least one start and one iteration.")
-        coordinates, origin = centred_coordinates(self, X)
+        coordinates, origin = _centred_coordinates(self, X)
         terms = _monomials(coordinates)
         random = check_random_state(self.random_state)
         longest_axis = np.linalg.eigh(coordinates @ coordinates.T).eigenvectors[:, -1]
@@ -181,7 +180,7 @@ def _random_split(coordinates: Array, random: np.random.RandomState) -> Array:
 
 def _two_means(coordinates: Array, split: Array) -> Array:
     """Lloyd's k-means for two clusters of centred points; `split` marks the second cluster."""
-    for _ in range(KMEANS_ITERATIONS):
+    for _ in range(_KMEANS_ITERATIONS):
         size, total = np.count_nonzero(split), coordinates @ split.astype(np.float64)
         first, second = -total / (len(split) - size), total / size
         previous, split = split, (second - first) @ coordinates > (second @ second - first @ first) / 2
@@ -234,7 +233,7 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
             raise InputError(f"The fuzziness must be above 1, not {self.fuzziness}.")
         if min(self.n_init, self.max_iter) < 1:
             raise InputError("Fuzzy c-means needs at least one start and one iteration.")
-        coordinates, origin = centred_coordinates(self, X)
+        coordinates, origin = _centred_coordinates(self, X)
         count = coordinates.shape[1]
         terms = np.vstack([np.einsum("ij,ij->j", coordinates, coordinates), np.ones(count), coordinates])
         random = check_random_state(self.random_state)
@@ -277,8 +276,8 @@ class FuzzyCMeans(ClusterMixin, BaseEstimator):
 
     def _membership(self, distances: Array) -> Array:
         """Membership of the second cluster, from squared distances (2 × points), which it overwrites."""
-        if distances.min() < TINY:
-            np.maximum(distances, TINY, out=distances)
+        if distances.min() < _TINY:
+            np.maximum(distances, _TINY, out=distances)
         first, second = distances
         if self.fuzziness == 2:
             second += first

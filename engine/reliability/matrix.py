@@ -1,7 +1,6 @@
-"""Several scans as one expression matrix."""
+"""Several scans as one expression matrix: what the targets file says of each array, and its normalised ratios."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ import pandas as pd
 
 from ..core.annotations import Role
 from ..core.expression import ExpressionData
-from ..core.names import bare, can_name_a_sample, distinct, is_class
+from ..core.names import bare, can_name_a_sample, distinct, folded, is_class
 from ..core.scan import Scan
 from ..errors import InputError
 from ..reading.scan_tables import dye_columns, match_targets
@@ -28,9 +27,9 @@ _DYE_WORDS = re.compile(r"cy[35]|red|green|(dye)?(swap|flip)(ped)?|reversed?|rev
 _REPLICATE_NUMBER = re.compile(r"[ _.-]*(?:rep(?:licate)?[ _.-]*)?\d+$", re.I)
 _WORD = re.compile(r"[^\W\d_]+|\d+|[+−]")
 
-ANCHORS = 40  # the curve is fitted at this many intensities, and is straight between them
-SPAN = 0.4
-ROBUST_PASSES = 3
+_ANCHORS = 40  # the curve is fitted at this many intensities, and is straight between them
+_SPAN = 0.4
+_ROBUST_PASSES = 3
 
 _NO_CLASSES = (
     "The arrays have no classes: nothing but the dye or the slide tells them apart. To classify them, add a targets "
@@ -44,23 +43,18 @@ def rna_pairs(targets: pd.DataFrame) -> list[tuple[str, str]]:
     if not all(columns):
         return []
     cells = targets[list(columns)].fillna("").astype(str).to_numpy()
-    spelling = {_folded(rna): rna for rna in reversed(cells.ravel())}
-    return [(spelling[_folded(green)], spelling[_folded(red)]) for green, red in cells]
-
-
-def _folded(rna: str) -> str:
-    """The same text for every way of typing one name, such as "Wild type" and "wild  type"."""
-    return " ".join(unicodedata.normalize("NFKC", rna).casefold().split())
+    spelling = {folded(rna): rna for rna in reversed(cells.ravel())}
+    return [(spelling[folded(green)], spelling[folded(red)]) for green, red in cells]
 
 
 def _kind(rna: str, partner: str) -> str:
     """What sets an RNA apart from the other on its array: "normal" for normal_1 beside tumour_1 or tumour_2."""
-    words, others = (_WORD.findall(_folded(name)) for name in (rna, partner))
+    words, others = (_WORD.findall(folded(name)) for name in (rna, partner))
     own = [word for word in words if word not in others] or words
     return " ".join([word for word in own if not word.isdigit()] or own)
 
 
-def reference_is_red(pairs: Sequence[tuple[str, str]], reference: str | None) -> list[bool]:
+def _reference_is_red(pairs: Sequence[tuple[str, str]], reference: str | None) -> list[bool]:
     """For each array, whether its reference is in Cy5. RNAs of one kind are all on the same side of their ratios."""
     counts = Counter(rna for pair in pairs for rna in pair)
     if reference is not None and reference not in counts:
@@ -82,7 +76,7 @@ def reference_is_red(pairs: Sequence[tuple[str, str]], reference: str | None) ->
     return [red < green for green, red in zip(ranks[::2], ranks[1::2], strict=True)]
 
 
-def describe_arrays(pairs: Sequence[tuple[str, str]], turned: Sequence[bool]) -> pd.DataFrame:
+def _describe_arrays(pairs: Sequence[tuple[str, str]], turned: Sequence[bool]) -> pd.DataFrame:
     """Each array's sample, its reference and the sample's dye; and the sample's type, where numbers hide that."""
     oriented = [pair if is_turned else pair[::-1] for pair, is_turned in zip(pairs, turned, strict=True)]
     table = pd.DataFrame(oriented, columns=[SAMPLE, REFERENCE], dtype="str")
@@ -91,7 +85,7 @@ def describe_arrays(pairs: Sequence[tuple[str, str]], turned: Sequence[bool]) ->
     return table.assign(**{KIND: kinds}) if 1 < kinds.nunique() < table[SAMPLE].nunique() else table
 
 
-def class_column(samples: pd.DataFrame) -> str | None:
+def _class_column(samples: pd.DataFrame) -> str | None:
     """The annotation that tells biological groups apart, if there is one."""
     technical = _technical_roles(samples)
     grouping = [name for name in samples if name not in technical and 1 < samples[name].nunique() < len(samples)]
@@ -106,7 +100,7 @@ def _differ_only_in_numbers(names: pd.Series) -> bool:
     return names.str.replace(r"\d+", "", regex=True).nunique() == 1
 
 
-def roles_without_classes(samples: pd.DataFrame) -> dict[str, Role]:
+def _roles_without_classes(samples: pd.DataFrame) -> dict[str, Role]:
     """The roles of arrays that are all of one kind. Declaring them keeps the dye from being guessed as the class."""
     roles = _technical_roles(samples)
     if SAMPLE in samples:
@@ -155,12 +149,12 @@ def loess(x: Array, y: Array) -> Array:
     """Cleveland's robust local linear regression, as points × (x, fitted y)."""
     order = np.argsort(x)
     x, y = x[order], y[order]
-    anchors = np.unique([np.quantile(x, np.linspace(0, 1, ANCHORS // 2)), np.linspace(x[0], x[-1], ANCHORS // 2)])
-    neighbours = max(int(SPAN * len(x)), min(len(x), MIN_SPOTS))
+    anchors = np.unique([np.quantile(x, np.linspace(0, 1, _ANCHORS // 2)), np.linspace(x[0], x[-1], _ANCHORS // 2)])
+    neighbours = max(int(_SPAN * len(x)), min(len(x), MIN_SPOTS))
     starts = np.searchsorted((x[:-neighbours] + x[neighbours:]) / 2, anchors)
     windows = [slice(start, start + neighbours) for start in starts]
     robustness = np.ones(len(x))
-    for _ in range(1 + ROBUST_PASSES):
+    for _ in range(1 + _ROBUST_PASSES):
         fitted = [_local_fit(x[w] - anchor, y[w], robustness[w]) for anchor, w in zip(anchors, windows, strict=True)]
         residuals = np.abs(y - np.interp(x, anchors, fitted))
         robustness = np.maximum(1 - (residuals / (6 * np.median(residuals) + 1e-12)) ** 2, 1e-4) ** 2
@@ -215,8 +209,8 @@ def ratio_matrix(
     spots = scans[0].spots
     index, genes = pd.Index(distinct(names, "Scan")), pd.Index(distinct(spots["id"], "Spot"))
     samples = samples.replace("", np.nan).astype("str").set_axis(index)
-    label = class_column(samples)
-    roles = {} if label else roles_without_classes(samples)
+    label = _class_column(samples)
+    roles = {} if label else _roles_without_classes(samples)
     notes = (
         orientation,
         "Each array is normalised by a loess curve of ratio against intensity, through its reliable spots.",
@@ -262,8 +256,8 @@ def _oriented(
     for name, pair in zip(names, pairs, strict=True):
         if not all(pair):
             raise InputError(f"The targets file does not name the RNA in both Cy3 and Cy5 for {name}.")
-    turned = reference_is_red(pairs, reference)
-    described = describe_arrays(pairs, turned)
+    turned = _reference_is_red(pairs, reference)
+    described = _describe_arrays(pairs, turned)
     over, under = (listing(described[side].unique(), 2, quoted=False) for side in (SAMPLE, REFERENCE))
     note = f"Values are log2 ratios of {over} to {under}. Dye swaps turned round: {sum(turned)} of {len(pairs)} arrays."
     return samples.assign(**described), turned, note

@@ -1,4 +1,4 @@
-"""The tables of a reliability analysis, under headings fit to show."""
+"""Spots whose truth is known, and the tables of a reliability analysis, under headings fit to show."""
 
 import re
 from collections.abc import Iterable
@@ -15,9 +15,9 @@ from .clustering import NormalMixture
 from .matrix import log_ratios
 from .method import METHOD_NAMES
 
-UNNAMED = "(no name)"
-BLANK = re.compile(r"(truly )?blank|empty ?(well)?|none|water|h2o|darkcorner|negative control|\(no name\)", re.I)
-LIT = re.compile(r"truly expressed|(ge_)?brightcorner|\(\+\)e1a.*", re.I)
+_UNNAMED = "(no name)"
+_BLANK = re.compile(r"(truly )?blank|empty ?(well)?|none|water|h2o|darkcorner|negative control|\(no name\)", re.I)
+_LIT = re.compile(r"truly expressed|(ge_)?brightcorner|\(\+\)e1a.*", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Reference:
 
 def find_spots(scan: Scan, names: Iterable[str]) -> tuple[Array, list[str]]:
     """Mark the spots with one of these ids, names or control types, in any case; and list the names not found."""
-    labels = spot_labels(scan).str.casefold()
+    labels = _spot_labels(scan).str.casefold()
     wanted, known = {name.strip().casefold(): name for name in names}, set(labels)
     marked = np.zeros(len(scan), dtype=bool)
     marked[labels.index[labels.isin(list(wanted))]] = True
@@ -55,21 +55,21 @@ def control_groups(scan: Scan, *, most: int = 60) -> pd.DataFrame:
     The columns are `spots`, their `median` intensity, and a `guess` at their truth: "negative" for a blank's name,
     "positive" for a bright control's if it is in fact brighter than the median spot, and else empty.
     """
-    labels = spot_labels(scan)
+    labels = _spot_labels(scan)
     brightness = pd.Series((scan.green + scan.red) / 2)
     groups = brightness[labels.index].groupby(labels.to_numpy()).agg(spots="size", median="median")
     groups = groups[groups["spots"] >= 3].sort_values("spots", ascending=False, kind="stable")
     # A name such as "None" on a good part of the array is a missing annotation, not a blank.
-    blank = groups.index.str.fullmatch(BLANK) & ((groups["spots"] < len(scan) / 5) | (groups.index == "truly blank"))
-    lit = groups.index.str.fullmatch(LIT) & (groups["median"] > brightness.median())
+    blank = groups.index.str.fullmatch(_BLANK) & ((groups["spots"] < len(scan) / 5) | (groups.index == "truly blank"))
+    lit = groups.index.str.fullmatch(_LIT) & (groups["median"] > brightness.median())
     groups["guess"] = np.select([blank, lit], ["negative", "positive"], "")
     return groups[(np.arange(len(groups)) < most) | (groups["guess"] != "")]
 
 
-def spot_labels(scan: Scan) -> pd.Series:
+def _spot_labels(scan: Scan) -> pd.Series:
     """Each distinct label of each spot, indexed by the spot's row."""
     spots = scan.spots.filter(["id", "name", "control"]).reset_index(drop=True)
-    spots["id"] = spots["id"].mask((spots == "").all(axis=1), UNNAMED)
+    spots["id"] = spots["id"].mask((spots == "").all(axis=1), _UNNAMED)
     labels = spots.melt(ignore_index=False)["value"].reset_index().drop_duplicates().set_index("index")["value"]
     return labels[labels != ""]
 
@@ -139,7 +139,7 @@ def timings(fit: SpotFit) -> pd.DataFrame:
 def control_table(scan: Scan, calls: SpotCalls) -> pd.DataFrame:
     """How bright each group of controls is and what share of it is kept, to judge whether it can serve as truth."""
     groups = control_groups(scan)
-    kept = spot_labels(scan).to_frame("label").join(pd.Series(calls.reliable, name="kept")).groupby("label")["kept"]
+    kept = _spot_labels(scan).to_frame("label").join(pd.Series(calls.reliable, name="kept")).groupby("label")["kept"]
     table = pd.DataFrame({"Spots": groups["spots"], "Median intensity": groups["median"]})
     return table.assign(Kept=kept.mean()).rename_axis("Name")
 

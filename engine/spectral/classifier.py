@@ -1,4 +1,4 @@
-"""The spectral VQ classifier."""
+"""The spectral VQ classifier, and its frames and codebooks as spectra that can be drawn."""
 
 from typing import NamedTuple, Self
 

@@ -1,4 +1,7 @@
-"""Linear prediction of many frames at once. The last axis holds a frame, its lags or its coefficients."""
+"""Linear prediction of many frames at once, and the distortions between their spectra.
+
+The last axis holds a frame, its lags or its coefficients.
+"""
 
 from typing import Protocol
 

@@ -19,7 +19,7 @@ _BADGES = {True: "green", False: "orange", None: "gray"}
 
 def chosen_sample(section: PaperSection) -> str:
     hint = "The sample to follow. The first fold held it out, so nothing was learned from it."
-    classes = section.followable
+    classes = section.held_out
     return controls.pick(
         "Sample", list(classes), key="sample", help=hint, format_func=lambda name: f"{name} ({classes[name]})"
     )

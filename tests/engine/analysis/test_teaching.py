@@ -22,10 +22,14 @@ CHILDHOOD_ALL = Analysis(load_dataset("childhood-all"))
 SECTIONS = {"kalman": "kalman", "spectral-vq": "spectral", "wavelet-ann": "wavelet"}
 
 
+def second_held_out(analysis):
+    return analysis.cohort.samples.index[analysis.study.folds[0][1][1]]
+
+
 def lesson(method, preset="recommended", data=GLIOMA, **settings):
     analysis = Analysis(data, Settings().with_preset(method, preset).tuned(method, **settings))
     frame = [0] * (method == "spectral-vq")
-    return analysis, getattr(analysis, SECTIONS[method]).lesson(analysis.held_out_names[1], *frame)
+    return analysis, getattr(analysis, SECTIONS[method]).lesson(second_held_out(analysis), *frame)
 
 
 def numbers(packed):
@@ -73,7 +77,7 @@ def test_a_followed_spot_gets_the_call_that_the_table_gives_it(kind):
 def test_a_followed_sample_gets_the_call_that_the_validation_counted(method, step):
     analysis, steps = lesson(method)
     result = analysis.evaluate(method)
-    assert f"{analysis.held_out_names[1]} is called {result.classes[result.predicted[1]]}," in steps[step].run().text
+    assert f"{second_held_out(analysis)} is called {result.classes[result.predicted[1]]}," in steps[step].run().text
 
 
 @pytest.mark.parametrize("method", SECTIONS)
@@ -166,7 +170,7 @@ def test_the_worked_example_gains_from_leaving_out_unreliable_spots():
 def test_no_accuracy_is_drawn_where_class_and_batch_coincide():
     data = replace(GLIOMA, samples=GLIOMA.samples.assign(site=GLIOMA.samples["class"] + " site"))
     analysis = Analysis(data, Settings().with_design(batch="site"))
-    kalman, sample = analysis.kalman, analysis.held_out_names[0]
+    kalman, sample = analysis.kalman, second_held_out(analysis)
     assert kalman.first_screen().numbers["Within batches"][0] == "No figure"
     recommended = kalman.lesson(sample)["Recommended"].run
     for figure in (kalman.filter_job, kalman.panel_job, kalman.measures, recommended, analysis.wavelet.stages):
@@ -177,6 +181,6 @@ def test_no_accuracy_is_drawn_where_class_and_batch_coincide():
 def test_the_filter_on_constant_values_and_vq_on_one_gene_are_refused():
     constant = replace(GLIOMA, values=GLIOMA.values * 0 + 5)
     single = replace(GLIOMA, values=GLIOMA.values.iloc[:, :1], genes=GLIOMA.genes.iloc[:1])
-    for section in (Analysis(constant).kalman, Analysis(single).spectral):
+    for section in (Analysis(constant, Settings().with_preset("kalman", "paper")).kalman, Analysis(single).spectral):
         with pytest.raises(InputError):
             section.first_screen()
