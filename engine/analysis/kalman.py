@@ -21,7 +21,7 @@ from ..steps.pca import principal_coordinates
 from ..types import Array
 from ..wording import counted, listing, percent
 from .classifier import FirstScreen, Grid, ReadySweep
-from .headline import accuracy_figures, batch_sentence
+from .headline import accuracy_numbers, accuracy_sentence, batch_sentence
 from .section import Job, cached, job, progress
 from .teaching import Lesson, PaperSection, Step
 
@@ -88,12 +88,12 @@ class KalmanSection(PaperSection):
         if not np.ptp(self.analysis.study.X, axis=0).any():
             raise InputError("The values do not vary from sample to sample, so there is nothing to filter.")
         result, cohort = self.result, self.analysis.cohort
-        if result.is_confounded:
-            return FirstScreen(accuracy_figures(result), batch_sentence(result, cohort))
+        if result.is_confounded or cohort.has_found_groups:
+            return FirstScreen(accuracy_numbers(result, cohort), accuracy_sentence("The classifier", result, cohort))
         numbers, changes = {}, {}
         for classifier, pair in self._four_classifiers().items():
             before, after = (own.balanced_accuracy for own in pair)
-            hint = f"Balanced accuracy without the filter, and with it. Chance is {percent(result.chance)}."
+            hint = f"{self._measure} without the filter, and with it. Chance is {percent(result.chance)}."
             numbers[_CLASSIFIER.text(classifier)] = f"{100 * before:.0f} → {after:.0%}", hint
             changes[_IN_A_SENTENCE[classifier]] = round(100 * (after - before), 1)
         effects = {
@@ -116,7 +116,7 @@ class KalmanSection(PaperSection):
         }
         table = pd.DataFrame(scores, list(self._pair)).T
         title = "Without and with the filter"
-        return [lessons.grouped_bars(title, table, lessons.FILTER_COLOURS, "Balanced accuracy (%)")]
+        return [lessons.grouped_bars(title, table, lessons.FILTER_COLOURS, f"{self._measure} (%)")]
 
     def result_caption(self) -> str:
         classifier = _IN_A_SENTENCE[self.values["classifier"]]
@@ -281,7 +281,7 @@ class KalmanSection(PaperSection):
         lines = 100 * table[table[_CLASSIFIER.label] == shown].set_index(_FILTER.label).iloc[:, 1:].T
         x = named_axis("Genes in the panel, chosen inside each fold", lines.index.str.removesuffix(" genes"))
         title = f"{shown} on SVM-RFE markers"
-        return lessons.filter_curves(title, lines.reset_index(drop=True), x, "Balanced accuracy (%)")
+        return lessons.filter_curves(title, lines.reset_index(drop=True), x, f"{self._measure} (%)")
 
     @cached()
     def separation_sentence(self) -> str:
@@ -300,18 +300,13 @@ class KalmanSection(PaperSection):
 
         def listed(name: str, model: Model) -> pd.DataFrame:
             ranked = ranked_genes(model, self.analysis.cohort.view_study, cache=self.cache)
-            genes = self._described(ranked.genes[:_LISTED_MARKERS]).reset_index()
+            genes = (
+                self.analysis.data.known_names.iloc[ranked.genes[:_LISTED_MARKERS]].rename_axis("Gene").reset_index()
+            )
             return genes.rename(columns=lambda heading: f"{name}: {heading.lower()}")
 
         table = pd.concat([listed(*own) for own in self._pair.items()], axis=1)
         return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="Rank"))
-
-    def _described(self, columns: Array, *, titles: bool = True) -> pd.DataFrame:
-        """Genes by id, with their symbols and descriptions where the data has any."""
-        data = self.analysis.data
-        known = {"Symbol": data.symbols} | ({"Description": data.titles} if titles else {})
-        table = pd.DataFrame({name: own for name, own in known.items() if (own != "").any()}, data.values.columns)
-        return table.iloc[columns].rename_axis("Gene")
 
     @cached(label="Drawing the samples")
     def view_charts(self, kind: str, anchors: int = 10) -> list[Figure]:
@@ -358,7 +353,7 @@ class KalmanSection(PaperSection):
         values = filtered_matrix(self._pair["Kalman"], analysis.study, cache=self.cache)
         is_known = ~np.isnan(values)
         rows, columns = np.flatnonzero(is_known.any(axis=1)), np.flatnonzero(is_known.any(axis=0))
-        genes = self._described(columns, titles=False)
+        genes = analysis.data.known_names.filter(["Symbol"]).iloc[columns].rename_axis("Gene")
         table = pd.DataFrame(values[np.ix_(rows, columns)].T, genes.index, analysis.cohort.samples.index[rows])
         return pd.concat([genes, table], axis=1)
 

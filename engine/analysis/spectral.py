@@ -22,7 +22,7 @@ from ..steps.pca import principal_coordinates
 from ..types import Array
 from ..wording import counted
 from .classifier import FirstScreen, ReadySweep
-from .headline import accuracy_figures, accuracy_sentence
+from .headline import accuracy_numbers, accuracy_sentence
 from .section import cached
 from .teaching import Lesson, PaperSection, Step
 
@@ -73,7 +73,10 @@ class SpectralSection(PaperSection):
     @cached()
     def first_screen(self) -> FirstScreen:
         result = self.result
-        return FirstScreen(accuracy_figures(result), accuracy_sentence(self.method.title, result, self.analysis.cohort))
+        return FirstScreen(
+            accuracy_numbers(result, self.analysis.cohort),
+            accuracy_sentence(self.method.title, result, self.analysis.cohort),
+        )
 
     @cached()
     def result_charts(self) -> list[Figure]:

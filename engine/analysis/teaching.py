@@ -23,6 +23,7 @@ from ..figures.samples import Samples
 from ..methods.model import Model
 from ..wording import percent
 from .classifier import ClassifierSection
+from .headline import accuracy_numbers
 from .link import with_choice
 from .section import Job, cached, frozen, job
 from .settings import SHARED, Settings
@@ -110,6 +111,11 @@ class PaperSection(ClassifierSection):
 
     departures: ClassVar[str]
 
+    @property
+    def _measure(self) -> str:
+        """What the balanced accuracy is called under this design."""
+        return next(iter(accuracy_numbers(self.result, self.analysis.cohort)))
+
     def _first_fold(self, model: Model, *, before: str = "") -> Fitted:
         return fit_fold(model, self.analysis.cohort.view_study, before=before, cache=self.cache)
 
@@ -164,7 +170,7 @@ class PaperSection(ClassifierSection):
         models = self._ladder()
         scores = pd.Series({name: own.balanced_accuracy for name, own in self.analysis.evaluate_all(models).items()})
         title, colours = "From Paper to Recommended, a change at a time", [GREY, *[BLUE] * (len(scores) - 1)]
-        chart = lessons.bars(title, 100 * scores, colours, "Balanced accuracy (%)", decimals=".1f")
+        chart = lessons.bars(title, 100 * scores, colours, f"{self._measure} (%)", decimals=".1f")
         bought = f"On this data, Paper scores {percent(scores.iloc[0])} and Recommended {percent(scores.iloc[-1])}."
         return Step(chart, "", f"{self.departures} {bought} {self._caveat([*models.values()][-1])}".strip())
 

@@ -13,7 +13,7 @@ from ..wavelet.features import WaveletFeatures, filters, useful_levels
 from ..wavelet.network import GROWTH, SHRINKAGE
 from ..wording import counted, percent
 from .classifier import FirstScreen, ReadySweep
-from .headline import accuracy_figures, accuracy_sentence
+from .headline import accuracy_numbers, accuracy_sentence
 from .section import cached, progress
 from .teaching import Lesson, PaperSection, Step
 
@@ -58,7 +58,10 @@ class WaveletSection(PaperSection):
     @cached()
     def first_screen(self) -> FirstScreen:
         result = self.result
-        return FirstScreen(accuracy_figures(result), accuracy_sentence("The network", result, self.analysis.cohort))
+        return FirstScreen(
+            accuracy_numbers(result, self.analysis.cohort),
+            accuracy_sentence("The network", result, self.analysis.cohort),
+        )
 
     def result_charts(self) -> list[Figure]:
         return [self._what_is_kept(self._row(next(iter(self.held_out)))).chart]

@@ -109,10 +109,11 @@ def _roles_without_classes(samples: pd.DataFrame) -> dict[str, Role]:
 
 
 def _technical_roles(samples: pd.DataFrame) -> dict[str, Role]:
-    """The annotations that tell only the dye, and limma's `Label`, which names what is on the array."""
+    """The annotations that tell only the dye or what it labelled, and limma's `Label`, which names the array's RNA."""
     cells = {name: samples[name].dropna().map(bare) for name in samples}
     dyes = (name for name, own in cells.items() if own.nunique() > 1 and all(map(_DYE_WORDS.fullmatch, own)))
     roles: dict[str, Role] = dict.fromkeys(dyes, "batch")
+    roles |= {name: "none" for name in dye_columns(list(samples.columns)) if name and SAMPLE in samples}
     return roles | {name: "subject" for name in samples if bare(name) == "label"}
 
 
