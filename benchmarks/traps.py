@@ -74,14 +74,16 @@ def written_trap(counts: Array, way: str, rng: np.random.Generator) -> Expressio
     return study(WRITTEN[way](np.where(thinned[:, None], rng.binomial(counts.astype(int), 1 / 3), counts)), thinned)
 
 
-def gap_figures(trap: Trap, draws: int, normalise: Any = "auto") -> tuple[float, ...]:
-    """The mean number of significant genes, and the mean accuracy of panel ridge and of the random forest."""
+def gap_figures(
+    trap: Trap, draws: int, normalise: Any = "auto", methods: tuple[str, ...] = ("panel-ridge", "forest")
+) -> tuple[float, ...]:
+    """The mean number of significant genes, and then the mean accuracy of each method."""
     rows = []
     for seed in range(draws):
         data = trap(np.random.default_rng(seed))
         analysis = Analysis(data, Settings(normalise=normalise))
         genes = (differential_expression(data, normalise=normalise)["fdr"] < 0.05).sum()
-        rows.append([genes, *(100 * analysis.evaluate(name).balanced_accuracy for name in ("panel-ridge", "forest"))])
+        rows.append([genes, *(100 * analysis.evaluate(name).balanced_accuracy for name in methods)])
     return tuple(np.mean(rows, axis=0))
 
 

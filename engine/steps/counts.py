@@ -86,7 +86,9 @@ class LogCPM(Transformer):
     _dtype = [np.float64, np.float32]  # noqa: RUF012
     _allows_missing = True
 
-    def __init__(self, *, filter_genes: bool = True, pooled: bool = False, depth: float | None = None, stride: int = 1) -> None:
+    def __init__(
+        self, *, filter_genes: bool = True, pooled: bool = False, depth: float | None = None, stride: int = 1
+    ) -> None:
         self.filter_genes = filter_genes
         self.pooled = pooled
         self.depth = depth

@@ -23,7 +23,7 @@ from .counts import MIN_READS, effective_sizes, expressed_genes, smallest_class
 Normalise = Literal["auto", "quantile", "none"]
 NORMALISATIONS = get_args(Normalise)
 
-ONE_WAY = 0.75  # of the genes; a gap that moves fewer one way is under 0.7 of the noise in a gene's difference
+_ONE_WAY = 0.75  # of the genes; a gap that moves fewer one way is under 0.7 of the noise in a gene's difference
 _BRIGHTNESS_GAP = 0.5  # log2; normalised studies stay under 0.3
 _GENES_A_BAND, _MOST_BANDS = 40, 20
 _GENES_JUDGED = 2000
@@ -84,7 +84,7 @@ def _varies(values: Array) -> Array:
     return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
 
 
-def brightness_gap(logs: Array, labels: ArrayLike | None, one_way: float = ONE_WAY) -> bool:
+def brightness_gap(logs: Array, labels: ArrayLike | None, one_way: float = _ONE_WAY) -> bool:
     """Whether one class is brighter than another: in the share `one_way` of the genes, or by much in a typical one.
 
     Without labels each sample is set against the others. Genes that rest on a floor cannot show their brightness.
@@ -135,7 +135,9 @@ class Normaliser(OneToOneFeatureMixin, Transformer):
             present = np.flatnonzero(~np.isnan(sample + self.reference_))
             if self.distribution_ is not None and len(present) > 1:
                 _, codes, ties = np.unique(sample[present], return_inverse=True, return_counts=True)
-                sample[present] = _at((np.cumsum(ties) - (ties + 1) / 2) / (len(present) - 1), self.distribution_)[codes]
+                sample[present] = _at((np.cumsum(ties) - (ties + 1) / 2) / (len(present) - 1), self.distribution_)[
+                    codes
+                ]
             if not self.quantiles and len(present):
                 self._shift(sample, present)
         return logs

@@ -11,7 +11,7 @@ from ..errors import InputError, check_choice
 from ..estimator import Transformer
 from ..types import Array
 from .counts import LogCPM
-from .logs import NORMALISATIONS, ONE_WAY, Normaliser, Reads, brightness_gap
+from .logs import NORMALISATIONS, Normaliser, Reads, brightness_gap
 
 _LEARNABLE_GAP = 0.6  # of the genes one way: a classifier adds up a gap that no single gene shows
 _LARGE = 2_000_000  # values; for each as many more, TMM and the medians are judged on fewer of them
@@ -145,10 +145,10 @@ class Preprocessor(Transformer):
             return None
         some = values[:, :: -(-values.shape[1] // 500)]
         some = np.log2(np.maximum(some, 1e-6)) if is_linear else some
-        is_clear = _unexplained(some.mean(axis=1), y) < 1
-        if self.standardise and not is_clear:  # the samples' means will be evened out in any case
-            return None
-        return Normaliser() if brightness_gap(some, y, _LEARNABLE_GAP if is_clear else ONE_WAY) else None
+        if not self.standardise:
+            return Normaliser() if brightness_gap(some, y) else None
+        is_kept = _unexplained(some.mean(axis=1), y) < 1  # any other difference in the samples' means is evened out
+        return Normaliser() if is_kept and brightness_gap(some, y, _LEARNABLE_GAP) else None
 
     def _equalise_samples(self, centred: Array, levels: Array, log_sds: Array) -> None:
         centred *= np.exp(self.removed_shares_[1] * (self.log_sd_ - log_sds))[:, None]
