@@ -195,7 +195,7 @@ def select_samples() -> Cohort | None:
     if upload and me.settings.reading != upload.recipe.options:
         me.settings = replace(me.settings, reading=upload.recipe.options)
     if data := me.data:
-        if me.checked_design != (data.digest, me.settings.design):
+        if (me.checked_design, me.checked_digest) != ((me.data_name, me.settings.design), data.digest):
             _drop_unmet_choices(data)
         cohort = current_analysis().cohort
     if upload:
@@ -207,10 +207,11 @@ def select_samples() -> Cohort | None:
 def _drop_unmet_choices(data: ExpressionData) -> None:
     """With a notice. They come back with the annotations that they name, as when a sheet follows its matrix."""
     me = visitor()
-    design = me.unmet_designs.pop((me.data_name, me.settings.design), me.settings.design)
+    if me.checked_design != (me.data_name, me.settings.design):
+        me.wanted_design = me.settings.design
+    design = me.wanted_design
     if notices := resolve_design(design, data)[1]:
         me.notices += notices
-        wanted, design = design, design_without_faults(design, data)
-        me.unmet_designs[me.data_name, design] = wanted
+        design = design_without_faults(design, data)
     me.settings = replace(me.settings, design=design)
-    me.checked_design = data.digest, design
+    me.checked_design, me.checked_digest = (me.data_name, design), data.digest

@@ -170,8 +170,8 @@ class Visitor:
         new_key, studies: the samples to predict and the other studies, each an upload's key or a public name.
         loaded: the public data in use, by name, each after the version of its files.
         public_cohort: held so that it is selected once for all who use it.
-        checked_design: the data's digest and the design, when they were last checked against each other.
-        unmet_designs: by the data's name and the design that it was cut down to, one that the data could not meet.
+        checked_design, checked_digest: the data's name with its design, and its digest, when they last agreed.
+        wanted_design: that design, before any choices that the data could not meet were dropped.
         notices, news: to be shown once, as a warning at the top of the next page or as a passing message.
         last_notices, told_once: the notices of the last run, and those that are never repeated.
         times_used: of each uploader, which starts afresh after each use.
@@ -189,7 +189,8 @@ class Visitor:
     loaded: dict[str, tuple[Hashable, ExpressionData]] = field(default_factory=dict)
     public_cohort: Cohort | None = None
     checked_design: Hashable = None
-    unmet_designs: dict[tuple[str, Design], Design] = field(default_factory=dict)
+    checked_digest: str = ""
+    wanted_design: Design = field(default_factory=Design)
     notices: list[str] = field(default_factory=list)
     news: list[str] = field(default_factory=list)
     last_notices: list[str] = field(default_factory=list)
@@ -421,5 +422,4 @@ class Visitor:
             self.remove(key)
         if self.settings.dataset == PRIVATE:
             self.choose(DEFAULT_DATASET)
-        self.unmet_designs.clear()
         storage.forget(self.token)

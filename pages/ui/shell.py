@@ -1,5 +1,6 @@
 """What surrounds every page: the navigation, the sidebar, and any notices and questions."""
 
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
@@ -97,12 +98,10 @@ def _sidebar(*, uses_data: bool) -> None:
     with controls:
         if uses_data:
             _data_menu()
-        try:
+        with suppress(InputError):  # the page gives the reason, and still has its uploaders
             if (cohort := sources.select_samples()) and uses_data:
                 design_controls.design_controls(cohort)
                 design_controls.samples_in_use(cohort)
-        except InputError:
-            pass  # the page gives the reason, and still has its uploaders
         uploads.your_data("sidebar")
         state.heartbeat()
         internals.run_tab_script(me.removals)

@@ -43,7 +43,7 @@ def your_data(place: str) -> None:
             label = text.plain(f"Remove {titles.get(key, item.title)} ({storage.megabytes(item.size)})")
             hint = "The server forgets it, and all results on it."
             st.button(label, f"remove {key} {place}", hint, me.remove, (key,), type="tertiary", icon=":material/close:")
-        hint = "The server forgets all your uploads, with their labels, settings and results, in every tab."
+        hint = "The server forgets all your uploads, with their labels and results, in every tab."
         st.button("Forget my data", f"forget {place}", hint, _forget, type="primary", icon=":material/delete:")
 
 

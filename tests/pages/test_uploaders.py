@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 
 from engine import Analysis, read_expression, save_analysis
 from engine.reliability.examples import simulate_scan
@@ -96,6 +97,16 @@ def test_symbols_are_added_to_other_samples_where_those_are_uploaded(app, matrix
     page = app(data="private").upload("Your own files", mine=matrix(CLASSES)).go(title)
     me = page.upload(label, other=matrix(CLASSES, seed=1)).upload("Add gene symbols", map=files["symbols"]).visitor
     assert (me.new_samples or me.other_studies[0]).symbols.iloc[0] == "SLC0A1" and not me.data.symbols.iloc[0]
+
+
+def test_a_small_workbook_that_unfolds_to_gigabytes_is_refused_and_costs_nobody_their_data(app, matrix):
+    with xlsxwriter.Workbook(content := io.BytesIO(), {"in_memory": True}) as book:
+        sheet, row = book.add_worksheet(), ["x" * 32_000] * 200
+        for number in range(1000):
+            sheet.write_row(number, 0, row)
+    page = app(data="private").upload("Your own files", mine=matrix())
+    assert "too large" in page.upload("Your own files", large=content.getvalue()).warnings
+    assert page.metrics["Genes"] == "200"
 
 
 def test_running_out_of_memory_gets_a_sentence(app, monkeypatch):
