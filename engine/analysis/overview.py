@@ -23,7 +23,7 @@ from ..figures.samples import Samples
 from ..report.document import Blocks, Charts, Heading, Headline, Note, Table
 from ..steps.batches import BatchCorrector, batch_names
 from ..steps.counts import MIN_READS, PRIOR_COUNT
-from ..steps.logs import brightness_gap
+from ..steps.logs import brightness_gap, positive_logs
 from ..steps.pca import principal_coordinates
 from ..steps.preprocess import Preprocessor, log_offset
 from ..types import Array
@@ -157,7 +157,7 @@ class OverviewSection(Section):
         if cohort.scale == "counts" or len(cohort.classes) < 2 or classes.isna().any():
             return
         some = spaced_genes(cohort.data.values.to_numpy())[self.rows]
-        if brightness_gap(np.log2(np.maximum(some, 1e-6)) if cohort.scale == "linear" else some, classes):
+        if brightness_gap(positive_logs(some) if cohort.scale == "linear" else some, classes):
             is_left = cohort.normalise == "none"
             remedy = "Normalisation is off, so it counts as signal" if is_left else "So the samples are normalised"
             text = (

@@ -84,6 +84,11 @@ def _varies(values: Array) -> Array:
     return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
 
 
+def positive_logs(values: Array) -> Array:
+    """Log2, with a gap for each value that has none."""
+    return np.log2(np.where(values > 0, values, np.nan).astype(values.dtype, copy=False))
+
+
 def brightness_gap(logs: Array, labels: ArrayLike | None, one_way: float = _ONE_WAY) -> bool:
     """Whether one class is brighter than another: in the share `one_way` of the genes, or by much in a typical one.
 

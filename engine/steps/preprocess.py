@@ -11,9 +11,9 @@ from ..errors import InputError, check_choice
 from ..estimator import Transformer
 from ..types import Array
 from .counts import LogCPM
-from .logs import NORMALISATIONS, Normaliser, Reads, brightness_gap
+from .logs import NORMALISATIONS, Normaliser, Reads, brightness_gap, positive_logs
 
-_LEARNABLE_GAP = 0.6  # of the genes one way: a classifier adds up a gap that no single gene shows
+_LEARNABLE_GAP = 2 / 3  # of the genes one way: a classifier adds up a gap that no single gene shows
 _LARGE = 2_000_000  # values; for each as many more, TMM and the medians are judged on fewer of them
 
 
@@ -127,7 +127,7 @@ class Preprocessor(Transformer):
             self.normaliser_ = self._normaliser(values, y, is_linear=is_linear)
             self.offset_ = log_offset(given) if is_linear and self.standardise else None
         if step := self.normaliser_:
-            logs = np.log2(np.where(values > 0, values, np.float32("nan"))) if is_linear else values
+            logs = positive_logs(values) if is_linear else values
             logs = np.asarray((step.fit(logs) if fitting else step).transform(logs))
             values = np.where(values > 0, np.exp2(logs), values) if is_linear else logs
         if self.offset_ is not None:
@@ -144,10 +144,11 @@ class Preprocessor(Transformer):
         if y is None or values.shape[1] < SMALL_PANEL:
             return None
         some = values[:, :: -(-values.shape[1] // 500)]
-        some = np.log2(np.maximum(some, 1e-6)) if is_linear else some
+        some = positive_logs(some) if is_linear else some
         if not self.standardise:
             return Normaliser() if brightness_gap(some, y) else None
-        is_kept = _unexplained(some.mean(axis=1), y) < 1  # any other difference in the samples' means is evened out
+        levels = np.nan_to_num(some, nan=np.nanmin(some, initial=0)).mean(axis=1)
+        is_kept = _unexplained(levels, y) < 1  # any other difference in the samples' means is evened out
         return Normaliser() if is_kept and brightness_gap(some, y, _LEARNABLE_GAP) else None
 
     def _equalise_samples(self, centred: Array, levels: Array, log_sds: Array) -> None:
