@@ -27,7 +27,7 @@ REFERENCE = (
 )
 TRIAL = (
     "The paper's arrays were not available, so we try its claims on eight other public arrays and a simulated one. "
-    "Those eight are not shipped, so the buttons show a scan that is."
+    "Those eight are not shipped, so the buttons show an example scan or the simulated one."
 )
 INTERPRETATIONS = {
     "Known spots": "Blanks stand in for the paper's true negatives, and bright controls for its true positives.",

@@ -56,7 +56,8 @@ class Experiment:
         return Setup(label, self.data, choices, training_only="training set" in self.title)
 
     def claim(self, errors: Errors | None, tested: int = 0) -> Claim:
-        says = f"{self.title}, {self.poles} poles, codebooks of {_listed([self.sizes])}: {_listed(self.stated)} errors"
+        stated = _listed(self.stated) if any(map(any, self.stated)) else "no"
+        says = f"{self.title}, {self.poles} poles, codebooks of {_listed([self.sizes])}: {stated} errors"
         test = "at most one more error each"
         if errors is None:
             return Claim(says, test, "no data", None, (self.setup,))
