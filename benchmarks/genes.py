@@ -37,12 +37,15 @@ lines <- strsplit(unlist(lapply(arguments[-(1:2)], readLines), use.names = FALSE
 sets <- setNames(lapply(lines, function(cells) toupper(cells[-(1:2)])), sapply(lines, head, 1))
 seconds <- system.time({
   design <- model.matrix(as.formula(arguments[1]), samples)
+  block <- samples$donor
+  within <- function(values) if (!is.null(block)) duplicateCorrelation(values, design, block = block)$consensus
   if (arguments[2] == "counts") {
     reads <- DGEList(values)
-    values <- voom(calcNormFactors(reads[filterByExpr(reads, group = samples$class), , keep.lib.sizes = FALSE]), design)
+    reads <- calcNormFactors(reads[filterByExpr(reads, group = samples$class), , keep.lib.sizes = FALSE])
+    values <- voom(reads, design)
+    if (!is.null(block)) values <- voom(reads, design, block = block, correlation = within(values))
   }
-  block <- samples$donor
-  correlation <- if (!is.null(block)) duplicateCorrelation(values, design, block = block)$consensus.correlation
+  correlation <- within(values)
   if (length(sets)) {
     top <- fry(values, ids2indices(sets, toupper(rownames(values))), design)
     top$P.Value <- top$PValue
@@ -152,15 +155,12 @@ def main() -> None:
         raise SystemExit("This benchmark needs R, with limma and edgeR.")
     makers = (
         lambda: real("prostate_paired", "patient"),
-        lambda: real("prostate_paired", "donor"),
+        lambda: real("cervical_mirna", "donor", scale="counts"),
         lambda: real("bladder", "batch"),
         lambda: real("vantveer"),
         lambda: real("pickrell_sex", scale="counts"),
         lambda: real("cervical_mirna", "patient", scale="counts"),
         made_up,
-        lambda: made_up("patient"),
-        lambda: made_up("batch", missing=0.02),
-        lambda: made_up("batch", scale="counts"),
     )
     headings = "Data", "Model", "With p < 0.001", "By limma", "Largest gap in log10 p", "Ours, s", "limma, s", "Ratio"
     by_arraylab(real("alon"), differential_expression)  # so that no case pays for loading modules

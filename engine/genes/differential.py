@@ -38,7 +38,8 @@ class Voom(NamedTuple):
 
     def weights(self, logs: Array, log_millions: Array) -> Array:
         expected = self.model.fitted(filled(logs)) + log_millions
-        return 1 / np.square(np.square(np.interp(expected, self.log_counts, self.root_sds)))
+        root_sds = np.interp(expected.T, self.log_counts, self.root_sds).T  # by gene, where neighbours are alike
+        return np.square(np.square(np.reciprocal(root_sds, order="C")))
 
 
 @dataclass(frozen=True, eq=False)

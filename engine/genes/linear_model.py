@@ -13,7 +13,8 @@ from ..types import Array
 _ALIASED = 1e-9
 """A column with less than this share of its variation left by the earlier columns adds nothing to them."""
 _HIGHEST_CORRELATION, _CORRELATION_TRIM, _SEARCH_STEPS = 0.99, 0.15, 18
-_MOST_BLOCK_COLUMNS = 30
+_MOST_BLOCK_WORK = 300_000
+"""Of samples × blocks², up to which weighted effects are in the very coordinates that limma has."""
 
 
 class Fits(NamedTuple):
@@ -84,7 +85,7 @@ class LinearModel:
     def fit(self, logs: Array, weights: Array | None = None) -> Fits:
         """Fit each column of `logs`, samples × genes, on the samples that have a value."""
         if weights is None and not self.correlation and np.isfinite(logs.sum()):
-            centred, columns = self._within_blocks(logs), self._centred
+            centred, columns = logs - self._block_means(logs), self._centred
             gram, total = (columns.T @ columns)[..., None], np.einsum("ij,ij->j", centred, centred)
             sums = gram, columns.T @ centred, total, np.full(len(total), len(logs) - self._block_members.shape[0])
             return self._solve(*sums, floors=_ALIASED * np.einsum("iig->ig", gram))
@@ -93,9 +94,8 @@ class LinearModel:
     def fitted(self, logs: Array) -> Array:
         """The unweighted fit to complete values."""
         if self.correlation:
-            return self._design @ (np.linalg.pinv(self._whitening @ self._design) @ (self._whitening @ logs))
-        residuals = self._within_blocks(logs)
-        return logs - residuals + self._centred @ (np.linalg.pinv(self._centred, _ALIASED) @ residuals)
+            return self._design @ (np.linalg.pinv(self._whitened(self._design)) @ self._whitened(logs))
+        return self._block_means(logs) + self._centred @ (np.linalg.pinv(self._centred, _ALIASED) @ logs)
 
     def correlations(self, logs: Array, weights: Array | None = None) -> Array:
         """Each gene's correlation within the groups, by restricted maximum likelihood; NaN if it cannot be told."""
@@ -124,24 +124,25 @@ class LinearModel:
 
         These are the last rows of Q'y, for Householder's QR decomposition of the design.
         """
-        design, whitening, first = self._design, self._whitening, self._design.shape[1] - self.ranks[0]
+        design, first = self._design, self._design.shape[1] - self.ranks[0]
         if weights is None:
-            (factors, scales), triangle = linalg.qr(whitening @ design, mode="raw")
-            effects = linalg.lapack.dormqr("L", "T", factors, scales, whitening @ logs, 64 * logs.shape[1])[0]
+            (factors, scales), triangle = linalg.qr(self._whitened(design), mode="raw")
+            effects = linalg.lapack.dormqr("L", "T", factors, scales, self._whitened(logs), 64 * logs.shape[1])[0]
             effects[first : len(triangle)] *= np.sign(np.diag(triangle)[first:, None])
             return effects[first:]
         roots, blocks = np.sqrt(weights), self._block_members.shape[0]
-        skipped = blocks * (blocks > _MOST_BLOCK_COLUMNS)
-        terms = [whitening @ (roots * term) for term in (*design.T[skipped:, :, None], logs)]
+        skipped = blocks * (len(logs) * blocks**2 > _MOST_BLOCK_WORK)
+        terms = [self._whitened(roots * term) for term in (*design.T[skipped:, :, None], logs)]
         if skipped:
-            terms = self._reflected_past_blocks(terms, whitening @ roots)
-        factors, scales = np.linalg.qr(np.stack(terms).T, mode="raw")
-        last = len(terms) - 1
-        signs = np.sign(np.einsum("gii->gi", factors[:, :last, :last]))
-        length, own = factors[:, last, last, None], factors[:, last]
-        residuals = -length * scales[:, last:] * own[:, last:]  # undoes the last reflection, which is of the logs
-        residuals[:, :1] = length * (1 - scales[:, last:])
-        return np.hstack([(own[:, :last] * signs)[:, first - skipped :], residuals]).T
+            terms = self._reflected_past_blocks(terms, self._whitened(roots))
+        for place, column in enumerate(terms[:-1]):  # each gene has reflections of its own
+            mirror = column[place:]
+            length = np.copysign(np.sqrt(np.einsum("ig,ig->g", mirror, mirror)), mirror[0])
+            mirror[0] += length
+            for term in terms[place + 1 :]:
+                term[place:] -= mirror * (np.einsum("ig,ig->g", mirror, term[place:]) / (length * mirror[0]))
+            terms[-1][place] *= -np.sign(length)
+        return terms[-1][first - skipped :]
 
     @cached_property
     def _blank(self) -> Fits:
@@ -153,7 +154,7 @@ class LinearModel:
 
     @cached_property
     def _centred(self) -> Array:
-        centred = self._within_blocks(self.columns)
+        centred = self.columns - self._block_means(self.columns)
         return centred * (np.abs(centred).max(axis=0) > _ALIASED * np.abs(self.columns).max(axis=0))
 
     @cached_property
@@ -164,20 +165,20 @@ class LinearModel:
             [np.ones(len(blocks)), blocks, self.columns[:, np.isfinite(self._blank.precisions[:, 0])]]
         )
 
+    def _whitened(self, values: Array) -> Array:
+        """With correlated residuals made independent."""
+        return self._whitening @ values if self.correlation else values
+
     @cached_property
     def _whitening(self) -> sparse.csr_array:
-        """What makes correlated residuals independent."""
-        if self.groups is None:
-            return sparse.eye_array(len(self.blocks), format="csr")
-        correlations = np.where(self.groups[:, None] == self.groups, self.correlation, 0.0)
+        correlations = np.equal.outer(np.asarray(self.groups), np.asarray(self.groups)) * self.correlation
         np.fill_diagonal(correlations, 1)
-        return sparse.csr_array(
-            linalg.solve_triangular(np.linalg.cholesky(correlations), np.eye(len(correlations)), lower=True)
-        )
+        root = np.linalg.cholesky(correlations)
+        return sparse.csr_array(linalg.solve_triangular(root, np.eye(len(root)), lower=True))
 
-    def _within_blocks(self, values: Array) -> Array:
+    def _block_means(self, values: Array) -> Array:
         means = self._block_members @ values / np.bincount(self.blocks)[:, None]
-        return values - (means if len(means) == 1 else means[self.blocks])
+        return means if len(means) == 1 else means[self.blocks]
 
     def _reflected_past_blocks(self, terms: list[Array], intercept: Array) -> list[Array]:
         """Reflect each block's intercept onto its first sample, and drop that. A column a block would take minutes."""

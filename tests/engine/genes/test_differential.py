@@ -164,8 +164,8 @@ def test_the_effects_are_a_rotation_of_the_fit_however_many_blocks_there_are(mon
     model = LinearModel(random.normal(size=(24, 3)), 1, order // 4, order // 2, 0.4)
     logs, weights = random.normal(size=(24, 5)), random.uniform(0.2, 5, (24, 5))
     fits = model.fit(logs, weights)
-    for most in (30, 1):
-        monkeypatch.setattr(linear_model, "_MOST_BLOCK_COLUMNS", most)
+    for most in (10**6, 1):
+        monkeypatch.setattr(linear_model, "_MOST_BLOCK_WORK", most)
         effects = model.effects(logs, weights)
         np.testing.assert_allclose(effects[0], fits.coefficients[0] * np.sqrt(fits.precisions[-1]))
         np.testing.assert_allclose(np.square(effects[1:]).sum(axis=0), fits.residual)
