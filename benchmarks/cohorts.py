@@ -137,7 +137,7 @@ def published_shifts() -> pd.DataFrame:
         X, y, samples = load(name)
         training = (samples["split"] == "train").to_numpy()
         predictor = fit_predictor(make_model("panel-ridge"), pd.DataFrame(X[training]), y[training])
-        shifts[name] = f"{gene_shift(predictor.reference, X[~training]):.2f}"
+        shifts[name] = f"{gene_shift(predictor.summary, X[~training]):.2f}"
     return pd.Series(shifts).to_frame("Shift")
 
 

@@ -1,99 +1,150 @@
-"""Calls for new samples, by a model trained on the data in use or by one from a file."""
+"""Calls for new samples, by the final model or by one from a file."""
 
-from collections.abc import Callable
+from functools import partial
+from typing import Any, BinaryIO
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from engine import InputError, OtherStudyError
-from engine.analysis.prediction import PERCENT, TYPICALITY, Calls, call_samples
-from engine.figures.base import Palette
+from engine import AmbiguousDesignError, Analysis, InputError, OtherStudyError, Predictor, open_model
+from engine.analysis.prediction import FINAL_MODEL, PERCENT, REFIT, TYPICALITY, Calls, PredictionSection
 from engine.prediction.choices import PREDICT
+from engine.prediction.guards import OneClassError, plain_reason
+from engine.storage.model_file import MODEL_EXTENSION
+from engine.types import Progress
 
-from .serving.state import current_analysis, visitor
-from .ui import controls, panels, text, uploads
+from .serving.state import change, current_analysis, visitor
+from .ui import panels, text, uploads
 from .ui import prediction_controls as choose
+
+_LABELS = "True classes"
 
 
 def show() -> None:
-    panels.heading("Predict", PREDICT.summary)
+    panels.heading("Predict", PREDICT.summary, "model", "new samples")
     left, right = panels.page_columns()
-    opened = visitor().kept(choose.MODEL)
     with left:
         uploads.new_samples()
-        settings, source = st.container(), st.container()
-        choose.model_file(opened)
+        settings = st.container()
+        _model_file()
         st.caption("ArrayLab is for research, not for diagnosis.")
-    with right:
-        try:
-            uploads.new_samples_understood()
-            if opened:
-                _with_opened_model(opened, settings)
-            else:
-                _with_own_model(settings, source)
-        except InputError as error:
-            text.warning(str(error))
+    with right, uploads.explained():
+        uploads.new_samples_understood()
+        analysis = current_analysis()
+        with settings:
+            _controls(analysis)
+        _results(analysis.prediction)
 
 
-def _with_own_model(settings: DeltaGenerator, source: DeltaGenerator) -> None:
-    analysis = current_analysis()
-    section = analysis.prediction
-    task = section.assignment
-    classes = sorted(task.training.labels.unique())
-    with settings:
-        controls.setting_controls(PREDICT.name, ["method", "strictness"])
-        choose.threshold(classes, lambda: analysis.performance.threshold_sentence())
-    if not task.is_demonstration or analysis.settings.prediction.aligns:
-        with source:
-            choose.alignment(list(task.new.samples.index), classes)
-    _show_calls(section.calls, analysis.palette, lambda: choose.model_download(section.offered_predictor()))
+def _model_file() -> None:
+    """An uploader for a model file, and the way back from one."""
+    me = visitor()
+    if me.opened_model:
+        hint = "Go back to the final model of the data in use."
+        st.button("Close the model file", icon=":material/close:", help=hint, on_click=me.use_model, args=(None,))
+
+    def read(files: list[BinaryIO], _: Progress) -> tuple[Any, str]:
+        return open_model(files[0]), files[0].name
+
+    hint = f"An {MODEL_EXTENSION} file from this page or another laboratory. It needs no training data."
+    uploads.receive("Model file", "model file", hint, read, lambda opened: visitor().use_model(*opened), several=False)
 
 
-def _with_opened_model(model: choose.OpenedModel, place: DeltaGenerator) -> None:
-    me, predictor = visitor(), model.predictor
-    if (new := me.new_samples) is None:
-        text.info(f"{model.name} is open. Upload new samples to call them.")
-        choose.model_summary(predictor)
+def _controls(analysis: Analysis) -> None:
+    section, choices = analysis.prediction, analysis.settings.prediction
+    if not analysis.opened_model:
+        choose.final_model(analysis, "strictness")
+    if section.can_refit:
+        hint = "Train a second model on only the genes that the new samples have. It has a fingerprint of its own."
+        st.toggle("Refit on shared genes", choices.refit, help=hint, **choose.bound_choice("refit", choices.refit))
+    if section.new_samples.are_training or not section.can_align:
         return
-    with place:
-        choose.alignment(list(new.samples.index), [str(own) for own in predictor.classes])
-    choices = me.settings.prediction
-    key = ("calls", model.digest, new.digest, choices)
-    _show_calls(
-        lambda: me.own_cache.compute(key, lambda: call_samples(predictor, new, choices)),
-        None,
-        lambda: choose.model_summary(predictor),
-    )
+    hint = "For another study's samples, if they hold more than one class. Each call then depends on the others."
+    binding = choose.bound_choice("align", choices.align)
+    st.toggle("Align as a mixed cohort", choices.align, disabled=bool(section.anchors), help=hint, **binding)
+    if section.anchors:  # until there is one, they are offered beside the refusal
+        with st.expander("Anchors", True):
+            _anchors(section)
 
 
-def _show_calls(make: Callable[[], Calls], palette: Palette | None, show_model: Callable[[], None]) -> None:
+def _anchors(section: PredictionSection) -> None:
+    st.caption("A few new samples of known class can anchor the alignment of a small cohort, or one of a single class.")
+    choose.anchors(list(section.new_samples.data.samples.index), section.classes)
+
+
+def _results(section: PredictionSection) -> None:
+    description, views = section.description(), {"The model": partial(_model, section)}
     try:
-        calls = make()
+        calls = section.calls()
+    except AmbiguousDesignError:
+        raise
     except InputError as error:
-        _show_refusal(error)
-        panels.tabs("refused", {"The model": show_model})
+        text.warning(f"No calls were made. {plain_reason(error)}")
+        _ways_forward(section, error)
+        text.caption(description)
+        panels.tabs("refused", views | {_LABELS: partial(_labels, section)} if section.labels() else views)
         return
-    panels.headline(calls.figures, calls.verdict)
-    if calls.notes:
-        text.info(" ".join(calls.notes))
+    panels.headline(calls.numbers, calls.verdict)
+    for caution in calls.cautions:
+        text.warning(caution)
+    if section.new_samples.is_test_set_on_offer:
+        hint = "Train on the training set alone. The final model changes on every page."
+        st.button(
+            "Hold the test set out", help=hint, on_click=lambda: change(lambda now: now.with_design(scheme="split"))
+        )
+    if (match := section.labels()) and match.question:
+        _labels(section)
+    elif match:
+        views[_LABELS] = partial(_labels, section)
+    text.caption(" ".join((description, *calls.notes)))
+    charts = {"Chart": partial(_chart, calls)} if calls.charts else {}
+    panels.tabs(PREDICT.name, charts | {"Table": partial(_table, calls)} | views)
 
-    def show_chart() -> None:
-        panels.chart(calls.chart(palette))
+
+def _ways_forward(section: PredictionSection, error: InputError) -> None:
+    can_train = not section.analysis.opened_model and section.outcome == "classes"
+    if isinstance(error, OtherStudyError):
+        question, is_one_class = "Do these samples contain more than one class?", isinstance(error, OneClassError)
+        choose.ask_to_align(
+            question, "align", partial(_anchors, section), can_train=can_train, is_one_class=is_one_class
+        )
+        return
+    with st.container(horizontal=True):
+        if section.can_refit and not section.is_refit:
+            hint = "Train a second model on only the genes that the new samples have."
+            st.button("Refit on the genes that they have", help=hint, on_click=choose.choose, kwargs={"refit": True})
+        if can_train and section.can_align and section.choices.align:
+            choose.gene_pairs_button()
+    if section.classes and section.can_align and section.choices.align and not section.anchors:
+        _anchors(section)
+
+
+def _chart(calls: Calls) -> None:
+    panels.charts(*calls.charts)
+    if "typicality" in calls.rows:
         text.caption(TYPICALITY)
 
-    def show_table() -> None:
-        panels.table(calls.table, "predictions", percent=PERCENT, rows=2000, height=280)
 
-    panels.tabs(PREDICT.name, {"Chart": show_chart, "Table": show_table, "The model": show_model})
+def _table(calls: Calls) -> None:
+    shares = tuple(name for name in PERCENT if name in calls.table)
+    panels.table(calls.table, "predictions", percent=shares, rows=2000, height=280)
 
 
-def _show_refusal(error: InputError) -> None:
-    if not isinstance(error, OtherStudyError):
-        text.warning(f"No calls were made. {error}")
-        return
-    text.warning(f"No calls were made. {error.reason}")
-    choose.ask_to_align(
-        "Do these samples come from another study, and hold more than one class?",
-        "If they are few, or may all be of one class, name some of known class under “Anchors” instead.",
-        align=True,
-    )
+def _labels(section: PredictionSection) -> None:
+    if match := section.labels():
+        with st.container(horizontal=True):
+            choose.labels(
+                "labels", match, lambda now, name: now.with_choices("prediction", new_column=name), "new_classes"
+            )
+
+
+def _model(section: PredictionSection) -> None:
+    model = section.calling_model()
+    if not section.analysis.opened_model:
+        choose.model_download(model, REFIT if section.is_refit else FINAL_MODEL)
+    elif isinstance(model, Predictor):
+        source = model.provenance
+        text.caption(
+            f"Its balanced accuracy on held-out training samples was {source.accuracy:.0%}. {source.settings}. Samples "
+            f"with a typicality under {model.strictness:.0%} get no call."
+        )
+    choose.model_contents(model)

@@ -81,7 +81,7 @@ def _script(analysis: Analysis, place: DeltaGenerator) -> None:
 def _report(analysis: Analysis) -> None:
     if has_model := analysis.cohort.supports_classifiers:
         controls.setting_controls(PREDICT.name, ["method"])
-        prediction_controls.threshold(analysis.study.classes.tolist(), analysis.performance.threshold_sentence)
+        prediction_controls.threshold(analysis, analysis.performance.threshold_sentence)
     if contents := jobs.on_request("Prepare the report", analysis.report_job):
         with st.container(horizontal=True):
             write = partial(render_report, contents, visitor().image_format)

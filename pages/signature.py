@@ -1,56 +1,48 @@
-"""A few genes that call the classes, and the rule that does it."""
+"""A few genes that call the classes, and the formula that does it."""
 
 from functools import partial
 
 import streamlit as st
 
-from engine import Analysis
-from engine.analysis.settings import DECLARED
-from engine.storage.model_file import MODEL_EXTENSION
+from engine.analysis.signature import SignatureSection
+from engine.methods.table import SIGNATURE
+from engine.prediction.choices import PREDICT
 
-from .ui import controls, method_page, panels, text
+from .serving.state import change, current_analysis
+from .ui import controls, panels, text
+from .ui import prediction_controls as choose
 
 
 def show() -> None:
-    panels.heading("Signature", DECLARED["signature"].summary, "signature")
-    method_page.show("signature", draw)
-
-
-def draw(analysis: Analysis) -> None:
+    panels.heading("Signature", SIGNATURE.summary, "validation", SIGNATURE.name, "prediction")
+    analysis = current_analysis()
     section, (left, right) = analysis.signature, panels.page_columns()
     with left:
-        controls.setting_controls("signature", ["genes"], analysis.study.shape)
+        controls.setting_controls(SIGNATURE.name, ["genes", "distinct"], analysis.study.shape)
         st.caption(
             "Each fold chooses its own genes, so the accuracy is honest for any one size. The highest point of the "
             "curve is partly luck: prefer the size at which it levels off."
         )
-        model_download(analysis)
+        choose.threshold(analysis)
+        if not section.is_final:
+            st.button(
+                "Make it the final model",
+                type="primary",
+                help="Predict, Other studies and the report then use this signature.",
+                on_click=lambda: change(lambda settings: settings.tuned(PREDICT.name, method=SIGNATURE.name)),
+            )
+        choose.model_download(section.predictor, "")
     with right:
-        result = section.evaluation
-        title = f"A signature of {len(section.rule.genes)} genes"
-        panels.headline(analysis.comparison.figures(result), analysis.comparison.sentence(title, result))
+        panels.headline(*section.headline())
         for caution in section.cautions:
             text.warning(caution)
-        views = {"Genes": genes, "Formula": formula, "Samples": samples}
-        panels.tabs("signature", {title: partial(view, analysis) for title, view in views.items()})
+        text.caption(section.description())
+        views = {"Genes": _genes, "Formula": _formula, "Scores": _scores, "Samples": _samples}
+        panels.tabs(SIGNATURE.name, {title: partial(view, section) for title, view in views.items()})
 
 
-def model_download(analysis: Analysis) -> None:
-    if analysis.study.shape.smallest_class == 1:  # only then can the mean of a class be one of its samples
-        text.caption(analysis.prediction.privacy("signature"))
-    st.download_button(
-        "Download the model",
-        lambda: analysis.prediction.model_file("signature"),
-        f"{panels.download_stem('signature')}{MODEL_EXTENSION}",
-        icon=":material/download:",
-        on_click="ignore",
-        help="A small file that calls new samples from these genes alone, on the Predict page or in Python.",
-    )
-
-
-def genes(analysis: Analysis) -> None:
-    section = analysis.signature
-    panels.charts(section.curve_chart(), section.weights_chart())
+def _genes(section: SignatureSection) -> None:
+    panels.charts(*section.accuracy_charts(section.curve_chart), section.weights_chart())
     table = section.table
     blank = [name for name in ("Symbol", "Description") if not table[name].any()]
     shown = [name for name in table if name not in blank and not name.startswith("Weight for ")]  # the chart has those
@@ -63,11 +55,15 @@ def genes(analysis: Analysis) -> None:
     panels.download("Download the curve", "accuracy-by-size", lambda: section.curve)
 
 
-def formula(analysis: Analysis) -> None:
-    section = analysis.signature
+def _formula(section: SignatureSection) -> None:
     st.markdown(text.plain(section.instructions))
     st.code(section.formula, language=None, wrap_lines=True)
 
 
-def samples(analysis: Analysis) -> None:
-    panels.charts(analysis.signature.confusion_chart(), analysis.signature.heatmap_chart())
+def _scores(section: SignatureSection) -> None:
+    st.caption("What the formula gives each sample. For one that it was trained on, a right call proves nothing.")
+    panels.table(section.sample_table(), "signature-scores", rows=2000, height=280)
+
+
+def _samples(section: SignatureSection) -> None:
+    panels.charts(*section.accuracy_charts(section.confusion_chart), section.heatmap_chart())

@@ -6,43 +6,41 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine import InputError, Settings
-from engine.analysis.prediction import PERCENT
+from engine import Settings
+from engine.analysis.prediction import PERCENT, REFIT, describe
 from engine.analysis.studies import ExternalTest, MatchedStudy, StudiesSection
-from engine.core.annotations import levels
-from engine.prediction.choices import PREDICT
+from engine.figures.results import roc_chart
+from engine.methods.table import GENE_PAIRS
 
 from .serving import jobs
-from .serving.state import change, current_analysis, visitor
+from .serving.state import current_analysis, visitor
+from .survival import show_finding
 from .ui import controls, panels, text, uploads
 from .ui import prediction_controls as choose
 
 EXAMPLE = ("breast-er/VDX", "breast-er/expO")
+_MATCHING = "Names and classes"
 
 
 def show() -> None:
-    panels.heading("Other studies", "Trains a classifier on one study and tests it on another, across platforms.")
+    summary = "Tests the final model, exactly as it is, on independent studies from any platform."
+    panels.heading("Other studies", summary, "model", "studies")
     left, right = panels.page_columns()
     with left:
         settings = st.container()
         uploads.other_studies()
-    with right:
-        try:
-            uploads.other_studies_understood()
-            if visitor().studies:
-                _show_validation(current_analysis().studies, settings)
-            else:
-                _show_invitation()
-        except InputError as error:
-            text.warning(str(error))
+    with right, uploads.explained():
+        uploads.other_studies_understood()
+        if not visitor().studies:
+            _invitation()
+            return
+        analysis = current_analysis()
+        with settings:
+            choose.final_model(analysis)
+        (_risk if analysis.prediction.outcome == "survival" else _validation)(analysis.studies, settings)
 
 
-def _show_invitation() -> None:
-    def load_example() -> None:
-        visitor().choose(EXAMPLE[0])
-        visitor().studies = EXAMPLE[1:]
-        change(lambda settings: choose.with_choices(settings, align_studies=True))
-
+def _invitation() -> None:
     st.markdown(
         "Cross-validation says how a classifier does in its own laboratory. The test that reviewers ask for is an "
         "independent cohort.\n\n"
@@ -52,65 +50,102 @@ def _show_invitation() -> None:
         "The worked example has two breast cancer studies on different chips, each with both oestrogen receptor "
         "classes, so it is aligned. It takes the place of the data in use, which stays in the sidebar's list."
     )
-    hint = "VDX and expO, which are downloaded once."
-    st.button("Try the worked example", type="primary", icon=":material/play_arrow:", help=hint, on_click=load_example)
+    uploads.example(
+        "Try the worked example",
+        "VDX and expO, which are downloaded once.",
+        data=EXAMPLE[0],
+        studies=EXAMPLE[1:],
+        edit=lambda settings: settings.with_choices("prediction", align_studies=True),
+    )
 
 
-def _show_validation(section: StudiesSection, settings: DeltaGenerator) -> None:
+def _tested(names: list[str]) -> str:
+    return controls.pick("Test on", names, key="test on", help="Its labels are used only to score the model.")
+
+
+def _risk(section: StudiesSection, settings: DeltaGenerator) -> None:
+    with settings:
+        name = _tested(list(section.studies)[1:])
+    show_finding(section.risk(name), "risk-scores")
+    text.caption(describe(section.analysis.survival.predictor))
+
+
+def _validation(section: StudiesSection, settings: DeltaGenerator) -> None:
+    analysis, matching = section.analysis, {_MATCHING: partial(_matching, section)}
     for problem in section.problems:
         text.warning(problem)
     if len(section.names) < 2:
-        panels.tabs("studies", {"Match the classes": partial(_match_classes, section)})
+        panels.tabs("studies", matching)
         return
     with settings:
-        train, test = _choose_pair(section)
-    result = section.test(train, test)
-    if result.evaluation:
-        panels.headline(result.figures, result.sentence)
-    else:
-        _show_refusal(section, result)
+        test = _tested(section.names[1:])
+        if analysis.prediction.method != GENE_PAIRS.name:
+            hint = "Say that each study contains more than one class. Each call then depends on the rest of its study."
+            binding = choose.bound_choice("align_studies", section.is_aligned)
+            st.toggle("Align the studies", section.is_aligned, help=hint, **binding)
+    result = section.locked(test)
+    _headline(result, describe(analysis.prediction.predictor()))
+    if result.needs_alignment:
+        choose.ask_to_align("Does each study contain more than one class?", "align_studies", _one_class)
     views: dict[str, Callable[[], None]] = {
-        "Accuracy": partial(_show_accuracy, section, result),
-        "Alignment": partial(_show_alignment, section),
-        "Methods": partial(_show_ranking, section, result),
-        "Calls": lambda: panels.table(result.table, "calls", percent=PERCENT, height=280),
+        "Accuracy": partial(_accuracy, section, result),
+        "Calls": partial(_calls, result),
     }
-    shown = views if result.evaluation else {"Alignment": views["Alignment"]}
-    panels.tabs("studies", shown | {"Match the classes": partial(_match_classes, section)})
+    views = views if result.evaluation else {}
+    if not result.needs_alignment:
+        views |= {"Refit on shared genes": partial(_refit, section, test), "Methods": partial(_ranking, section, test)}
+    panels.tabs("studies", views | {"Alignment": partial(_alignment, section)} | matching)
 
 
-def _choose_pair(section: StudiesSection) -> tuple[str, str]:
-    controls.setting_controls(PREDICT.name, ["method"])
-    hint = "The study that the classifier learns from. Among three or more, “All the others” leaves each out in turn."
-    train = controls.pick("Train on", section.trainers, key="train on", help=hint)
-    others = [name for name in section.names if name != train]
-    test = controls.pick("Test on", others, key="test on", help="Its labels are used only to score the calls.")
-    hint = "Your word that each study holds more than one class. Each call then depends on the rest of its study."
-    st.toggle(
-        "Align the studies", section.is_aligned, help=hint, **choose.bound_choice("align_studies", section.is_aligned)
-    )
-    return train, test
-
-
-def _show_refusal(section: StudiesSection, result: ExternalTest) -> None:
-    text.warning(f"{result.sentence} {section.genes.sentence}")
-    if not section.is_aligned:
-        choose.ask_to_align(
-            "Does each study hold a mix of the classes?", "The test labels are not used.", align_studies=True
-        )
-
-
-def _show_accuracy(section: StudiesSection, result: ExternalTest) -> None:
-    if len(section.names) == 2:
-        panels.charts(section.table_chart(), result.confusion_chart())
+def _headline(result: ExternalTest, model: str) -> None:
+    if result.evaluation:
+        panels.headline(result.numbers, result.sentence)
     else:
-        panels.chart(section.table_chart())
-        panels.chart(result.confusion_chart())
-    text.caption(f"{section.genes.sentence} Every figure here uses only those genes.")
-    panels.download("Download the table", "cross-study accuracy", section.table)
+        text.warning(result.sentence)
+    for caution in result.cautions:
+        text.warning(caution)
+    text.caption(" ".join((model, *result.notes)))
 
 
-def _show_alignment(section: StudiesSection) -> None:
+def _one_class() -> None:
+    st.markdown("Upload such a study on Predict, where a few samples of known class can anchor its alignment.")
+
+
+def _accuracy(section: StudiesSection, result: ExternalTest) -> None:
+    if result.evaluation:
+        panels.charts(result.confusion_chart(), roc_chart(result.evaluation, section.analysis.palette))
+    choose.model_download(section.analysis.prediction.predictor(), "")
+
+
+def _calls(result: ExternalTest) -> None:
+    panels.table(result.table, "calls", percent=tuple(name for name in PERCENT if name in result.table), height=280)
+
+
+def _trainer(section: StudiesSection, test: str) -> str:
+    hint = "The study that the refit learns from. Among three or more, “All the others” pools them."
+    return controls.pick(
+        "Train on", [name for name in section.trainers if name != test], key="train on", help=hint, width=320
+    )
+
+
+def _refit(section: StudiesSection, test: str) -> None:
+    text.caption(
+        f"This is a second model, trained again on only the genes that all the studies have. {section.genes.sentence}"
+    )
+    train = _trainer(section, test)
+    result, refit = section.test(train, test), section.refit(train, test)
+    (st.markdown if result.evaluation else st.warning)(text.plain(result.sentence))
+    choose.model_download(refit, REFIT, "Download the refit")
+    genes, crossed = panels.chart_columns(2, 3)
+    with genes:
+        choose.model_contents(refit)
+    with crossed:
+        if (table := jobs.on_request("Test each study on every other", section.table_job)) is not None:
+            panels.chart(section.table_chart())
+            panels.download("Download the table", "cross-study accuracy", lambda: table)
+
+
+def _alignment(section: StudiesSection) -> None:
     panels.charts(*section.alignment_charts())
     text.caption(
         "Colours are classes, grey is unlabelled, and shapes are studies. Each study is logged as it needs. Once "
@@ -118,39 +153,29 @@ def _show_alignment(section: StudiesSection) -> None:
     )
 
 
-def _show_ranking(section: StudiesSection, result: ExternalTest) -> None:
+def _ranking(section: StudiesSection, test: str) -> None:
     text.caption(
-        "The methods are ranked by cross-validation in the training study alone. Picking one by its figure in the test "
-        "study would make that figure too good."
+        "Each method is refitted on the shared genes, and ranked by cross-validation in the training study alone. "
+        "Picking one by its figure in the test study would make that figure too good."
     )
-    if (table := jobs.on_request("Rank the methods", section.ranking(result.train, result.test))) is not None:
+    if (table := jobs.on_request("Rank the methods", section.ranking(_trainer(section, test), test))) is not None:
         panels.table(table, "methods between studies", percent=tuple(table.columns), height=280)
 
 
-def _match_classes(section: StudiesSection) -> None:
+def _matching(section: StudiesSection) -> None:
     first, *others = section.studies.values()
-    text.caption(f"Say which class of {first.name} each label stands for. Samples with any other label are left out.")
-    for place, study in enumerate(others):
-        with st.container(border=True):
-            st.markdown(f"**{text.plain(study.name)}**")
-            with st.container(horizontal=True):
-                _match_study(f"match.{place}", study, levels(first.labels))
+    text.caption(f"Say which class of {first.name} each label stands for.")
+    for place, study in enumerate((*others, first)):
+        with st.container(border=True, horizontal=True):
+            binding = controls.bound(f"name.{place}", study.name, partial(_set, "study_names", study))
+            st.text_input(
+                "Name", study.name, max_chars=60, width=220, help="What tables and the report call it.", **binding
+            )
+            if study is not first:
+                set_column = partial(_set, "study_columns", study)
+                choose.labels(f"labels.{place}", study.match, set_column, "study_classes", f"{study.id}=")
 
 
-def _match_study(key: str, study: MatchedStudy, classes: list[str]) -> None:
-    def edit(field: str, subject: str, settings: Settings, chosen: str) -> Settings:
-        kept = (entry for entry in getattr(settings.prediction, field) if not entry.startswith(f"{subject}="))
-        return choose.with_choices(settings, **{field: (*kept, f"{subject}={chosen}")})
-
-    if not study.column:
-        st.caption("It has no annotation that could hold classes.")
-        return
-    columns = list(dict.fromkeys((study.column, *study.data.label_columns)))
-    binding = controls.bound(key, study.column, partial(edit, "study_columns", study.name))
-    st.selectbox("Its classes are in", columns, width=180, help="The annotation that holds its labels.", **binding)
-    options = ["", *classes]
-    for place, (label, name) in enumerate(list(study.matches.items())[:30]):
-        binding = controls.bound(f"{key}.{place}", name, partial(edit, "study_classes", f"{study.name}={label}"))
-        hint = "The class that this label stands for."
-        shown = options, options.index(name), lambda option: option or "Leave out"
-        st.selectbox(text.plain(label), *shown, width=180, help=hint, **binding)
+def _set(field: str, study: MatchedStudy, settings: Settings, value: str) -> Settings:
+    kept = (entry for entry in getattr(settings.prediction, field) if not entry.startswith(f"{study.id}="))
+    return settings.with_choices("prediction", **{field: (*kept, f"{study.id}={value.strip()}")})

@@ -30,6 +30,7 @@ from ..errors import AmbiguousDesignError, InputError, Question
 from ..evaluation.study import KFolds, Study, most_folds
 from ..steps.batches import batch_names
 from ..steps.logs import Logs, Reads, comparable_logs
+from ..steps.panels import gene_numbers
 from ..types import Array
 from ..wording import counted, listing
 
@@ -331,7 +332,7 @@ class Cohort:
 
     def _study(self, splitter: Any, groups: Array | None) -> Study:
         batch = self.role("batch")
-        roles = {} if batch is None else {"batch": batch_names(batch)}
+        roles = {"gene": gene_numbers(self.data)} | ({} if batch is None else {"batch": batch_names(batch)})
         return Study(self.values.to_numpy(), self.labels.to_numpy(str), splitter, groups, roles, self.scale)
 
     @property

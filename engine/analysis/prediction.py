@@ -1,33 +1,45 @@
-"""Calls for new samples, and the model that makes them."""
+"""The final model, and its calls on new samples with the sentences that read them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
-from ..cache import Cache
-from ..core.annotations import as_text, names_batch, names_subject, split_sides
+from ..core.annotations import split_sides
 from ..core.expression import ExpressionData
 from ..declaration import Shape
 from ..design.name_parts import annotation
 from ..design.resolving import held_out_sides
+from ..errors import InputError
+from ..evaluation.study import Study
 from ..figures.base import Figure, Palette
-from ..figures.prediction import typicality_chart
+from ..figures.prediction import calls_chart
 from ..methods.model import Model
-from ..prediction.alignment import class_numbers
+from ..methods.table import GENE_PAIRS
 from ..prediction.calling import Predictor
-from ..prediction.choices import PREDICT, UNUSUAL, PredictionChoices
-from ..prediction.guards import check_shift_in_all_genes, training_copies
-from ..prediction.matching import Places, Samples, subset
-from ..prediction.predictor import fit_predictor, shared_columns
-from ..storage.model_file import save_model
-from ..types import Array, Progress
+from ..prediction.choices import OTHER_CLASS, PREDICT, UNUSUAL, PredictionChoices
+from ..prediction.formula import pair_rules
+from ..prediction.guards import OneClassError, OtherStudyError, training_copies
+from ..prediction.matching import LabelMatch, Places, match_labels, subset
+from ..prediction.predictor import shared_columns, train_predictor, with_inner_folds
+from ..report.document import Blocks, Charts, Note, Table, warning
+from ..steps.pairs import GenePairs
+from ..storage.model_file import SavedModel, save_model
+from ..survival.risk import RiskPredictor
+from ..types import Array
 from ..wording import counted, listing, percent
 from .cohort import Cohort
-from .section import Section
-from .settings import Settings
+from .headline import Numbers
+from .section import Section, cached, progress
 
+FINAL_MODEL, REFIT = "The final model", "The refit on shared genes"
+PERCENT = ("Confidence", "Typicality", "Share of the vote")
+"""The columns of this section's tables that hold shares."""
+TYPICALITY = (
+    "Typicality is the share of known samples that fit their class worse than this sample fits its own. Confidence is "
+    "the chance that the call is right, if the sample belongs to one of the classes."
+)
 _HEADINGS = {
     "call": "Call",
     "confidence": "Confidence",
@@ -38,48 +50,331 @@ _HEADINGS = {
     "typicality": "Typicality",
     "reason": "Why there is no call",
 }
-PERCENT = ("Confidence", "Typicality")
-TYPICALITY = (
-    "Typicality is the share of known samples that fit their class worse than this sample fits its own. Confidence is "
-    "the chance that the call is right, if the sample belongs to one of the classes."
-)
-DEPENDS_ON_COHORT = (
-    "The samples were aligned to the training study as a mixed cohort, so each call depends on the rest of the cohort. "
-    "If they are all of one class, many of the calls are wrong."
-)
+_TRAINING_SAMPLES = "These are training samples. The model has seen them, so this says nothing about its accuracy."
+_FOREIGN_PAIRS = " Those of another laboratory get a lower confidence, and their typicality cannot be judged."
+_UNCHECKED = "With so few genes, another laboratory can go unnoticed, so a sample that fits badly gets less confidence."
+_OLD_FILE = "This model cannot tell whether a lone sample is of another laboratory. One that is trained afresh can."
+_LOW_MEDIAN = 0.25
+"""Typicality is spread evenly in samples like those of training, so that a cohort's median is about a half."""
 
 
 @dataclass(frozen=True, eq=False)
 class Calls:
-    """Attributes:
-    rows: the table of `Predictor.predict`, with each sample's own `label` where it has one.
-    verdict: what was done and, where there are labels, how the calls compare with them.
-    notes: what a reader of the calls must know.
+    """What a model says of some samples.
+
+    Attributes:
+        rows: the table of `Predictor.predict`, with each sample's own `label`. `table` has it under human headings.
+        verdict: what was done and, where there are labels, how the calls compare with them.
+        notes, cautions: what a reader of the calls should know, and what undermines them or waits for an answer.
     """
 
     rows: pd.DataFrame
+    table: pd.DataFrame
+    numbers: Numbers
     verdict: str
-    notes: tuple[str, ...]
-    strictness: float
-    classes: tuple[str, ...]
+    charts: list[Figure]
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class NewSamples:
+    """The samples to call, and a phrase for them.
+
+    Attributes:
+        trained_on: those of the data's own that the model has seen, which are called only for want of others.
+        is_test_set_on_offer: whether they are a test set that the validation could hold out.
+    """
+
+    data: ExpressionData
+    description: str
+    trained_on: Sequence[str] = ()
+    is_test_set_on_offer: bool = False
 
     @property
-    def table(self) -> pd.DataFrame:
-        return shown_table(self.rows)
+    def are_training(self) -> bool:
+        return len(self.trained_on) == len(self.data.samples)
 
     @property
-    def figures(self) -> dict[str, str | tuple[str, str]]:
-        called = self.rows[self.rows["call"].notna()]
-        confidence = percent(called["confidence"].median()) if len(called) else "–"
-        return {
-            "Called": (f"{len(called):,} of {len(self.rows):,}", "The samples that were given a class."),
-            "Unusual": (f"{called['unusual'].sum():,}", f"Called, but with a typicality under {UNUSUAL:.0%}."),
-            "No call": (f"{len(self.rows) - len(called):,}", "The table gives the reason for each."),
-            "Median confidence": (confidence, "Calibrated on held-out training samples."),
-        }
+    def caution(self) -> str:
+        if self.is_test_set_on_offer:
+            return (
+                f"The validation does not hold the test set out, so the model was trained on its "
+                f"{counted(len(self.trained_on), 'sample')} too. Their calls prove nothing, and are not scored."
+            )
+        return _TRAINING_SAMPLES * self.are_training
 
-    def chart(self, palette: Palette | None = None) -> Figure:
-        return typicality_chart(self.rows, self.strictness, UNUSUAL, palette or Palette(self.classes))
+
+class PredictionSection(Section):
+    """The final model is trained once, on all the labelled samples but a held-out test set. Every page uses it."""
+
+    @property
+    def method(self) -> str:
+        """The name of the final model's method."""
+        return self.analysis.settings.prediction_method
+
+    @property
+    def choices(self) -> PredictionChoices:
+        return self.analysis.settings.prediction
+
+    @property
+    def positive(self) -> str:
+        """With two classes, the one that the threshold and the measures are about; else empty."""
+        classes = self.analysis.cohort.classes
+        return "" if len(classes) != 2 else self.choices.positive if self.choices.positive in classes else classes[1]
+
+    @property
+    def outcomes(self) -> list[str]:
+        """What the data can train a model to predict."""
+        has_follow_up = self.analysis.survival.has_follow_up
+        return ["classes"] * (len(self.analysis.cohort.classes) > 1 or not has_follow_up) + ["survival"] * has_follow_up
+
+    @property
+    def outcome(self) -> str:
+        return self.choices.outcome if self.choices.outcome in self.outcomes else self.outcomes[0]
+
+    def predictor(self, method: str | None = None) -> Predictor:
+        """The final classifier, with the user's threshold and minimum typicality."""
+        return self.with_choices(self._trained(self._model(method)))
+
+    def final_model(self, method: str | None = None) -> SavedModel:
+        """That classifier or, where the outcome is survival and no `method` is named, the risk model."""
+        return self.analysis.survival.predictor if self.outcome == "survival" and not method else self.predictor(method)
+
+    def calling_model(self) -> SavedModel:
+        """The one behind `calls`: a model file's, a refit if the user has asked for one, or else the final model."""
+        if self.analysis.opened_model:
+            return self.analysis.opened_model
+        if not self.is_refit:
+            return self.final_model()
+        columns = self._shared_columns()
+        return self.with_choices(self._trained(self._model(None, len(columns)), columns))
+
+    @property
+    def can_refit(self) -> bool:
+        """Whether the new samples have only some of the genes that the final classifier was trained on."""
+        analysis = self.analysis
+        if analysis.opened_model or analysis.new_samples is None or self.outcome == "survival":
+            return False
+        return 0 < len(self._shared_columns()) < len(analysis.data.genes)
+
+    @property
+    def is_refit(self) -> bool:
+        return self.choices.refit and self.can_refit
+
+    @property
+    def classes(self) -> list[str]:
+        """Those of the model that makes the calls; none for a risk model."""
+        if model := self.analysis.opened_model:
+            return [str(name) for name in model.classes] if isinstance(model, Predictor) else []
+        return sorted(self.analysis.cohort.classes) if self.outcome == "classes" else []
+
+    @property
+    def can_align(self) -> bool:
+        """Gene pairs have no use for that."""
+        if model := self.analysis.opened_model:
+            return not (isinstance(model, Predictor) and model.takes_any_platform)
+        return self.outcome == "survival" or self.method != GENE_PAIRS.name
+
+    @property
+    def anchors(self) -> dict[str, str]:
+        return self.choices.known(self.new_samples.data.samples.index, self.classes)
+
+    def with_choices(self, predictor: Predictor) -> Predictor:
+        if self.positive in predictor.classes and len(predictor.classes) == 2:
+            predictor = predictor.with_threshold(self.choices.threshold, self.positive)
+        return replace(predictor, strictness=self.analysis.settings.values(PREDICT.name)["strictness"])
+
+    def model_file(self, method: str | None = None) -> bytes:
+        return save_model(self.final_model(method))
+
+    def privacy(self, method: str | None = None) -> str:
+        """A sentence on what that file holds of the training samples, to show before it is downloaded."""
+        return privacy_note(self.final_model(method))
+
+    def description(self) -> str:
+        """Which model makes the calls."""
+        role = "The model file" if self.analysis.opened_model else REFIT if self.is_refit else FINAL_MODEL
+        return describe(self.calling_model(), role)
+
+    @property
+    def new_samples(self) -> NewSamples:
+        """Those that were brought; failing those, the data's test and unlabelled samples; failing those, all."""
+        analysis = self.analysis
+        if analysis.new_samples is not None:
+            return NewSamples(analysis.new_samples, f"the samples of {analysis.new_samples.name}")
+        data, cohort, design = analysis.data, analysis.cohort, analysis.cohort.design
+        if analysis.opened_model:
+            return NewSamples(data, f"the samples of {data.name}, until you upload new ones")
+        names = data.samples.index
+        trained = names[cohort.rows[cohort.training_rows] if self.outcome == "classes" else cohort.selected]
+        if self.outcome == "classes":
+            labels, is_test = data.samples[design.label], pd.Series(False, names)
+            if design.holds_out_test_set:
+                is_test = held_out_sides(data, design)[1]
+            elif "split" in data.samples:
+                is_test = split_sides(data.samples["split"]) == "test"
+            wanted = (is_test | labels.isna() | labels.isin(data.outsiders)) & ~names.isin(design.without_samples)
+            test = f"the test cohort, {design.test}" if design.scheme == "cohort" else "the test set"
+            if wanted.any():
+                seen = list(trained.intersection(names[wanted]))
+                description = test if is_test.any() else "the samples that have no class"
+                return NewSamples(subset(data, np.flatnonzero(wanted)), description, seen, bool(seen))
+        own = subset(data, names.get_indexer(trained)) if len(trained) < len(names) else data
+        return NewSamples(own, "its own training samples, until you upload new ones", list(trained))
+
+    def labels(self) -> LabelMatch | None:
+        """How the labels of uploaded samples are matched to the classes. None where there is nothing to match."""
+        analysis, model = self.analysis, self.analysis.opened_model
+        if not self.classes or not (model or analysis.new_samples):
+            return None
+        expected = model.provenance.label if isinstance(model, Predictor) else analysis.cohort.design.label
+        answers = self.choices.new_column, self.choices.new_classes
+        return match_labels(self.new_samples.data, self.classes, expected, *answers)
+
+    @cached("everything")
+    def calls(self) -> Calls:
+        model, new, is_brought = self.calling_model(), self.new_samples, self.labels() is not None
+        if isinstance(model, RiskPredictor):
+            return self._risk_scores(model, new)
+        match, known = self.labels() or self._own_labels(new), self.anchors
+        table = self._predict(model, new.data, match, known)
+        rows = table.assign(label=match.labels)
+        verdict = f"{model.provenance.title} calls {new.description}."
+        verdict += _scored(rows.drop([*known, *new.trained_on]), match)
+        is_trained_here = is_brought and not self.analysis.opened_model
+        cautions = [
+            new.caution,
+            copies_note(self.copies(new.data), len(rows)) if is_trained_here else "",
+            untypical_note(table, model),
+            match.question,
+        ]
+        notes = [alignment_note(table, model, self.choices.align and is_brought, known), genes_note(table, model)]
+        palette = Palette(model.classes.astype(str)) if self.analysis.opened_model else self.analysis.palette
+        charts = [calls_chart(rows, model.strictness, UNUSUAL, palette)]
+        shown = shown_table(rows.assign(label=match.given))
+        return Calls(
+            rows, shown, _numbers(rows), verdict, charts, *(tuple(filter(None, own)) for own in (notes, cautions))
+        )
+
+    @cached()
+    def copies(self, samples: ExpressionData) -> pd.Index:
+        """Those of the samples that the final model was trained on, whatever their names."""
+        cohort = self.analysis.cohort
+        return training_copies(subset(cohort.data, cohort.rows[cohort.training_rows]), samples)
+
+    def chapter(self) -> Blocks:
+        if self.new_samples.are_training:
+            return
+        calls = self.calls()
+        yield from (self.description(), calls.verdict, *map(warning, calls.cautions), *map(Note, calls.notes))
+        yield from [Charts(calls.charts)] * bool(calls.charts)
+        yield TYPICALITY * ("call" in calls.rows)
+        yield Table("predictions", calls.table, [name for name in PERCENT if name in calls.table])
+
+    def _model(self, method: str | None, genes: int | None = None) -> Model:
+        cohort = self.analysis.cohort
+        model, labels = self.analysis.model(method or self.method), cohort.labels.iloc[cohort.training_rows]
+        return workable(model, labels, min(self.analysis.study.shape.genes, genes or len(cohort.data.genes)))
+
+    @cached(label="Training")
+    def _trained(self, model: Model, columns: Array | None = None) -> Predictor:
+        cohort, data, chosen = self.analysis.cohort, self.analysis.data, slice(None) if columns is None else columns
+        genes, symbols = data.values.columns[chosen], tuple(data.symbols.iloc[chosen].tolist())
+        predictor = train_predictor(model, self._training_study(columns), genes, symbols, self.cache, progress)
+        return replace(predictor, provenance=replace(predictor.provenance, study=data.name, label=cohort.design.label))
+
+    @cached()
+    def _training_study(self, columns: Array | None) -> Study:
+        return training_study(self.analysis.cohort, slice(None) if columns is None else columns)
+
+    @cached("new_samples")
+    def _shared_columns(self) -> Array:
+        try:
+            return shared_columns(self.analysis.data, self.new_samples.data)
+        except InputError:  # they have no gene in common, which the calls will say
+            return np.empty(0, int)
+
+    def _own_labels(self, new: NewSamples) -> LabelMatch:
+        cohort = self.analysis.cohort
+        match = match_labels(new.data, sorted(cohort.classes), "", cohort.design.label)
+        return replace(match, matches={label: name or OTHER_CLASS for label, name in match.matches.items()})
+
+    def _predict(self, model: Predictor, new: ExpressionData, match: LabelMatch, known: dict[str, str]) -> pd.DataFrame:
+        """The user's word that a cohort is mixed does not outweigh its own labels."""
+        analysis, labels = self.analysis, match.labels.dropna()
+        is_one_class = labels.nunique() == 1 and len(labels) > len(new.samples) - 3
+        is_own = analysis.new_samples is None and not analysis.opened_model
+        column = analysis.cohort.design.batch if is_own else ""  # "batch 1" elsewhere is another batch
+        batch = annotation(analysis.data, column)[new.samples.index] if column else None
+        try:
+            align = self.choices.align and not is_one_class
+            return model.predict(new, align=align, known=known, scale=new.scale, batch=batch)
+        except OtherStudyError as error:
+            if not is_one_class:
+                raise
+            raise OneClassError(
+                f"{error.reason} They cannot be aligned as a mixed cohort, since their labels under “{match.column}” "
+                f"are all {listing(labels.unique())}."
+            ) from None
+
+    def _risk_scores(self, model: RiskPredictor, new: NewSamples) -> Calls:
+        data = replace(new.data, samples=new.data.samples[[]]) if new.are_training else new.data
+        found = self.analysis.survival.scored(model, data, align=self.choices.align and not new.are_training)
+        cautions = (*[_TRAINING_SAMPLES] * new.are_training, *found.cautions)
+        return Calls(found.table, found.table, found.figures, found.sentence, found.charts, cautions=cautions)
+
+
+def training_study(cohort: Cohort, columns: Places = slice(None)) -> Study:
+    """The samples that a model may learn from, on some of their genes, with the folds that a predictor needs."""
+    whole, rows = cohort.kfold_study, cohort.training_rows
+    roles = {name: own[columns if name == "gene" else rows] for name, own in whole.roles.items()}
+    X = (whole.X if len(rows) == len(whole.X) else whole.X[rows])[:, columns]
+    return with_inner_folds(replace(whole, X=X, y=whole.y[rows], groups=cohort.groups[rows], roles=roles))
+
+
+def workable(model: Model, labels: pd.Series, genes: int) -> Model:
+    """With its settings lowered where they must be to work on the folds that a predictor draws."""
+    sizes = labels.value_counts()
+    shape = Shape(genes, len(sizes), max(int(0.8 * sizes.min()), 1))
+    return model.with_settings(**model.declaration.workable(model.settings, shape))
+
+
+def fingerprint(model: SavedModel) -> str:
+    return model.fingerprint if isinstance(model, Predictor) else model.digest[:8].upper()
+
+
+def describe(model: SavedModel, role: str = FINAL_MODEL) -> str:
+    """The words by which a model is known wherever it acts: its fingerprint, training samples and threshold."""
+    if isinstance(model, RiskPredictor):
+        return f"{role}, {fingerprint(model)}, predicts survival. {model.summary}"
+    source, step = model.provenance, model.steps[-1]
+    size = counted(len(step.higher_), "rule") if isinstance(step, GenePairs) else counted(len(model.genes), "gene")
+    sizes = (f"{size:,} {name}" for size, name in zip(source.class_sizes, model.classes, strict=True))
+    calls = "the likeliest class"
+    if len(model.classes) == 2:
+        calls = f"{model.classes[model.positive]} from a probability of {percent(model.threshold)}"
+    return (
+        f"{role}, {model.fingerprint}, is {source.title} with {size}, trained on {sum(source.class_sizes):,} samples"
+        f"{f' of {source.study}' * bool(source.study)} ({listing(sizes, 5, quoted=False)}). It calls {calls}."
+    )
+
+
+def privacy_note(model: SavedModel) -> str:
+    """What a model file gives away of the training samples."""
+    if isinstance(model, RiskPredictor):
+        return "The file holds gene names, weights, and the event times in order, and no sample's name or values."
+    if not model.keeps_samples:
+        return "The file holds gene names and summaries of each class, and no sample's name or values."
+    cause = "A class has one sample" if min(model.provenance.class_sizes) == 1 else "This method keeps its samples"
+    return f"{cause}, so the file holds values of training samples. Share it only where you may share the data."
+
+
+def contents_table(model: SavedModel) -> pd.DataFrame:
+    """The rules of gene pairs, or the genes that any other model reads."""
+    if isinstance(model, Predictor) and model.takes_any_platform:
+        return pair_rules(model)
+    return pd.DataFrame({"Gene": model.genes} | ({"Symbol": model.symbols} if any(model.symbols) else {}))
 
 
 def shown_table(rows: pd.DataFrame) -> pd.DataFrame:
@@ -88,105 +383,83 @@ def shown_table(rows: pd.DataFrame) -> pd.DataFrame:
     return shown.rename(columns=_HEADINGS).rename_axis("Sample")
 
 
-def call_samples(
-    predictor: Predictor,
-    new: ExpressionData,
-    choices: PredictionChoices = PredictionChoices(),  # noqa: B008
-    *,
-    description: str = "",
-    batch: ArrayLike | None = None,
-    copies: pd.Index | None = None,
-) -> Calls:
-    """Call `new`, aligned if `choices` say so. `copies` are those of its samples that were also trained on."""
-    known = choices.known(new.values.index, predictor.classes)
-    table = predictor.predict(new, align=choices.align, known=known, scale=new.scale, batch=batch)
-    column, labels = own_labels(new, predictor.classes, predictor.provenance.label)
-    rows, source = table.assign(label=labels), predictor.provenance
-    opening = f"{source.method}, trained on {sum(source.class_sizes):,} samples, calls "
-    opening += f"{description or f'the samples of {new.name}'}."
-    notes = (_alignment_note(choices.align, known), copies_note(copies, len(rows)), _genes_note(predictor, table))
-    verdict = opening + _scored(rows.drop(list(known)), predictor.classes, column)
-    return Calls(rows, verdict, tuple(filter(None, notes)), predictor.strictness, tuple(predictor.classes))
-
-
-def class_column(data: ExpressionData, classes: Array, expected: str) -> str:
-    """The annotation whose values are mostly `classes`, in any letter case; empty if there is none."""
-    for name in sorted(data.samples, key=lambda name: (name.casefold() != expected.casefold(), name != data.label)):
-        values, is_expected = as_text(data.samples[name]).dropna(), name.casefold() == expected.casefold()
-        found = (class_numbers(values, classes) >= 0).sum()
-        if found and (is_expected or (2 * found >= len(values) and not names_batch(name) and not names_subject(name))):
-            return name
-    return ""
-
-
-def own_labels(data: ExpressionData, classes: Array, expected: str) -> tuple[str, pd.Series]:
-    """That annotation's name, and its values with the classes spelled as the model spells them."""
-    if not (column := class_column(data, classes, expected)):
-        return "", pd.Series(index=data.samples.index, dtype="str")
-    labels = as_text(data.samples[column])
-    numbers = class_numbers(labels, classes)
-    return column, labels.mask(numbers >= 0, classes.astype(str)[numbers])
-
-
-def privacy_note(predictor: Predictor) -> str:
-    """What a model file gives away of the training samples."""
-    if not predictor.keeps_samples:
-        return "The file holds gene names and summaries of each class, and no sample's name or values."
-    cause = "A class has one sample" if min(predictor.provenance.class_sizes) == 1 else "This method keeps its samples"
-    return f"{cause}, so the file holds values of training samples. Share it only where you may share the data."
-
-
-def model_description(predictor: Predictor) -> str:
-    source = predictor.provenance
-    sizes = (f"{size:,} {name}" for size, name in zip(source.class_sizes, predictor.classes, strict=True))
-    text = f"{source.method} on {counted(len(predictor.genes), 'gene')}, trained on {listing(sizes, 8, quoted=False)}"
-    text += f"{f' of {source.study}' * bool(source.study)}. Its balanced accuracy in five folds of them was "
-    text += f"{percent(source.accuracy)}."
-    if predictor.threshold != 0.5:
-        text += f" It calls {predictor.classes[predictor.positive]} from a probability of {predictor.threshold:.0%}."
-    return text
-
-
-def _alignment_note(align: bool, known: dict[str, str]) -> str:
-    if not known:
-        return DEPENDS_ON_COHORT if align else ""
-    return (
-        f"The samples were aligned to the training study by {counted(len(known), 'sample')} of known class, so each "
-        "call depends on those and on the rest of the cohort. The anchors are not scored."
-    )
-
-
-def copies_note(copies: pd.Index | None, total: int) -> str:
-    if copies is None or copies.empty:
+def copies_note(copies: pd.Index, total: int) -> str:
+    if copies.empty:
         return ""
     if len(copies) == total:
-        return "These are training samples. The model has seen them, so the calls say nothing about its accuracy."
+        return _TRAINING_SAMPLES
     return f"The model was trained on a copy of {listing(copies, 3)}, so a right call there proves nothing."
 
 
-def _genes_note(predictor: Predictor, table: pd.DataFrame) -> str:
-    filled, total = table.attrs["genes_filled"], len(predictor.genes)
+def untypical_note(table: pd.DataFrame, model: Predictor) -> str:
+    """For samples that fit their calls badly as a whole, beyond chance. Those of one call may do so on their own."""
+    judged = table.dropna(subset="typicality")
+    groups = {"These samples": judged} | {
+        f"The samples nearest to {name}": own for name, own in judged.groupby("nearest")
+    }
+    for subject, own in groups.items():
+        chance = np.sqrt((1 / max(len(own), 1) + 1 / model.summary.size) / 12)
+        if (median := own["typicality"].median()) < _LOW_MEDIAN and own["typicality"].mean() < 0.5 - 3 * chance:
+            return (
+                f"{subject} are untypical as a whole: their median typicality is {median:.0%}, where about 50% is "
+                "usual. They may be of a class that the model does not know, and then their confidence does not hold."
+            )
+    return ""
+
+
+def alignment_note(table: pd.DataFrame, model: Predictor, asked: bool, known: dict[str, str]) -> str:
+    if model.takes_any_platform:
+        foreign = (table["nearest"].notna() & table["typicality"].isna()).any()
+        return "Each sample is called alone, by the order of its own genes." + _FOREIGN_PAIRS * bool(foreign)
+    if not table.attrs["aligned"]:
+        return "The samples look like the training laboratory's own, so they needed no alignment." * asked
+    if known:
+        return (
+            f"The samples were aligned to the training study by {counted(len(known), 'sample')} of known class, so "
+            "each call depends on those and on the rest of the cohort. The anchors are not scored."
+        )
+    return (
+        "The samples were aligned to the training study as a mixed cohort, without their labels, so each call depends "
+        "on the rest of the cohort. If they are all of one class, many of the calls are wrong."
+    )
+
+
+def genes_note(table: pd.DataFrame, model: Predictor) -> str:
+    filled, total, aligned = table.attrs["genes_filled"], len(model.genes), table.attrs["aligned"]
     sentences = []
-    if table.attrs["aligned"] or table.attrs["matched_by"] == "symbol":
+    if aligned or table.attrs["matched_by"] == "symbol":
         sentences.append(f"{counted(total - filled, 'gene')} matched by {table.attrs['matched_by']}.")
     if filled:
-        source = "the other markers" if table.attrs["aligned"] else "the training data"
-        verb = "was" if filled == 1 else "were"
-        sentences.append(
-            f"{filled:,} of the model's {total:,} genes {verb} missing, and {verb} filled in from {source}."
+        verb, source = "was" if filled == 1 else "were", "the other markers" if aligned else "the training data"
+        remedy = (
+            "rules that lack a gene did not vote" if model.takes_any_platform else f"{verb} filled in from {source}"
         )
+        sentences.append(f"{filled:,} of the model's {total:,} genes {verb} missing, and {remedy}.")
+    if not aligned and not table.attrs["laboratory_checked"]:
+        sentences.append(_UNCHECKED if model.laboratory or model.usual_misfit else _OLD_FILE)
     return " ".join(sentences)
 
 
-def _scored(rows: pd.DataFrame, classes: Array, column: str) -> str:
+def _numbers(rows: pd.DataFrame) -> Numbers:
+    called = rows[rows["call"].notna()]
+    confidence = percent(called["confidence"].median()) if len(called) else "–"
+    unusual = f"{called['unusual'].sum():,}" if rows["typicality"].notna().any() else "–"
+    return {
+        "Called": (f"{len(called):,} of {len(rows):,}", "The samples that were given a class."),
+        "Unusual": (unusual, f"Called, but with a typicality under {UNUSUAL:.0%}."),
+        "No call": (f"{len(rows) - len(called):,}", "The table gives the reason for each."),
+        "Median confidence": (confidence, "Calibrated on held-out training samples."),
+    }
+
+
+def _scored(rows: pd.DataFrame, match: LabelMatch) -> str:
     """How the calls compare with the labels that the new samples came with, if any."""
-    known, withheld = rows["label"].isin(classes.astype(str)), rows["call"].isna()
+    known, withheld = rows["label"].isin(match.classes), rows["call"].isna()
     strangers, text = rows["label"].notna() & ~known, ""
     if known.any():
         right = (known & ~withheld & (rows["call"].astype("str") == rows["label"])).sum()
-        text += (
-            f" Checked against their labels in “{column}”: {right:,} right, {(known & ~withheld).sum() - right:,} wrong"
-        )
+        wrong = (known & ~withheld).sum() - right
+        text += f" Checked against their labels in “{match.column}”: {right:,} right, {wrong:,} wrong"
         text += f", {(known & withheld).sum():,} with no call." if (known & withheld).any() else "."
     if strangers.any():
         marked = (strangers & ~withheld & rows["unusual"]).sum()
@@ -195,158 +468,10 @@ def _scored(rows: pd.DataFrame, classes: Array, column: str) -> str:
     return text
 
 
-@dataclass(frozen=True, eq=False)
-class Training:
-    """The `rows` of a cohort that a predictor learns from."""
-
-    cohort: Cohort
-    rows: Array
-
-    @property
-    def labels(self) -> pd.Series:
-        return self.cohort.labels.iloc[self.rows]
-
-    @property
-    def groups(self) -> Array:
-        return self.cohort.groups[self.rows]
-
-    def data(self, columns: Places = slice(None)) -> ExpressionData:
-        return subset(self.cohort.data, self.cohort.rows[self.rows], columns)
-
-    def fit(self, model: Model, data: Samples, cache: Cache, progress: Progress) -> Predictor:
-        """Train on `data`, which has these samples on any of their genes."""
-        batch = self.cohort.role("batch")
-        batch = None if batch is None else batch.iloc[self.rows]
-        fitted = fit_predictor(
-            model, data, self.labels, groups=self.groups, batch=batch, cache=cache, progress=progress
-        )
-        source = replace(fitted.provenance, study=self.cohort.data.name, label=self.cohort.design.label)
-        return replace(fitted, provenance=source)
+model_description = describe
 
 
-def workable_model(settings: Settings, method: str, labels: pd.Series, genes: int) -> Model:
-    """A method at its settings, lowered where they must be to work on the folds that a predictor draws."""
-    sizes = labels.value_counts()
-    return settings.model(method, Shape(genes, len(sizes), max(int(0.8 * sizes.min()), 1)))
+def call_samples(predictor: SavedModel, new: ExpressionData, choices: PredictionChoices = PredictionChoices()) -> Calls:  # noqa: B008
+    from .analysis import Analysis, Settings
 
-
-def with_threshold(predictor: Predictor, choices: PredictionChoices) -> Predictor:
-    """With the user's threshold, if it has two classes."""
-    if len(predictor.classes) != 2:
-        return predictor
-    return predictor.with_threshold(
-        choices.threshold, choices.positive if choices.positive in predictor.classes else None
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class Assignment:
-    """Attributes:
-    new: the samples to call; `description` is a phrase for them.
-    is_demonstration: whether they were held out only for want of any others.
-    """
-
-    training: Training
-    new: ExpressionData
-    description: str
-    is_demonstration: bool = False
-
-
-def assignment(cohort: Cohort, new: ExpressionData | None = None) -> Assignment:
-    """Call `new` samples; failing those, the data's test and unlabelled samples; failing those, one held-out fold."""
-    data, design, rows = cohort.data, cohort.design, cohort.training_rows
-    if new is not None:
-        return Assignment(Training(cohort, rows), new, f"the samples of {new.name}")
-    labels = data.samples[design.label]
-    wanted, description = labels.isna() | labels.isin(data.outsiders), "the samples that have no class"
-    if design.holds_out_test_set:
-        wanted |= held_out_sides(data, design)[1]
-        description = f"the test cohort, {design.test}" if design.scheme == "cohort" else "the test set"
-    elif "split" in data.samples:  # a test set that is only on offer is still better than a demonstration
-        is_test = split_sides(data.samples["split"]) == "test"
-        training = np.flatnonzero(~is_test.iloc[cohort.rows])
-        if is_test.any() and cohort.labels.iloc[training].nunique() > 1:
-            rows, wanted, description = training, wanted | is_test, "the test set"
-    wanted &= ~labels.index.isin(design.without_samples)
-    if wanted.any():
-        return Assignment(Training(cohort, rows), subset(data, np.flatnonzero(wanted)), description)
-    rows, test = cohort.kfold_study.folds[0]
-    description = f"the other {len(test):,} as a demonstration, until you upload new ones"
-    return Assignment(Training(cohort, rows), subset(data, cohort.rows[test]), description, True)
-
-
-class PredictionSection(Section):
-    @property
-    def method(self) -> str:
-        """The one that is chosen on the Predict page."""
-        return self.analysis.settings.prediction_method
-
-    def predictor(self, method: str | None = None) -> Predictor:
-        """The final model: trained on all but a held-out test set, with the user's strictness and threshold."""
-        cohort = self.analysis.cohort
-        return self._fitted(method or self.method, Training(cohort, cohort.training_rows))
-
-    def model_file(self, method: str | None = None) -> bytes:
-        return save_model(self.predictor(method))
-
-    def privacy(self, method: str | None = None) -> str:
-        """A sentence on what that file holds of the training samples, to show before it is downloaded."""
-        return privacy_note(self.predictor(method))
-
-    @property
-    def assignment(self) -> Assignment:
-        analysis = self.analysis
-        if analysis.new_samples is not None:
-            return assignment(analysis.cohort, analysis.new_samples)
-        return analysis.remember(("assignment",), lambda _: assignment(analysis.cohort))
-
-    def calling_predictor(self) -> Predictor:
-        """The one behind `calls`. For samples that are to be aligned, it is trained on the genes that they have."""
-        task, choices = self.assignment, self.analysis.settings.prediction
-        if self.analysis.new_samples is None or not choices.aligns:
-            return self._fitted(self.method, task.training)
-        key = ("shared genes", task.new.digest)
-        columns = self.analysis.remember(key, lambda _: shared_columns(self.analysis.data, task.new), folds=False)
-        return self._fitted(self.method, task.training, columns)
-
-    def offered_predictor(self) -> Predictor:
-        """The one to download beside the calls: their own, unless they are only a demonstration."""
-        return self.predictor() if self.assignment.is_demonstration else self.calling_predictor()
-
-    def calls(self) -> Calls:
-        """On the new samples or, where there are none, on the data's own test set or unlabelled samples."""
-        analysis, task, predictor = self.analysis, self.assignment, self.calling_predictor()
-        choices, digest = analysis.settings.prediction, analysis.new_samples and analysis.new_samples.digest
-
-        def call(_: Progress) -> Calls:
-            copies = analysis.remember(("copies", digest), lambda _: training_copies(task.training.data(), task.new))
-            if analysis.new_samples is not None and not choices.aligns and predictor.is_signature:
-                check_shift_in_all_genes(task.training.data(), task.training.labels, analysis.cohort.scale, task.new)
-            batch = self._batch(task.new)
-            made = call_samples(predictor, task.new, choices, description=task.description, batch=batch, copies=copies)
-            if predictor.width == len(analysis.data.genes):
-                return made
-            retrained = f"The model was trained again on the {counted(predictor.width, 'gene')} that both studies have."
-            return replace(made, notes=(*made.notes, retrained))
-
-        return analysis.remember(("calls", predictor.provenance, predictor.strictness, choices, digest), call)
-
-    def _fitted(self, method: str, training: Training, columns: Array | None = None) -> Predictor:
-        analysis, settings = self.analysis, self.analysis.settings
-        genes = min(analysis.study.shape.genes, analysis.data.values.shape[1] if columns is None else len(columns))
-        model = workable_model(settings, method, training.labels, genes)
-
-        def fit(progress: Progress) -> Predictor:
-            data = training.data() if columns is None else training.data(columns)
-            return training.fit(model, data, analysis.cache, progress)
-
-        key = ("predictor", model, training.rows.tobytes(), None if columns is None else columns.tobytes())
-        predictor = with_threshold(analysis.remember(key, fit, folds=False), settings.prediction)
-        return replace(predictor, strictness=settings.values(PREDICT.name)["strictness"])
-
-    def _batch(self, new: ExpressionData) -> pd.Series | None:
-        """Only the data's own samples are taken to be of its batches: "batch 1" elsewhere is another batch."""
-        column = self.analysis.cohort.design.batch
-        if not column or self.analysis.new_samples is not None:
-            return None
-        return annotation(self.analysis.data, column)[new.samples.index]
+    return Analysis(new, Settings(prediction=choices), new, opened_model=predictor).prediction.calls()  # type: ignore

@@ -1,170 +1,214 @@
-"""A small panel of genes, its rule, and the accuracy to expect from it."""
+"""A small panel of genes, its formula, and the accuracy to expect from it."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
 from ..cache import cached_property
 from ..estimator import class_means
-from ..evaluation.evaluate import Evaluation, Fitted, fit_fold
+from ..evaluation.evaluate import Evaluation, fit_fold
 from ..evaluation.significance import interval
-from ..figures import prediction, results, samples
+from ..figures import results, samples
 from ..figures.base import Figure
+from ..figures.prediction import accuracy_by_size, gene_weights
 from ..genes.wording import few_genes_caution, short_gene_names
 from ..methods.model import Model
 from ..methods.table import GENES, SIGNATURE, SIZES
-from ..prediction.formula import Rule, make_rule
-from ..types import Array, Progress
-from .section import Section
+from ..prediction.calling import Predictor
+from ..prediction.formula import LinearRule, linear_rule
+from ..report.document import Blocks, Charts, Formula, Table, warning
+from ..types import Array
+from ..wording import counted
+from .headline import Numbers
+from .performance import PerformanceSection
+from .prediction import FINAL_MODEL, describe
+from .section import Section, cached, progress
+
+_MODEL = SIGNATURE.name, "prediction.threshold", "prediction.positive"
 
 
 class SignatureSection(Section):
     """The accuracy is that of signatures chosen afresh in each fold. The genes shown come from all training samples."""
 
     @cached_property
+    def _performance(self) -> PerformanceSection:
+        return PerformanceSection(self.analysis, SIGNATURE.name)
+
+    @property
     def model(self) -> Model:
-        return self.analysis.model(SIGNATURE.name)
+        return self._performance.model
 
     @property
     def evaluation(self) -> Evaluation:
-        return self.analysis.evaluate(self.model)
+        return self._performance.evaluation
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        """The very model that Predict and Other studies use, once the signature `is_final`."""
+        return self.analysis.prediction.predictor(SIGNATURE.name)
+
+    @cached_property
+    def rule(self) -> LinearRule:
+        return linear_rule(self.predictor)
+
+    @property
+    def is_final(self) -> bool:
+        return self.analysis.prediction.method == SIGNATURE.name
+
+    def headline(self) -> tuple[Numbers, str]:
+        return self._performance.headline(f"A signature of {counted(len(self.predictor.genes), 'gene')}")
+
+    def description(self) -> str:
+        if self.is_final:
+            return describe(self.predictor, FINAL_MODEL)
+        final = self.analysis.performance.model.declaration.title
+        return f"{describe(self.predictor, 'This model')} It is not the final model, which is {final}."
 
     @property
     def cautions(self) -> list[str]:
-        cautions = few_genes_caution(self.analysis.data, "this accuracy is too high")
-        if len(self.rule.genes) < self.model.settings["genes"]:
-            cautions.append(f"Only {len(self.rule.genes)} genes are measured well enough to be in a signature.")
-        if interval(self.evaluation)[0] <= self.evaluation.chance:
+        cautions, result = few_genes_caution(self.analysis.data, "this accuracy is too high"), self.evaluation
+        if (size := len(self.predictor.genes)) < self.model.settings["genes"]:
+            cautions.append(f"Only {size} genes are measured well enough to be in a signature.")
+        if not result.is_confounded and interval(result)[0] <= result.chance:
             cautions.append("The interval reaches down to chance, so these genes may have been chosen by luck.")
         return cautions
 
     @property
-    def curve(self) -> pd.DataFrame:
-        """The balanced accuracy and its 95% interval, by number of genes."""
-        settings = self.model.settings
-        sizes = sorted({*map(int, GENES.offered(settings, self.analysis.study.shape)), settings["genes"]})
-
-        def work(_: Progress) -> pd.DataFrame:
-            done = self.analysis.evaluate_all({str(size): self.model.with_settings(genes=size) for size in sizes})
-            rows = [(result.balanced_accuracy, *interval(result)) for result in done.values()]
-            return pd.DataFrame(rows, pd.Index(sizes, name="Genes"), ["Balanced accuracy", "95% low", "95% high"])
-
-        return self.analysis.remember(("signature curve", self._longest, *sizes), work)
-
-    @cached_property
-    def rule(self) -> Rule:
-        def work(_: Progress) -> Rule:
-            panel = self._ranked.train[:, : self.model.settings["genes"]]
-            classifier: Any = self.model.steps()["classifier"]
-            return make_rule(self._ranked.steps["ranking"], classifier.fit(panel, self._labels))
-
-        return self.analysis.remember(("signature rule", self.model), work, folds=False)
-
-    @property
-    def _names(self) -> list[str]:
-        return short_gene_names(self.analysis.data, self.rule.genes)
-
-    @property
     def formula(self) -> str:
         """The rule in writing."""
-        return self.rule.formula(self.analysis.data.symbols.iloc[self.rule.genes])
+        return self.rule.formula
 
     @property
     def instructions(self) -> str:
         """How to use the formula."""
+        ids = self.analysis.data.values.columns
+        repeats = " Where your file repeats an id, take its brightest row." * bool(
+            ids.isin(self.predictor.genes + " (2)").any()
+        )
         batches = " It is for new samples, so it leaves out the correction that the study's own batches get."
-        return f"{self.rule.instructions}{batches * self.model.settings['correct_batches']}"
+        return f"{self.rule.instructions}{repeats}{batches * self.model.settings['correct_batches']}"
 
     @property
+    def curve(self) -> pd.DataFrame:
+        """The balanced accuracy of calling the likeliest class, and its 95% interval, by number of genes."""
+        settings = self.model.settings
+        return self._curve(
+            self._longest, sorted({*map(int, GENES.offered(settings, self.analysis.study.shape)), settings["genes"]})
+        )
+
+    @property
+    @cached("folds", *_MODEL)
     def table(self) -> pd.DataFrame:
         """A row for each gene, in order of choice. The weights are those of the formula."""
-        return self.analysis.remember(("signature table", self.model), lambda _: self._table())
+        rule, columns = self.rule, self.predictor.places
+        chosen = [np.isin(columns, order[: len(columns)]) for order in self._fold_orders(self._longest)]
+        headings = ["Weight"] if len(rule.classes) == 2 else [f"Weight for {name}" for name in rule.classes]
+        table = {
+            "Gene": rule.symbols.index,
+            "Symbol": rule.symbols.to_numpy(),
+            "Direction": self._directions(),
+            "Folds that chose it": np.mean(chosen, axis=0) if chosen else np.nan,
+            **dict(zip(headings, rule.weights, strict=True)),
+            "Description": self.analysis.data.titles.iloc[columns].to_numpy(),
+        }
+        return pd.DataFrame(table, pd.RangeIndex(1, len(columns) + 1, name="Order"))
+
+    @cached(*_MODEL)
+    def sample_table(self) -> pd.DataFrame:
+        """Every sample of the data, with the score and the call that the formula gives it."""
+        data, cohort, rule = self.analysis.data, self.analysis.cohort, self.rule
+        logs = self._scaled(np.arange(len(data.samples))) * rule.spreads + rule.centres
+        scores = logs @ rule.weights.T + rule.intercepts
+        calls = (scores[:, 0] <= rule.cut).astype(int) if len(rule.classes) == 2 else scores.argmax(axis=1)
+        table = {
+            "Class": data.samples[cohort.design.label],
+            "Call": np.array(rule.classes)[calls],
+            **{name[0].upper() + name[1:]: own for name, own in zip(rule.score_names, scores.T, strict=True)},
+            "Trained on": np.isin(np.arange(len(calls)), self._training_rows),
+        }
+        return pd.DataFrame(table).rename_axis("Sample")
+
+    def accuracy_charts(self, chart: Callable[[], Figure]) -> list[Figure]:
+        """That chart, unless class and batch coincide and so there is no accuracy to draw."""
+        return [] if self.evaluation.is_confounded else [chart()]
 
     def curve_chart(self) -> Figure:
-        return self.analysis.remember(
-            ("signature curve chart", self.model),
-            lambda _: prediction.accuracy_by_size(self.curve, self.model.settings["genes"], self.evaluation.chance),
-        )
+        return accuracy_by_size(self.curve, self.model.settings["genes"], self.evaluation.chance)
 
     def weights_chart(self) -> Figure:
-        return self.analysis.remember(
-            ("signature weights", self.model),
-            lambda _: prediction.gene_weights(self.rule, self._names, self.analysis.palette),
-            folds=False,
-        )
+        return gene_weights(self.rule, self._names, self.analysis.palette)
 
     def confusion_chart(self) -> Figure:
-        return self.analysis.remember(("signature calls", self.model), lambda _: results.confusion(self.evaluation))
+        return results.confusion(self.evaluation)
 
+    @cached(SIGNATURE.name)
     def heatmap_chart(self) -> Figure:
-        def work(_: Progress) -> Figure:
-            shown = slice(self.rule.has_reference, len(self.rule.genes))
-            trained = self.analysis.samples().take(self.analysis.cohort.training_rows)
-            title, values = "The signature in the training samples", self._ranked.train[:, shown]
-            return samples.expression_heatmap(title, values, trained, self._names[shown], cluster=False)
+        shown, title = slice(self.rule.has_reference, None), "The signature in the training samples"
+        trained = self.analysis.samples().take(self.analysis.cohort.training_rows)
+        values = self._scaled(self._training_rows)[:, shown]
+        return samples.expression_heatmap(title, values, trained, self._names[shown], cluster=False)
 
-        return self.analysis.remember(("signature heat map", self.model), work, folds=False)
+    def chapter(self) -> Blocks:
+        yield from (self.description(), self.headline()[1], *map(warning, self.cautions))
+        yield Charts([*self.accuracy_charts(self.curve_chart), self.weights_chart()])
+        table = self.table.loc[:, (self.table.notna() & (self.table != "")).any()]
+        shown = table.drop(columns=[name for name in table if name.startswith("Weight for ")])
+        yield from (Table("signature", table, ["Folds that chose it"], shown=shown), Formula(self.formula))
+        yield from (self.instructions, Table("signature-scores", self.sample_table(), most_rows=10))
 
-    @cached_property
+    def methods_text(self) -> str:
+        return (
+            "The signature's genes were chosen from the best markers one at a time, each the one that most lowered "
+            "the overlap of the classes, and were combined by linear discriminant analysis with a shrunken covariance."
+        )
+
+    @property
+    def _names(self) -> list[str]:
+        return short_gene_names(self.analysis.data, self.predictor.places)
+
+    @property
+    def _training_rows(self) -> Array:
+        return self.analysis.cohort.rows[self.analysis.cohort.training_rows]
+
+    @property
     def _longest(self) -> Model:
         """The model whose order of genes this one's is the start of."""
         return self.model.with_settings(genes=max(self.model.settings["genes"], SIZES[-1]))
 
-    @property
-    def _labels(self) -> Array:
-        return self.analysis.study.y[self.analysis.cohort.training_rows]
+    def _scaled(self, rows: Array) -> Array:
+        """Some rows of the data, as the signature's classifier sees them."""
+        predictor = self.predictor
+        return predictor.features(self.analysis.data.values.iloc[rows, predictor.places].to_numpy(np.float32))
 
-    @cached_property
-    def _ranked(self) -> Fitted:
-        """The order of genes, learned from all the training samples."""
-        analysis, rows = self.analysis, self.analysis.cohort.training_rows
+    @cached("folds")
+    def _curve(self, longest: Model, sizes: list[int]) -> pd.DataFrame:
+        done = self.analysis.evaluate_all({str(size): longest.with_settings(genes=size) for size in sizes})
+        rows = [(result.balanced_accuracy, *interval(result)) for result in done.values()]
+        return pd.DataFrame(rows, pd.Index(sizes, name="Genes"), ["Balanced accuracy", "95% low", "95% high"])
 
-        def work(_: Progress) -> Fitted:
-            study = analysis.study.with_folds([(rows, rows[:1])])
-            return fit_fold(self._longest, study, before="panel", cache=analysis.cache)
-
-        return analysis.remember(("signature order", self._longest), work, folds=False)
-
-    def _fold_orders(self) -> list[Array]:
+    @cached("folds")
+    def _fold_orders(self, longest: Model) -> list[Array]:
         """The order of genes in each fold. A single split has one, so its training samples are split again."""
-        analysis = self.analysis
-
-        def work(progress: Progress) -> list[Array]:
-            study, orders = analysis.study, []
-            if len(study.folds) == 1:
-                rows = study.folds[0][0]
-                folds = [(np.intersect1d(train, rows), test) for train, test in analysis.cohort.kfold_study.folds]
-                study = study.with_folds([fold for fold in folds if fold[0].size])
-            for fold, (train, _) in enumerate(study.folds):
-                progress(fold / len(study.folds))
-                if np.ptp(study.codes[train]):
-                    orders.append(fit_fold(self._longest, study, fold, before="panel", cache=analysis.cache).genes_used)
-            return orders
-
-        return analysis.remember(("signature orders", self._longest), work)
-
-    def _table(self) -> pd.DataFrame:
-        data, rule, size = self.analysis.data, self.rule, len(self.rule.genes)
-        chosen = [np.isin(rule.genes, order[:size]) for order in self._fold_orders()]
-        headings = ["Weight"] if len(rule.classes) == 2 else [f"Weight for {name}" for name in rule.classes]
-        columns = {
-            "Gene": data.values.columns[rule.genes],
-            "Symbol": data.symbols.iloc[rule.genes].to_numpy(),
-            "Direction": self._directions(),
-            "Folds that chose it": np.mean(chosen, axis=0) if chosen else np.nan,
-            **dict(zip(headings, rule.weights, strict=True)),
-            "Description": data.titles.iloc[rule.genes].to_numpy(),
-        }
-        return pd.DataFrame(columns, pd.RangeIndex(1, size + 1, name="Order"))
+        study, orders = self.analysis.study, []
+        if len(study.folds) == 1:
+            rows = study.folds[0][0]
+            folds = [(np.intersect1d(train, rows), test) for train, test in self.analysis.cohort.kfold_study.folds]
+            study = study.with_folds([fold for fold in folds if fold[0].size])
+        for fold, (train, _) in enumerate(study.folds):
+            progress(fold / len(study.folds))
+            if np.ptp(study.codes[train]):
+                orders.append(fit_fold(longest, study, fold, before="panel", cache=self.cache).genes_used)
+        return orders
 
     def _directions(self) -> list[str]:
         """How each gene differs in the class that stands out or, of two, in the one that the score is for."""
-        classes, codes = np.unique(self._labels, return_inverse=True)
-        means = class_means(self._ranked.train[:, : len(self.rule.genes)], codes)
+        cohort, rule = self.analysis.cohort, self.rule
+        classes, codes = np.unique(cohort.labels.to_numpy(str)[cohort.training_rows], return_inverse=True)
+        means = class_means(self._scaled(self._training_rows), codes)
         means -= means.mean(axis=0)
         marked = np.abs(means).argmax(axis=0)
         if len(classes) == 2:
-            marked[:] = classes.searchsorted(self.rule.classes[0])
+            marked[:] = classes.searchsorted(rule.classes[0])
         words = [f"{'Higher' if means[c, gene] > 0 else 'Lower'} in {classes[c]}" for gene, c in enumerate(marked)]
-        return ["Reference gene"] * self.rule.has_reference + words[self.rule.has_reference :]
+        return ["Reference gene"] * rule.has_reference + words[rule.has_reference :]

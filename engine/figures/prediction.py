@@ -1,4 +1,4 @@
-"""Charts of calls on new samples, and of validation on other studies."""
+"""Charts of the final model: its signature, its calibration, its calls, and its tests on other studies."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..prediction.formula import Rule
+from ..prediction.formula import LinearRule
 from ..types import Array
 from .base import (
     BLUE,
@@ -29,18 +29,28 @@ from .base import (
 )
 from .samples import Samples
 
+_MOST_POINTS = 2000
 _POINTS: dict[str, Any] = {"mode": "markers", "hovertemplate": "%{text}<extra></extra>", "cliponaxis": False}
 
 _HEIGHT = 300
 
 
-def typicality_chart(calls: pd.DataFrame, strictness: float, unusual: float, palette: Palette) -> Figure:
-    """Each new sample that could be scored, coloured by its nearest class. Those with no call are hollow."""
-    calls = calls.dropna(subset="nearest").sort_values(["nearest", "typicality"], ascending=[True, False])
-    ends, size = [-0.7, len(calls) - 0.3], 11 if len(calls) <= 60 else 7
-    traces = [line(ends, [100 * strictness] * 2, RED, "No call below", dash="dash", width=1.5)] * (strictness > 0)
-    traces += [line(ends, [100 * unusual] * 2, GREY, "Unusual below", dash="dot", width=1.5)] * (strictness < unusual)
+def calls_chart(calls: pd.DataFrame, strictness: float, unusual: float, palette: Palette) -> Figure:
+    """Each new sample that could be scored, coloured by its nearest class. Those with no call are hollow.
+
+    It shows typicality or, where some sample has none, confidence.
+    """
+    calls = calls.dropna(subset="nearest")
+    measure = "typicality" if calls["typicality"].notna().all() else "confidence"
+    calls = calls.sort_values(["nearest", measure], ascending=[True, False])
+    ends, size, traces = [-0.7, len(calls) - 0.3], 11 if len(calls) <= 60 else 7, []
+    if measure == "typicality":
+        traces += [line(ends, [100 * strictness] * 2, RED, "No call below", dash="dash", width=1.5)] * (strictness > 0)
+        traces += [line(ends, [100 * unusual] * 2, GREY, "Unusual below", dash="dot", width=1.5)] * (
+            strictness < unusual
+        )
     for label, own in calls.rename_axis(None).reset_index(names="name").groupby("nearest"):
+        own = own.iloc[:: -(-len(calls) // _MOST_POINTS)]
         colour, symbols = palette.colour(label), [palette.symbol(label) + "-open" * no for no in own["call"].isna()]
         marker = {"color": colour, "size": size, "symbol": symbols, "line": {"width": size / 6, "color": colour}}
         hover = [
@@ -48,10 +58,10 @@ def typicality_chart(calls: pd.DataFrame, strictness: float, unusual: float, pal
             f"{safe(label)} {row.confidence:.0%}, {safe(row.runner_up)} {row.runner_up_confidence:.0%}"
             for row in own.itertuples()
         ]
-        traces.append(line(own.index, 100 * own["typicality"], colour, label, marker=marker, text=hover, **_POINTS))
-    x = named_axis("New samples", calls.index if len(calls) <= 60 else [], most=12, tickfont={"size": 10})
-    y = axis("Typicality (%)", range=[-3, 103])
-    title = "How typical each sample is of its nearest class"
+        traces.append(line(own.index, 100 * own[measure], colour, label, marker=marker, text=hover, **_POINTS))
+    x = named_axis("Samples", calls.index if len(calls) <= 60 else [], most=12, tickfont={"size": 10})
+    y = axis(f"{measure.capitalize()} (%)", range=[-3, 103])
+    title = "How typical each sample is of its nearest class" if measure == "typicality" else "How sure each call is"
     return figure(title, traces, x | {"autotickangles": [0, -90]}, y, height=305)
 
 
@@ -72,7 +82,7 @@ def cross_study_chart(table: pd.DataFrame, chance: float) -> Figure:
     numbers = labels(columns, rows, texts.ravel(), size=14 if len(table.columns) < 6 else 11)
     x = named_axis("Tested on (in brackets: its own folds)", table.columns, range=[-0.5, len(table.columns) - 0.5])
     y = named_axis("Trained on", table.index, most=26 if len(table.columns) > 2 else 14, range=[len(table) - 0.5, -0.5])
-    return figure("Balanced accuracy between studies", [cells, numbers], x, y, height=290)
+    return figure("Balanced accuracy of refits between studies", [cells, numbers], x, y, height=290)
 
 
 def studies_scatter(title: str, points: Array, shares: Array, samples: Samples, studies: Sequence[str]) -> Figure:
@@ -109,7 +119,7 @@ def accuracy_by_size(curve: pd.DataFrame, size: int, chance: float) -> Figure:
     return figure("Held-out accuracy against size", traces, x, y, height=_HEIGHT)
 
 
-def gene_weights(rule: Rule, names: Sequence[str], palette: Palette) -> Figure:
+def gene_weights(rule: LinearRule, names: Sequence[str], palette: Palette) -> Figure:
     """Weights of the scaled genes, which can be compared with each other."""
     weights, names = (rule.weights * rule.spreads)[:, rule.has_reference :], names[rule.has_reference :]
     y = named_axis("", names, most=14, range=[len(names) - 0.5, -0.5], tickfont={"size": 11})

@@ -46,7 +46,7 @@ PANEL_RIDGE = ClassifierMethod(
 def _signature_steps(values: Values) -> Steps:
     check_count("genes", values["genes"])
     length = max(values["genes"], SIZES[-1])  # so that one ranking serves every size
-    options = {name: values[name] for name in ("scale", "correct_batches", "distinct")}
+    options = {name: values[name] for name in ("scale", "normalise", "correct_batches", "distinct")}
     return {
         "ranking": ForwardSelection(length, **options),
         "panel": Panel(values["genes"]),

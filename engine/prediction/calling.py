@@ -1,8 +1,10 @@
 """Calls for new samples, each with a confidence, and none for a sample far outside every class."""
 
+import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,13 +16,24 @@ from ..steps.batches import batch_names
 from ..steps.calibration import Calibration
 from ..types import Array
 from ..wording import counted, listing
-from .alignment import FEWEST_SAMPLES, Aligned, align_anchored, align_mixed, cohort_logs, fit_mixture, known_classes
+from .alignment import (
+    FEWEST_SAMPLES,
+    align_anchored,
+    align_mixed,
+    check_related,
+    cohort_logs,
+    fit_mixture,
+    known_classes,
+)
 from .choices import DEFAULT_STRICTNESS, UNUSUAL
-from .guards import UsualRange, screen
-from .matching import Matched, RequiredGenes, Samples, match
-from .reference import Novelty, Reference
+from .guards import FOREIGN_SAMPLE, Laboratory, OtherStudyError, UsualRange, panel_misfit, screen_genes, screen_values
+from .matching import Matched, RequiredGenes, SampleValues, check_species, match, named_table
+from .summary import StudySummary, Typicality
 
 Known: TypeAlias = Mapping[Any, Any] | pd.Series
+
+_FOREIGN_SHARPNESS = 2.0
+"""The log odds that a lead of 1 in the vote of gene pairs is worth on another platform."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +41,29 @@ class Provenance:
     """Where a predictor came from.
 
     Attributes:
-        method, settings: in words.
+        title, settings: its method and that method's settings, in words.
         accuracy: the balanced accuracy of its calls on held-out training samples.
+        identity: a hash of its training samples, their classes and its settings.
         study, label: the training data's name, and that of the annotation that held its classes.
     """
 
-    method: str
+    title: str
     settings: str
     class_sizes: tuple[int, ...]
     accuracy: float
+    identity: str
     study: str = ""
     label: str = ""
+
+
+class _Scored(NamedTuple):
+    """The `scores` decide the calls. The confidence rests on the scores times each sample's `trust`."""
+
+    scores: Array
+    calibration: Calibration
+    typicality: Array
+    trust: Array | float = 1.0
+    laboratory_checked: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +74,8 @@ class Predictor:
         genes, symbols: the ids that new samples need, and their symbols where the training data gave any.
         places: where each of those stands among the `width` columns that the steps take.
         usual_lead: by how much, in log odds, the best class usually led the next in held-out calls.
+        laboratory: None where the training data had too few genes, or the model is from a file of version 1.
+        usual_misfit: for a model of a few genes, the `panel_misfit` that nine training samples in ten stay under.
         strictness, threshold, positive: see `predict` and `with_threshold`.
     """
 
@@ -59,14 +86,34 @@ class Predictor:
     width: int
     needs: tuple[RequiredGenes, ...]
     usual: UsualRange
-    reference: Reference
+    summary: StudySummary
     calibration: Calibration
     usual_lead: float
-    novelty: Novelty
+    typicality: Typicality
+    laboratory: Laboratory | None
+    usual_misfit: float | None
     provenance: Provenance
     strictness: float = DEFAULT_STRICTNESS
     threshold: float = 0.5
     positive: int = 1
+
+    @property
+    def fingerprint(self) -> str:
+        """Eight characters that tell this model, with its threshold, from any other."""
+        threshold = (self.threshold, self.positive) if self.threshold != 0.5 else ""
+        return hashlib.sha256(f"{self.provenance.identity} {threshold}".encode()).hexdigest()[:8].upper()
+
+    @property
+    def digest(self) -> str:
+        """For keying caches."""
+        return hashlib.sha256(
+            repr((self.provenance, self.threshold, self.positive, self.strictness)).encode()
+        ).hexdigest()
+
+    @property
+    def takes_any_platform(self) -> bool:
+        """Whether it reads only the order of each sample's genes, and so needs no alignment."""
+        return self.summary.transform.scale == "ranks"
 
     @property
     def classes(self) -> Array:
@@ -93,12 +140,16 @@ class Predictor:
             raise InputError(f"The positive class must be one of {listing(names)}.")
         return replace(self, threshold=float(threshold), positive=1 if positive is None else names.index(positive))
 
-    def match(self, X_new: Samples, *, align: bool = False) -> Matched:
-        return match(X_new, self.genes, self.symbols, same_platform=not align)
+    def match(self, X_new: SampleValues, *, align: bool = False) -> Matched:
+        matched = match(X_new, self.genes, self.symbols, same_platform=not (align or self.takes_any_platform))
+        if not matched.is_exact:
+            known = self.laboratory or self
+            check_species(X_new, known.genes, known.symbols)
+        return matched
 
     def predict(
         self,
-        X_new: Samples,
+        X_new: SampleValues,
         *,
         strictness: float | None = None,
         align: bool = False,
@@ -112,7 +163,8 @@ class Predictor:
         Args:
             strictness: the typicality under which a sample gets no call; by default the predictor's own.
             align: your word that the samples are a cohort of another study, with more than one class in it. Each call
-                then depends on the rest of the cohort.
+                then depends on the rest of the cohort, unless it proves to be of the training laboratory after all.
+                Gene pairs are never aligned.
             known: the classes of a few of the samples, by name. They anchor the alignment of a cohort of any mix.
             scale: the kind of values that an aligned cohort has.
             batch: each sample's batch, for a model that corrects batches. One that it has not seen is left as it is.
@@ -122,7 +174,8 @@ class Predictor:
             call: `nearest`, or missing for the `reason` given.
             nearest, runner_up: the two likeliest classes.
             confidence, runner_up_confidence: their probabilities, if the sample belongs to one of the classes.
-            typicality: the share of known samples that fit their class worse than this one fits its own.
+            typicality: the share of known samples that fit their class worse than this one fits its own. Gene
+                pairs cannot judge that in a sample of another laboratory.
             unusual: whether that is under a tenth, or the sample gets no call.
 
         Raises:
@@ -131,74 +184,120 @@ class Predictor:
         strictness = self.strictness if strictness is None else strictness
         if not 0 <= strictness < 1:
             raise InputError(f"strictness must be at least 0 and under 1, not {strictness!r}.")
-        aligned = align or (known is not None and len(known) > 0)
+        if batch is not None and np.shape(batch) != (count := len(named_table(X_new)),):
+            raise InputError(f"batch needs one value for each of the {counted(count, 'new sample')}.")
+        is_anchored = known is not None and len(known) > 0
+        aligned = (is_anchored or (align and not self._is_at_home(X_new))) and not self.takes_any_platform
         matched = self.match(X_new, align=aligned)
-        reasons = np.where(
-            np.isinf(matched.values).any(axis=1), "It has infinite or impossibly large values.", ""
-        ).astype(object)
+        reasons = _impossible_values(matched)
         if aligned:
-            anchors = known_classes(known, matched.names, self.classes)
-            logs = cohort_logs(X_new, matched, self.reference, scale, reasons, anchors)
-            probabilities, scores, typicality = self._score_cohort(logs, anchors[reasons == ""])
+            scored = self._score_cohort(X_new, matched, reasons, known, scale)
         else:
-            if batch is not None and np.shape(batch) != reasons.shape:
-                raise InputError(f"batch needs one value for each of the {counted(len(reasons), 'new sample')}.")
-            values = screen(matched, reasons, self.genes, self.needs, self.usual, self.reference)
-            roles = {} if batch is None else {"batch": batch_names(batch)[reasons == ""]}
-            probabilities, scores, typicality = self._score(values, roles)
-        table = self._table(probabilities, scores, typicality, strictness)
-        if every_class:
-            table[[f"probability of {name}" for name in self.classes]] = probabilities
+            scored = self._score_each(X_new, matched, reasons, batch)
+        table = self._table(scored, strictness, every_class=every_class)
         table = table.set_axis(np.flatnonzero(reasons == "")).reindex(range(len(reasons)))
         table["reason"] = table["reason"].where(reasons == "", pd.Series(reasons, dtype="str"))
         table["unusual"] = table["call"].isna() | (table["typicality"] < UNUSUAL)
         table.attrs = {"aligned": aligned, "matched_by": matched.by, "genes_filled": int(matched.absent.sum())}
+        table.attrs["laboratory_checked"] = scored.laboratory_checked
         return table.set_axis(matched.names)
-
-    def _score(self, values: Array, roles: contract.Roles) -> tuple[Array, Array, Array]:
-        scores = self.scores(values, roles)
-        typicality = self.novelty.typicality(self.reference.scale.at_usual_depth(values), scores.argmax(axis=1))
-        return self.calibration.probabilities(scores), scores, typicality
-
-    def _score_cohort(self, logs: Array, anchors: Array) -> tuple[Array, Array, Array]:
-        """The classes cannot be trusted to be clearer than they were in training, however clear they look."""
-        if (anchors >= 0).any():
-            aligned: Aligned = align_anchored(self.reference, logs, anchors)
-            scores, calibration = self.scores(self.reference.values(aligned.weighted)), self.calibration
-        else:
-            aligned = align_mixed(self.reference, logs)
-            own, expected = (self.scores(self.reference.values(p)) for p in (aligned.weighted, aligned.class_means))
-            mixture = fit_mixture(own, expected if len(expected) > 2 else np.eye(2))  # two classes lie only one way
-            scores = np.log(np.maximum(mixture.probabilities, 1e-300))
-            calibration = replace(self.calibration, sharpness=min(1, self.usual_lead / max(mean_lead(scores), 1e-9)))
-        values = self.reference.values(aligned.plain)
-        typicality = self.novelty.typicality(values, scores.argmax(axis=1), aligned=len(logs) >= FEWEST_SAMPLES)
-        return calibration.probabilities(scores), scores, typicality
 
     def scores(self, values: Array, roles: contract.Roles | None = None) -> Array:
         """The classifier's scores for values on `genes`, unchecked."""
-        columns = np.full((len(values), self.width), np.nan)
-        columns[:, self.places] = values
-        return contract.scores_through(self.steps, columns, roles or {})
+        return contract.scores_through(self.steps, self._columns(values), roles or {})
 
-    def _table(self, probabilities: Array, scores: Array, typicality: Array, strictness: float) -> pd.DataFrame:
-        best = np.argsort(-scores, axis=1, kind="stable")[:, :2]
+    def features(self, values: Array) -> Array:
+        """What the classifier is given for those values."""
+        return contract.transform_through(self.steps[:-1], self._columns(values), {})
+
+    def _columns(self, values: Array) -> Array:
+        columns = np.full((len(values), self.width), np.nan, np.float32 if self.is_signature else values.dtype)
+        columns[:, self.places] = values
+        return columns
+
+    def distances(self, X_new: SampleValues) -> Array:
+        """How far each sample is from the training laboratory, in SDs; NaN where that cannot be told."""
+        if not self.laboratory:
+            return np.full(len(named_table(X_new)), np.nan)
+        return self.laboratory.distances(self.laboratory.values(X_new, same_platform=not self.takes_any_platform))
+
+    def _is_at_home(self, X_new: SampleValues) -> bool:
+        """Whether a cohort is plainly of the training laboratory. Aligning it could only hide its strangers."""
+        distances = self.distances(X_new)
+        if len(distances) >= FEWEST_SAMPLES and (distances <= FOREIGN_SAMPLE).mean() >= 0.9:
+            with suppress(OtherStudyError):
+                matched = self.match(X_new)
+                screen_genes(matched, reasons := _impossible_values(matched), self.genes, self.needs)
+                screen_values(matched.values, reasons, distances, self.usual, self.summary)
+                return True
+        return False
+
+    def _score_each(self, X_new: SampleValues, matched: Matched, reasons: Array, batch: ArrayLike | None) -> _Scored:
+        """Samples as they are. Each that cannot be scored gets its entry in `reasons`."""
+        distances = self.distances(X_new)
+        screen_genes(matched, reasons, self.genes, self.needs, can_align=not self.takes_any_platform)
+        if not self.takes_any_platform:
+            screen_values(matched.values, reasons, distances, self.usual, self.summary)
+        values, at_home = matched.values[reasons == ""], distances[reasons == ""] <= FOREIGN_SAMPLE
+        scores = self.scores(values, {} if batch is None else {"batch": batch_names(batch)[reasons == ""]})
+        typicality = self.typicality.of(self.summary.transform.comparable(values), scores.argmax(axis=1))
+        trust = np.ones(len(values))
+        if self.takes_any_platform:
+            at_home &= matched.absent.mean() < 0.1  # ranks among other genes are other ranks
+            typicality[~at_home] = np.nan
+            trust[~at_home] = 1 / np.hypot(1, self.calibration.sharpness / _FOREIGN_SHARPNESS)
+        elif self.usual_misfit:  # a few genes may be all that there is to show another laboratory
+            trust = self.usual_misfit / np.maximum(panel_misfit(self.summary, values), self.usual_misfit)
+        return _Scored(scores, self.calibration, typicality, trust[:, None], not np.isnan(distances).all())
+
+    def _score_cohort(
+        self, X_new: SampleValues, matched: Matched, reasons: Array, known: Known | None, scale: str
+    ) -> _Scored:
+        """Samples once aligned. The classes cannot be clearer than they were in training, however clear they look."""
+        anchors, summary = known_classes(known, matched.names, self.classes), self.summary
+        logs = cohort_logs(X_new, matched, summary, scale, reasons, anchors)
+        if (anchors >= 0).any():
+            aligned = align_anchored(summary, logs, anchors[reasons == ""])
+            scores, calibration = self.scores(summary.values(aligned.weighted)), self.calibration
+        else:
+            luck = 1.5 / np.sqrt(summary.size)  # a model within this of chance has no markers to look for
+            if self.provenance.accuracy > 1 / len(self.classes) + luck:
+                home = self.laboratory
+                check_related(summary, logs, home.resemblance(home.values(X_new, same_platform=False)) if home else 1)
+            aligned = align_mixed(summary, logs)
+            own, expected = (self.scores(summary.values(part)) for part in (aligned.weighted, aligned.class_means))
+            mixture = fit_mixture(own, expected if len(expected) > 2 else np.eye(2))  # two classes lie only one way
+            scores = np.log(np.maximum(mixture.probabilities, 1e-300))
+            calibration = replace(self.calibration, sharpness=min(1, self.usual_lead / max(mean_lead(scores), 1e-9)))
+        values, is_cohort = summary.values(aligned.plain), len(logs) >= FEWEST_SAMPLES
+        return _Scored(scores, calibration, self.typicality.of(values, scores.argmax(axis=1), aligned=is_cohort))
+
+    def _table(self, scored: _Scored, strictness: float, *, every_class: bool) -> pd.DataFrame:
+        best = np.argsort(-scored.scores, axis=1, kind="stable")[:, :2]
         if self.threshold != 0.5:
-            is_positive = probabilities[:, [self.positive]] >= self.threshold
+            is_positive = scored.calibration.probabilities(scored.scores)[:, [self.positive]] >= self.threshold
             best = np.where(is_positive, [self.positive, 1 - self.positive], [1 - self.positive, self.positive])
+        probabilities = scored.calibration.probabilities(scored.scores * scored.trust)
         (nearest, runner_up), confidences = self.classes[best].T, np.take_along_axis(probabilities, best, axis=1)
-        called = typicality >= strictness
+        withheld = scored.typicality < strictness
         columns = {
-            "call": pd.Series(nearest).where(called),
+            "call": pd.Series(nearest).mask(withheld),
             "nearest": nearest,
             "confidence": confidences[:, 0],
             "runner_up": runner_up,
             "runner_up_confidence": confidences[:, 1],
-            "typicality": typicality,
+            "typicality": scored.typicality,
             "unusual": False,
-            "reason": pd.Series("It is too unlike even its nearest class.", range(len(best))).mask(called),
+            "reason": pd.Series("It is too unlike even its nearest class.", range(len(best))).where(withheld),
         }
-        return pd.DataFrame(columns)
+        chances = {f"probability of {name}": own for name, own in zip(self.classes, probabilities.T, strict=True)}
+        return pd.DataFrame(columns | (chances if every_class else {}))
+
+
+def _impossible_values(matched: Matched) -> Array:
+    """For each sample, the reason why it cannot be called, which is so far empty unless a value is infinite."""
+    is_infinite = np.isinf(matched.values).any(axis=1)
+    return np.where(is_infinite, "It has infinite or impossibly large values.", "").astype(object)
 
 
 def mean_lead(scores: Array) -> float:

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..estimator import Classifier, check_count, class_means
 from ..types import Array
 from .counts import MIN_READS, total_reads
+from .logs import Reads
 from .markers import marker_scores
 
 CANDIDATES = 60
@@ -21,16 +22,23 @@ PLATFORM_NOISE = 0.1
 FULL_VOTE = 0.3
 """The gap between two ranks at which a rule casts most of its vote."""
 _FEWEST_IN_A_STUDY = 3
+_ENOUGH_SAMPLES = 250
 
 
-def sample_ranks(values: Array) -> Array:
-    """Each value's rank in its own sample, from 0 to 1. Ties share a rank, and a missing value stays missing."""
-    ranks = np.full(values.shape, np.nan, np.float32)
-    for own, row in zip(ranks, values, strict=True):
-        order = np.flatnonzero(~np.isnan(row))
-        order = order[row[order].argsort()]
-        ordered = row[order]
-        own[order] = (ordered.searchsorted(ordered, "left") + ordered.searchsorted(ordered, "right")) / (2 * len(order))
+def even_choice(rows: Array, codes: Array, enough: int) -> Array:
+    """Evenly spaced rows, between `enough` and twice as many. A small class keeps at least 30, or all that it has."""
+    members = (rows[codes[rows] == code] for code in np.unique(codes[rows]))
+    return np.sort(np.concatenate([own[:: max(min(len(rows) // enough, len(own) // 30), 1)] for own in members]))
+
+
+def sample_ranks(values: Array, columns: Array | slice = slice(None)) -> Array:
+    """The rank of some columns' values in their own sample, from 0 to 1. Ties share a rank, and a gap stays a gap."""
+    chosen = values[:, columns]
+    ranks = np.full(chosen.shape, np.nan, np.float32)
+    for own, wanted, row in zip(ranks, chosen, values, strict=True):
+        ordered, order = np.sort(row), wanted.argsort()[: np.count_nonzero(~np.isnan(wanted))]
+        places = ordered.searchsorted(wanted[order], "left") + ordered.searchsorted(wanted[order], "right")
+        own[order] = places / (2 * max(ordered.searchsorted(np.inf, "right"), 1))
     return ranks
 
 
@@ -48,7 +56,6 @@ class GenePairs(Classifier):
         weights_: (classes, rules). The weights of a class's rules add up to 1.
     """
 
-    reads_order_only = True
     uses_roles = ("batch", "gene")
     _dtype = np.float32
     _allows_missing = True
@@ -60,11 +67,13 @@ class GenePairs(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike, *, batch: ArrayLike | None = None, gene: Array | None = None) -> Self:
         check_count("pairs", self.pairs)
         values, codes = self._check_labelled(X, y)
+        studies = np.zeros(len(codes), int) if batch is None else np.unique(batch, return_inverse=True)[1]
+        some = even_choice(np.arange(len(codes)), codes + len(self.classes_) * studies, _ENOUGH_SAMPLES)
+        values, codes, studies = values[some], codes[some], studies[some]
         genes = self._usable_genes(values, codes, gene)
-        ranks = sample_ranks(values).take(genes, axis=1)
+        ranks = sample_ranks(values, genes)
         if (gaps := np.isnan(ranks)).any():
             ranks = np.where(gaps, np.nanmean(ranks, axis=0), ranks)
-        studies = np.zeros(len(codes), int) if batch is None else np.unique(batch, return_inverse=True)[1]
         scores, classes = _marker_scores(ranks, codes, studies), np.arange(len(self.classes_))
         rules, weights = [], []
         for code in classes[len(classes) == 2 :]:
@@ -80,8 +89,8 @@ class GenePairs(Classifier):
 
     def votes(self, X: Array) -> Array:
         """(samples, rules): from −1 where a rule is clearly broken to 1 where it holds; NaN without its genes."""
-        ranks = sample_ranks(X)
-        return np.tanh((ranks[:, self.higher_] - ranks[:, self.lower_]) / FULL_VOTE)
+        higher, lower = np.hsplit(sample_ranks(X, np.r_[self.higher_, self.lower_]), 2)
+        return np.tanh((higher - lower) / FULL_VOTE)
 
     def _scores(self, X: Array, **_: Array) -> Array:
         votes = self.votes(X)
@@ -93,7 +102,9 @@ class GenePairs(Classifier):
         usable = np.isnan(values).mean(axis=0) <= 0.5
         if gene is not None:
             usable &= gene >= 0
-        if value_scale(values, self.scale) == "counts":
+        scale = value_scale(values, self.scale)
+        if (written := Reads.of(values, scale) if scale != "counts" else None) or scale == "counts":
+            values = written.counts(values) if written else values
             sizes = total_reads(values)
             shallow = min(np.median(sizes[codes == code]) for code in range(len(self.classes_)))
             reads = class_means(np.nan_to_num(values) * (shallow / sizes).astype(values.dtype)[:, None], codes).max(0)

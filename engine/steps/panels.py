@@ -14,6 +14,7 @@ from ..estimator import Classifier, Transformer, balancing_weights, check_count,
 from ..types import Array
 from .batches import BatchCorrector
 from .counts import MIN_READS, total_reads
+from .logs import brightness_gap
 from .markers import marker_scores, ranked_markers
 from .preprocess import log_offset
 
@@ -48,12 +49,13 @@ class ForwardSelection(Transformer):
 
     Any number of leading genes is then the signature of that size. Each gene is logged, centred and scaled on its
     own, and a missing value counts as the centre. Read counts are first divided by those of one steady reference gene,
-    as in a PCR assay. It leads the order, and its own column is zero. With `distinct`, only the best probe of each
-    `gene` is on offer.
+    as in a PCR assay. So are other values where one class is brighter throughout, unless `normalise` is "none". The
+    reference leads the order, and its own column is zero. With `distinct`, only the best probe of each `gene` is on
+    offer.
 
     Attributes:
-        has_reference_: whether the values are counts.
-        reference_reads_: the reference gene's usual count, which stands in where it is missing.
+        has_reference_, are_counts_: whether there is a reference gene, and whether it divides before the log is taken.
+        reference_level_: that gene's usual count or log, which stands in where it is missing.
         offset_: what is added before the log, or None where no log is taken.
         centres_, spreads_: of the logs of `genes_`.
         corrector_: with `correct_batches`, the correction of their centred logs.
@@ -66,10 +68,17 @@ class ForwardSelection(Transformer):
     _supervised = True
 
     def __init__(
-        self, length: int = 50, *, scale: str = "auto", correct_batches: bool = False, distinct: bool = True
+        self,
+        length: int = 50,
+        *,
+        scale: str = "auto",
+        normalise: str = "auto",
+        correct_batches: bool = False,
+        distinct: bool = True,
     ) -> None:
         self.length = length
         self.scale = scale
+        self.normalise = normalise
         self.correct_batches = correct_batches
         self.distinct = distinct
 
@@ -81,11 +90,14 @@ class ForwardSelection(Transformer):
         genes = np.flatnonzero((np.isnan(values).sum(axis=0) <= len(values) / 2) & (gene >= 0))
         if not genes.size:
             raise InputError("Every gene is missing in most of the training samples.")
-        self.has_reference_ = kind == "counts"
+        self.has_reference_ = self.are_counts_ = kind == "counts"
         self.offset_ = log_offset(values) if kind == "linear" else None
-        if self.has_reference_:
+        if self.are_counts_:
             genes = self._learn_reference(values, codes, genes)
         logs = self._logs(values.take(genes, axis=1))
+        if not self.are_counts_ and self.normalise != "none" and brightness_gap(logs, codes):
+            genes = genes[self._learn_brightness(logs, codes)]
+            logs = self._logs(values.take(genes, axis=1))
         weights, gaps = balancing_weights(codes).astype(logs.dtype), np.isnan(logs)
         centres = _centre(logs, gaps, weights)
         self.corrector_ = BatchCorrector().fit(logs, codes, batch=batch) if self.correct_batches else None
@@ -112,31 +124,46 @@ class ForwardSelection(Transformer):
             raise InputError("Read counts cannot be negative, and need at least two genes. Choose another scale.")
         sizes = total_reads(counts)
         shallow = min(np.median(sizes[codes == code]) for code in range(len(self.classes_)))
-        reads = counts.take(genes, axis=1) * (shallow / sizes).astype(counts.dtype)[:, None]
-        levels = class_means(np.nan_to_num(reads), codes)
+        reads = counts.take(genes, axis=1)
+        reads *= (shallow / sizes).astype(counts.dtype)[:, None]
+        gaps = np.isnan(reads)
+        reads[gaps] = 0
+        levels = class_means(reads, codes)
         reference = _steadiest(reads, levels.min(axis=0))
-        self.reference_reads_ = float(np.nanmedian(counts[:, genes[reference]]))
-        self.offset_ = _PRIOR_READS / max(float(np.nanmedian(reads[:, reference])), 1)
+        self.reference_level_ = float(np.nanmedian(counts[:, genes[reference]]))
+        self.offset_ = _PRIOR_READS / max(float(np.median(reads[~gaps[:, reference], reference])), 1)
         highest = levels.max(axis=0)
         measurable = np.flatnonzero(highest >= min(MIN_READS, np.sort(highest)[-_FEWEST_CANDIDATES:][0]))
         return genes[np.r_[reference, measurable[measurable != reference]]]
 
+    def _learn_brightness(self, logs: Array, codes: Array) -> Array:
+        """The reference gene, then the brightest third of the others, which neither background nor a floor bends."""
+        filled = np.nan_to_num(logs, nan=float(np.nanmedian(logs)))
+        bright = np.argsort(-filled.mean(axis=0), kind="stable")[: max(len(filled.T) // 10, 5)]
+        filled -= np.median(filled[:, bright], axis=1, keepdims=True)
+        reference = bright[filled[:, bright].std(axis=0).argmin()]
+        self.has_reference_, self.reference_level_ = True, float(np.nanmedian(logs[:, reference]))
+        order = np.argsort(-class_means(filled, codes).max(axis=0), kind="stable")
+        return np.r_[reference, np.sort(order[order != reference][: max(len(order) // 3, _FEWEST_CANDIDATES)])]
+
     def _logs(self, values: Array) -> Array:
         """In place. Any reference gene is the first column."""
+        if self.are_counts_:
+            values /= np.maximum(np.nan_to_num(values[:, :1], nan=self.reference_level_), 1)
+        if self.offset_ is not None:
+            np.maximum(values, 0, out=values)
+            values += self.offset_
+            np.log2(values, out=values)
         if self.has_reference_:
-            values /= np.maximum(np.nan_to_num(values[:, :1], nan=self.reference_reads_), 1)
+            values -= 0 if self.are_counts_ else np.nan_to_num(values[:, :1], nan=self.reference_level_)
             values[:, 0] = np.nan
-        if self.offset_ is None:
-            return values
-        np.maximum(values, 0, out=values)
-        values += self.offset_
-        return np.log2(values, out=values)
+        return values
 
 
 def _steadiest(reads: Array, levels: Array) -> int:
     """Of the most abundant tenth of the genes, the one whose share of the library varies least."""
     abundant = np.argsort(-levels, kind="stable")[: max(len(levels) // 10, 5)]
-    return int(abundant[np.log1p(np.nan_to_num(reads[:, abundant])).std(axis=0).argmin()])
+    return int(abundant[np.log1p(reads[:, abundant]).std(axis=0).argmin()])
 
 
 def _centre(logs: Array, gaps: Array, weights: Array) -> Array:
@@ -207,7 +234,7 @@ class Panel(Transformer):
         values = self._check_samples(X, fitting=True)
         self.genes_ = np.arange(min(self.genes, values.shape[1]))
         if self.genes == 1 and values.any() and not values[:, 0].any():
-            raise InputError("A signature of read counts needs at least two genes, since one is the reference.")
+            raise InputError("A signature of these values needs at least two genes, since one is the reference.")
         return self
 
     def transform(self, X: ArrayLike) -> Array:

@@ -43,7 +43,10 @@ def test_the_formula_reproduces_the_calls(name, counts):
     own = values[section.table["Gene"]]
     scores = pd.DataFrame([by_hand(section.formula, sample) for _, sample in own.iterrows()])
     calls = np.where(scores["score"] > 0, *section.rule.classes) if "score" in scores else scores.idxmax(axis=1)
-    assert list(calls) == list(section.model.fit(values, analysis.cohort.labels).predict(values))
+    assert list(calls) == list(analysis.prediction.predictor("signature").predict(own, strictness=0)["call"])
+    shown = section.sample_table().loc[own.index]
+    assert list(shown["Call"]) == list(calls)
+    np.testing.assert_allclose(shown.iloc[:, 2:-1], scores, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["srbct", "counts"])
@@ -51,7 +54,7 @@ def test_the_model_file_holds_the_genes_shown_and_needs_no_others(name, counts):
     analysis = Analysis(counts if name == "counts" else load_dataset(name))
     predictor, values = open_model(io.BytesIO(analysis.prediction.model_file("signature"))), analysis.cohort.values
     assert sorted(predictor.genes) == sorted(analysis.signature.table["Gene"])
-    expected = analysis.signature.model.fit(values, analysis.cohort.labels).predict(values)
+    expected = analysis.signature.sample_table()["Call"][values.index]
     assert list(predictor.predict(values[list(predictor.genes)])["nearest"]) == list(expected)
 
 

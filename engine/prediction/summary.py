@@ -1,39 +1,41 @@
-"""What a predictor remembers of its training study: summaries of each gene, and never a sample."""
+"""What a predictor remembers of its training study: summaries of each gene, and what is typical of each class."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr
 
-from ..core.scale import Scale, value_scale
+from ..core.scale import SMALL_PANEL, total_reads, value_scale
 from ..estimator import class_means
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.study import Study
 from ..steps import contract
-from ..steps.counts import MIN_READS, total_reads
+from ..steps.counts import MIN_READS
 from ..steps.markers import marker_scores, within_class_sd
+from ..steps.pairs import even_choice, sample_ranks
 from ..steps.panels import PanelRidge
 from ..steps.preprocess import Preprocessor, log_offset
 from ..types import Array
 
-SMALL_PANEL = 50
-"""With fewer genes than this, a sample's mean and SD say more about its biology than about its array."""
 _PRIOR_READS = 4.0
 
 _DISTANCE_WEIGHT = 0.2
 _LEEWAY = 0.1  # in ridge scores, where a class lies 1 from the others
+_ENOUGH_SAMPLES, _ENOUGH_VALUES, _FEWEST_SAMPLES = 750, 1e7, 150
 
 
 @dataclass(frozen=True, eq=False)
-class LogScale:
+class LogTransform:
     """How one study's values become logs.
 
     Attributes:
+        scale: "linear", "log" or "counts"; or "ranks", for a model that reads only the order of a sample's genes.
         offset: what is added before the log.
         reads: for counts, each gene's reads at the usual depth; zero for a gene that is not used to judge the depth.
     """
 
-    kind: Scale
+    scale: str
     offset: float = 0.0
     reads: Array | None = None
 
@@ -46,26 +48,31 @@ class LogScale:
         depths = np.where(depths > 0, depths, ratios.mean(axis=1).filled(0))  # most genes of a shallow library are 0
         return np.where(depths > 0, depths, 1)
 
-    def at_usual_depth(self, values: Array) -> Array:
+    def comparable(self, values: Array) -> Array:
+        """Counts as if read at the usual depth, or ranks; other values as they are."""
+        if self.scale == "ranks":
+            return sample_ranks(values)
         return values if self.reads is None else values / self.depths(values)[:, None]
 
     def logs(self, values: Array) -> Array:
-        return values if self.kind == "log" else np.log2(np.maximum(self.at_usual_depth(values), 0) + self.offset)
+        values = self.comparable(values)
+        return values if self.scale in ("log", "ranks") else np.log2(np.maximum(values, 0) + self.offset)
 
     def values(self, logs: Array) -> Array:
-        return logs if self.kind == "log" else np.maximum(np.exp2(np.minimum(logs, 60)) - self.offset, 0)
+        return logs if self.scale in ("log", "ranks") else np.maximum(np.exp2(np.minimum(logs, 60)) - self.offset, 0)
 
 
-def fit_log_scale(values: Array, scale: str) -> LogScale:
-    kind = value_scale(values, scale)
-    if kind != "counts":
-        return LogScale(kind, log_offset(values) if kind == "linear" else 0.0)
+def fit_log_transform(values: Array, scale: str) -> LogTransform:
+    scale = value_scale(values, scale)
+    if scale != "counts":
+        return LogTransform(scale, log_offset(values) if scale == "linear" else 0.0)
     totals = total_reads(values)
     reads = np.median(np.nan_to_num(values) * (np.median(totals) / totals)[:, None], axis=0)
-    return LogScale(kind, _PRIOR_READS, np.where(reads >= min(MIN_READS, reads.max()), reads, 0).astype(np.float32))
+    reads[reads < min(MIN_READS, reads.max())] = 0
+    return LogTransform(scale, _PRIOR_READS, reads.astype(np.float32))
 
 
-def evened(logs: Array, level: float | None = None, spread: float | None = None) -> Array:
+def equalised(logs: Array, level: float | None = None, spread: float | None = None) -> Array:
     """Every sample at one mean and SD, by default the median sample's. A small panel is left as it is."""
     if logs.shape[1] < SMALL_PANEL:
         return logs
@@ -90,8 +97,8 @@ def padded(spreads: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Reference:
-    """The training study, in logs with its samples evened.
+class StudySummary:
+    """The training study, in logs with every sample at one mean and SD.
 
     Attributes:
         centres: each gene's mean of class means, from which the classes lie at `effects`, (classes, genes).
@@ -101,7 +108,7 @@ class Reference:
         size: the number of training samples.
     """
 
-    scale: LogScale
+    transform: LogTransform
     centres: Array
     effects: Array
     spreads: Array
@@ -113,29 +120,29 @@ class Reference:
 
     def deviations(self, values: Array) -> Array:
         """How far samples on the training study's own scale lie from `centres`; zero where a value is missing."""
-        logs = self.scale.logs(values)
+        logs = self.transform.logs(values)
         gaps = np.isnan(logs)
-        logs = evened(np.where(gaps, self.centres, logs), self.sample_level, self.sample_spread)
+        logs = equalised(np.where(gaps, self.centres, logs), self.sample_level, self.sample_spread)
         return np.where(gaps, 0, logs - self.centres)
 
     def values(self, deviations: Array) -> Array:
         """Samples as the training study would have measured them."""
-        return self.scale.values(self.centres + deviations)
+        return self.transform.values(self.centres + deviations)
 
 
-def make_reference(X: Array, codes: Array, scale: LogScale) -> Reference:
-    logs = evened(filled(scale.logs(X))).astype(np.float32)
+def make_summary(X: Array, codes: Array, transform: LogTransform) -> StudySummary:
+    logs = equalised(filled(transform.logs(X))).astype(np.float32)
     level, spread = float(logs.mean()), float(np.median(logs.std(axis=1)))
     centres = class_means(logs, codes).mean(axis=0)
     logs -= centres
     logs[:, np.isnan(X).mean(axis=0) > 0.5] = 0
     effects, spreads = class_means(logs, codes), logs.std(axis=0)
     noise, markers = within_class_sd(logs, codes, effects), marker_scores(logs / padded(spreads), codes)
-    return Reference(scale, centres, effects, spreads, noise, markers, level, spread, len(X))
+    return StudySummary(transform, centres, effects, spreads, noise, markers, level, spread, len(X))
 
 
-def summarise(values: Array, labels: Array, scale: str) -> Reference:
-    return make_reference(values, np.unique(labels, return_inverse=True)[1], fit_log_scale(values, scale))
+def summarise(values: Array, labels: Array, scale: str) -> StudySummary:
+    return make_summary(values, np.unique(labels, return_inverse=True)[1], fit_log_transform(values, scale))
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,8 +167,14 @@ class ClassProfiles:
         return scores - _DISTANCE_WEIGHT * np.log(np.maximum(distances, 1e-3))
 
 
-def _fit_profiles(X: Array, classes: Array, scale: str) -> ClassProfiles:
-    preprocessor, values = contract.fit_transformer(Preprocessor(scale=scale), X, classes, {})
+def enough_rows(study: Study, rows: Array | None = None) -> Array:
+    """Those rows or, in a large study, an even choice of them: more would not change a summary."""
+    enough = int(np.clip(_ENOUGH_VALUES // study.X.shape[1], _FEWEST_SAMPLES, _ENOUGH_SAMPLES))
+    return even_choice(np.arange(len(study.X)) if rows is None else rows, study.codes, enough)
+
+
+def _fit_profiles(X: Array, classes: Array, unfitted: Preprocessor) -> ClassProfiles:
+    preprocessor, values = contract.fit_transformer(unfitted, X, classes, {})
     codes = np.unique(classes, return_inverse=True)[1]
     means = class_means(values, codes)
     spread = within_class_sd(values, codes, means)
@@ -170,13 +183,13 @@ def _fit_profiles(X: Array, classes: Array, scale: str) -> ClassProfiles:
 
 
 @dataclass(frozen=True, eq=False)
-class Novelty:
+class Typicality:
     """The profiles of all the training samples, and the likeness that each of those showed while it was held out."""
 
     profiles: ClassProfiles
     held_out: Array
 
-    def typicality(self, X: Array, called: Array, *, aligned: bool = False) -> Array:
+    def of(self, X: Array, called: Array, *, aligned: bool = False) -> Array:
         """The share of known samples that are less like their call than this sample is like its own.
 
         The share is smoothed, which lets a small training set reject, and gives a very uniform one some leeway.
@@ -203,15 +216,19 @@ def _spread(values: Array) -> float:
     return float(np.ptp(np.quantile(values, [0.16, 0.84])) / 2)
 
 
-def fit_novelty(X: Array, study: Study, evaluation: Evaluation, scale: str) -> Novelty:
+def fit_typicality(
+    values: Callable[[Array], Array], study: Study, evaluation: Evaluation, preprocessor: Preprocessor
+) -> Typicality:
     """Learn what is typical from the held-out calls of `evaluation`, wrong ones included, as new calls may be wrong.
 
-    `X` has the study's samples on the genes that the predictor reads.
+    `values` gives some rows of the study as the predictor reads them.
     """
+
+    def profiles(rows: Array) -> ClassProfiles:
+        return _fit_profiles(values(rows), study.codes[rows], preprocessor)
+
     held_out = [
-        _fit_profiles(X[train], study.codes[train], scale).likeness(
-            X[test], evaluation.predicted[evaluation.folds == n]
-        )
+        profiles(enough_rows(study, train)).likeness(values(test), evaluation.predicted[evaluation.folds == n])
         for n, (train, test) in enumerate(study.folds)
     ]
-    return Novelty(_fit_profiles(X, study.codes, scale), np.sort(np.concatenate(held_out)))
+    return Typicality(profiles(enough_rows(study)), np.sort(np.concatenate(held_out)))
