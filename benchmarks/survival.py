@@ -19,11 +19,12 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 
 from engine import Analysis, Cache, Design, ExpressionData, Settings
-from engine.design.folds import KFolds
 from engine.design.follow_up import concordance
+from engine.design.outcome import TimeToEvent
+from engine.steps.preprocess import Preprocessor
 from engine.survival.cox import RiskSets, cox_by_gene, cox_table, log_rank
-from engine.survival.risk import make_risk_model, mean_by_patient
-from engine.survival.validation import PatientFolds, added_value_p, clinical_residuals, hold_out, patient_folds
+from engine.survival.risk import make_risk_model
+from engine.survival.validation import PatientFolds, Patients, added_value_p, clinical_residuals, hold_out
 from engine.types import Array
 
 from .timing import print_table
@@ -127,23 +128,15 @@ def analysis(data: ExpressionData, **choices: Any) -> Analysis:
     return Analysis(data, Settings(design=design).with_choices("survival", **choices))
 
 
-def null_results(seed: int, genes: int, copies: int = 1, **kind: Any) -> list[float]:
+def null_results(seed: int, genes: int, **kind: Any) -> list[float]:
     """The C-index, and whether each test rejects. For the clinic's tests and the ranking, age alone matters."""
 
     def prepared(age: float) -> tuple[pd.DataFrame, Array, RiskSets, PatientFolds]:
-        data = cohort(seed, copies=copies, age=age, **kind)
-        sheet, patients, batches = (
-            data.samples[::copies],
-            *(data.samples[n].factorize()[0] for n in ("patient", "batch")),
-        )
-        sets = RiskSets(sheet["OS_MONTHS"].to_numpy(), sheet["OS_STATUS"].to_numpy() > "1", batches[::copies])
-        values, split = data.values.to_numpy(np.float32), KFolds().split(None, sets.event)
-        return (
-            sheet,
-            mean_by_patient(values, patients),
-            sets,
-            patient_folds(values, patients, batches, split, Cache(2**24)),
-        )
+        data, design = cohort(seed, age=age, **kind), Design(subject="patient", batch="batch")
+        time, event = data.samples["OS_MONTHS"].to_numpy(), data.samples["OS_STATUS"].to_numpy() > "1"
+        patients = Patients.of(data, design, TimeToEvent(np.arange(len(time)), time, event))
+        split = patients.folds(data, design, Cache(2**24), Preprocessor())
+        return patients.sheet, patients.means(data.values.to_numpy()), patients.sets, split
 
     _, logs, sets, split = prepared(age=0)
     held_out, gene = hold_out(split, sets, genes), logs[:, 0]

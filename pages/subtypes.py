@@ -20,7 +20,7 @@ def show() -> None:
     with right, uploads.explained():
         with left:
             clustering_controls(section)
-        panels.headline(section.figures(), section.sentence)
+        panels.headline(section.numbers(), section.sentence)
         for caution in section.cautions:
             text.warning(caution)
         views = {"Groups": groups, "Consensus": consensus, "Heat map": heat_map, "Annotations": matches}

@@ -30,13 +30,14 @@ def show() -> None:
             example = "Two cohorts of 150 breast tumours, followed until distant metastasis. They are downloaded once."
             uploads.example("Try the breast cancer example", example, "breast-survival/NKI", ("breast-survival/VDX",))
             return
-        panels.headline(section.risk.figures, section.risk.sentence)
-        for caution in section.risk.cautions:
+        description, views = section.description, {"Genes": genes, "Curves": curves}
+        with uploads.explained():  # curves need fewer events than a model does
+            panels.headline(section.risk.numbers, section.risk.sentence)
+            views = {"Risk groups": risk_groups, "Model": model, "Calibration": calibration, "Clinic": clinic} | views
+        for caution in section.cautions:
             text.warning(caution)
-        views = {"Risk groups": risk_groups, "Model": model, "Calibration": calibration, "Clinic": clinic}
-        views |= {"Genes": genes, "Curves": curves}
         panels.tabs("survival", {title: partial(view, section) for title, view in views.items()})
-        text.caption(section.description)
+        text.caption(description)
 
 
 def choice(name: str, value: Any, part: str = "survival", **cleared: Any) -> dict[str, Any]:
@@ -56,6 +57,8 @@ def model_controls(section: SurvivalSection) -> None:
         )
     hint = "Scores and genes are cut into this many equal parts. The cut-off is never searched for."
     st.select_slider("Risk groups", (2, 3, 4), groups, help=hint, **choice("groups", groups))
+    if section.clinical_options:
+        clinical_menu(section)
 
 
 def endpoint_controls(analysis: Analysis) -> None:
@@ -88,7 +91,10 @@ def clinical_menu(section: SurvivalSection, without: str = "") -> None:
 
 def show_finding(finding: Finding, name: str) -> None:
     """A result above its table. Other pages show the risk scores of their samples with this."""
-    panels.headline(finding.figures, finding.sentence)
+    if finding.numbers:
+        panels.headline(finding.numbers, finding.sentence)
+    else:
+        st.markdown(text.plain(finding.sentence))
     for caution in finding.cautions:
         text.warning(caution)
     panels.charts(*finding.charts)
@@ -115,7 +121,6 @@ def calibration(section: SurvivalSection) -> None:
 
 
 def clinic(section: SurvivalSection) -> None:
-    clinical_menu(section)
     show_finding(section.clinic, "survival-clinic")
 
 
@@ -127,29 +132,19 @@ def clinic_for_classes(analysis: Analysis) -> None:
 
 
 def genes(section: SurvivalSection) -> None:
-    clinical_menu(section)
     st.markdown(text.plain(section.ranking_sentence))
     panels.table(section.ranking, "survival-genes", height=250)
 
 
 def curves(section: SurvivalSection) -> None:
-    kind, kinds, columns = section.choices.curves_by, ["gene", "gene set", "annotation"], st.columns([2, 3, 4])
+    kind, kinds, columns = section.choices.curves_by, ["gene", "gene set", "annotation"], st.columns([1, 2])
     hint = "An annotation may be the class, a subtype or a clinical variable."
     columns[0].selectbox(
         "Curves of", kinds, kinds.index(kind), str.capitalize, help=hint, **choice("curves_by", kind, curves_of="")
     )
-    with columns[2]:
-        clinical_menu(section)
     name = section.curves_of
     options = list(dict.fromkeys([*section.curve_options[: _LISTED_GENES if kind == "gene" else None], name]))
-    symbols = section.analysis.data.symbols if kind == "gene" else {}
-    columns[1].selectbox(
-        kind.capitalize(),
-        options,
-        options.index(name),
-        lambda own: (symbols.get(own) and symbols[own] != own and f"{symbols[own]} ({own})") or own,
-        help="Genes are listed from the most significant down. Type the symbol or id of any other.",
-        accept_new_options=kind == "gene",
-        **choice("curves_of", name),
-    )
+    hint = "Genes are listed from the most significant down. Type the symbol or id of any other."
+    more = {"help": hint, "accept_new_options": kind == "gene", **choice("curves_of", name)}
+    columns[1].selectbox(kind.capitalize(), options, options.index(name), section.curve_title, **more)
     show_finding(section.curves, "cox-model")

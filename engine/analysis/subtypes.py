@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from msgspec import Meta
 
+from .. import subtypes
 from ..cache import cached_property
 from ..core.annotations import as_text, is_numeric, levels, names_batch
 from ..core.expression import ExpressionData
@@ -16,28 +17,14 @@ from ..design.roles import association
 from ..errors import Choices
 from ..estimator import class_means
 from ..figures import survival as charts
-from ..figures.base import Figure, Palette
-from ..figures.samples import Samples, principal_scatter
+from ..figures.base import Figure, Palette, figure
+from ..figures.samples import Samples
 from ..genes.wording import short_gene_names
 from ..report.document import Blocks, Charts, Headline, Table, warning
-from ..subtypes import (
-    DEFAULT_GENES,
-    LEVEL,
-    MOST_GENES,
-    MOST_GROUPS,
-    NULLS,
-    Clustering,
-    Subtypes,
-    Views,
-    best_count,
-    centred_logs,
-    cluster,
-    gap_tests,
-    make_views,
-    most_groups,
-)
+from ..subtypes import DEFAULT_GENES, LEVEL, MOST_GENES, MOST_GROUPS, NULLS, Clustering, Subtypes, Views, best_count
 from ..types import Array
 from ..wording import counted, percent
+from .headline import Numbers
 from .section import Section, cached, progress
 
 if TYPE_CHECKING:
@@ -81,7 +68,7 @@ class SubtypesSection(Section):
 
     @property
     def group_counts(self) -> list[int]:
-        return list(range(2, min(most_groups(len(self._samples)), max(self.choices.groups, 12)) + 1))
+        return list(range(2, min(subtypes.most_groups(len(self._samples)), max(self.choices.groups, 12)) + 1))
 
     @property
     def gene_counts(self) -> list[int]:
@@ -100,11 +87,11 @@ class SubtypesSection(Section):
         if self._tests_one_a_subject:
             shuffled = subjects.reset_index(drop=True).sample(frac=1, random_state=0)
             values = values[np.sort(shuffled.index[shuffled.isna() | ~shuffled.duplicated()])]
-        return gap_tests(values, progress)
+        return subtypes.gap_tests(values, progress)
 
     @cached_property
     def result(self) -> Subtypes:
-        asked = min(self.choices.groups, most_groups(len(self._samples)))
+        asked = min(self.choices.groups, subtypes.most_groups(len(self._samples)))
         return self._clustered(asked or best_count(self.tests))
 
     @property
@@ -137,16 +124,16 @@ class SubtypesSection(Section):
         """Of the number of groups that is shown or, for one group, of the best number. NaN where it was not tested."""
         return self.tests["p"].min() if self.result.groups == 1 else self.tests["p"].get(self.result.groups, np.nan)
 
-    def figures(self) -> dict[str, str | tuple[str, str]]:
+    def numbers(self) -> Numbers:
         result, p = self.result, "–" if np.isnan(self.p_value) else f"{self.p_value:.2f}"
-        figures: dict[str, str | tuple[str, str]] = {
+        numbers: Numbers = {
             "Groups": str(result.groups),
             "p against one cloud": (p, f"From {NULLS} clouds with this data's own covariance, so 0.01 is the lowest."),
         }
         if result.groups == 1:
-            return figures | {"Samples": f"{len(result.labels):,}"}
+            return numbers | {"Samples": f"{len(result.labels):,}"}
         stable = f"Samples that were with their own group in at least {percent(_STABLE)} of the runs, on average."
-        return figures | {
+        return numbers | {
             "Stable samples": (f"{np.mean(result.stability >= _STABLE):.0%}", stable),
             "Smallest group": counted(int(np.bincount(result.labels).min()), "sample"),
         }
@@ -161,7 +148,7 @@ class SubtypesSection(Section):
         else:
             sentence = f"These are the {counted(groups, 'group')} that you asked for; the data suggest {best}."
         known = [name for name in self._bars.columns[1:] if self.matches.at[name, "Agreement"] >= _FOLLOWS]
-        return sentence + (f" They largely follow “{known[0]}”." if known and not self.cautions else "")
+        return sentence + (f" They go with “{known[0]}”." if known and not self.cautions else "")
 
     @property
     @cached("subtypes")
@@ -224,8 +211,8 @@ class SubtypesSection(Section):
     def components_chart(self) -> Figure:
         samples = Samples(self.labels.index.to_numpy(str), self.labels.to_numpy(str), Palette(levels(self.labels)))
         points, shares = np.pad(self._views.components, ((0, 0), (0, 1))), np.r_[self._views.shares, 0]
-        chart = principal_scatter("The groups on the components", points, shares, samples)
-        return chart | {"layout": chart["layout"] | {"height": chart["layout"]["height"] - 30}}
+        axes = (f"Component {place + 1} ({shares[place]:.0%} of variance)" for place in range(2))
+        return figure("The groups on the components", samples.traces(points[:, :2], sizes=(7, 7)), *axes)
 
     def evidence_chart(self) -> Figure:
         return charts.gaps(self.tests, self.result.groups)
@@ -242,7 +229,7 @@ class SubtypesSection(Section):
         return charts.subtype_heatmap(values, names, self._bars.iloc[order], self._palettes)
 
     def chapter(self) -> Blocks:
-        yield from (Headline(self.figures()), self.sentence, *map(warning, self.cautions))
+        yield from (Headline(self.numbers()), self.sentence, *map(warning, self.cautions))
         yield Charts([self.components_chart(), self.evidence_chart()])
         if self.result.groups > 1:
             yield Charts([self.consensus_chart(), self.heatmap_chart()])
@@ -284,16 +271,18 @@ class SubtypesSection(Section):
 
     @cached("subtypes.centre_batches")
     def _logs(self) -> tuple[Array, Array]:
-        return centred_logs(self._values(), self.analysis.cohort.scale, self.analysis.settings.normalise, self._batches)
+        return subtypes.centred_logs(
+            self._values(), self.analysis.cohort.scale, self.analysis.settings.normalise, self._batches
+        )
 
     @property
     @cached(*_TESTED, label="Clustering")
     def _views(self) -> Views:
-        return make_views(*self._logs(), self.choices.genes, progress)
+        return subtypes.make_views(*self._logs(), self.choices.genes, progress)
 
     @cached(*_TESTED, "subtypes.clustering")
     def _clustered(self, groups: int) -> Subtypes:
-        return cluster(self._views, groups, self.choices.clustering)
+        return subtypes.cluster(self._views, groups, self.choices.clustering)
 
     @property
     @cached()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,8 @@ from ..cache import cached_property
 from ..core.annotations import as_text, is_numeric, levels
 from ..core.expression import ExpressionData
 from ..design.design import Design
-from ..design.duplicates import inseparable
-from ..design.folds import KFolds, most_folds
 from ..design.follow_up import event_choices, find_endpoints, same_endpoint
-from ..design.name_parts import annotation
-from ..design.resolving import held_out_sides
+from ..design.outcome import TimeToEvent
 from ..errors import Choices, InputError
 from ..evaluation.evaluate import evaluate_all
 from ..evaluation.significance import interval
@@ -27,15 +24,15 @@ from ..genes.wording import few_genes_caution, short_gene_names
 from ..prediction.guards import training_copies
 from ..report.document import Blocks, Charts, Formula, Heading, Headline, Table, warning
 from ..steps.logs import Logs
+from ..steps.preprocess import Preprocessor
 from ..survival import validation
 from ..survival.cox import RiskSets, as_variables, cox_by_gene, cox_table, kaplan_meier, log_rank, survival_at
 from ..survival.risk import GROUP_NAMES, RiskModel, RiskPredictor, mean_by_patient
-from ..survival.validation import SHUFFLES, ClinicalClassifier, Estimate, HeldOut, PatientFolds
+from ..survival.validation import SHUFFLES, ClinicalClassifier, Estimate, HeldOut, PatientFolds, Patients
 from ..types import Array, part_of
 from ..wording import counted, listing
+from .headline import Numbers
 from .section import Section, cached, progress
-
-Figures = dict[str, str | tuple[str, str]]
 
 SIZES = (1, 2, 3, 5, 10, 20, 30, 50, 100)
 _PARTS = {2: ("Low", "High"), 3: ("Low", "Middle", "High"), 4: ("Lowest", "Lower", "Higher", "Highest")}
@@ -52,35 +49,16 @@ class SurvivalChoices(Choices):
     genes: how many genes the risk model keeps; 0 for all.
     groups: into how many equal parts a score or a gene is cut.
     horizon: the time at which survival is predicted; 0 for a round time near the middle of follow-up.
-    clinical: the clinical variables; empty for the design's covariates.
+    clinical: the clinical variables; None for the design's covariates.
     curves_by, curves_of: the kind and the name of what has its own curves; no name stands for the first.
     """
 
     genes: Annotated[int, Meta(ge=0, le=SIZES[-1])] = 0
     groups: Annotated[int, Meta(ge=2, le=4)] = 2
     horizon: Annotated[float, Meta(ge=0)] = 0.0
-    clinical: tuple[str, ...] = ()
+    clinical: tuple[str, ...] | None = None
     curves_by: Literal["gene", "gene set", "annotation"] = "gene"
     curves_of: str = ""
-
-
-class Patients(NamedTuple):
-    """The samples that have follow-up, and the patients that they are from.
-
-    Attributes:
-        rows, numbers, batches: each sample's place in the data, and the numbers of its patient and its batch.
-        firsts: for each patient, the place in `rows` of the first sample.
-        training: the patients that may be learned from, which are all but those of a held-out test set.
-        notes: which samples were left out or joined.
-    """
-
-    rows: Array
-    numbers: Array
-    batches: Array
-    firsts: Array
-    sets: RiskSets
-    training: Array
-    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +67,12 @@ class Finding:
 
     sentence: str
     table: pd.DataFrame
-    figures: Figures = field(default_factory=dict)
+    numbers: Numbers = field(default_factory=dict)
     charts: list[Figure] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
 
     def blocks(self, name: str) -> Blocks:
-        yield from [Headline(self.figures)] * bool(self.figures)
+        yield from [Headline(self.numbers)] * bool(self.numbers)
         yield from (self.sentence, *map(warning, self.cautions), *[Charts(self.charts)] * bool(self.charts))
         yield Table(name, self.table, most_rows=20)
 
@@ -113,57 +91,42 @@ class SurvivalSection(Section):
     @property
     @cached()
     def patients(self) -> Patients:
-        data, design, follow_up = self.analysis.data, self._design, self.analysis.cohort.follow_up
-        if follow_up is None:
-            raise InputError("This data has no follow-up. Add a sample sheet with a time and an event for each sample.")
-        samples = pd.DataFrame({"row": follow_up.rows, "time": follow_up.time, "event": follow_up.event})
-        subjects = annotation(data, design.subject).iloc[follow_up.rows] if design.subject else None
-        samples["patient"] = inseparable(self._values(follow_up.rows), subjects)
-        samples["batch"] = annotation(data, design.batch).iloc[follow_up.rows].to_numpy() if design.batch else ""
-        learns, is_tested = held_out_sides(data, design) if design.holds_out_test_set else (None, None)
-        samples["learns"] = True if learns is None else learns.to_numpy()[follow_up.rows]
-        if is_tested is not None:
-            is_tested = is_tested.to_numpy()[follow_up.rows] & design.is_single_split
-            samples = samples[is_tested | (samples["learns"] & ~samples["patient"].isin(samples["patient"][is_tested]))]
-        longest = samples.sort_values(["time", "event"]).groupby("patient")[["time", "event"]].transform("last")
-        kept = samples[(samples[["time", "event"]] == longest.loc[samples.index]).all(axis=1)]
-        if not kept["event"][kept["learns"]].any():
-            raise InputError(f"No sample that is analysed has an event under “{design.event}”.")
-        numbers, batches = (kept[name].factorize(use_na_sentinel=False)[0] for name in ("patient", "batch"))
-        firsts = np.unique(numbers, return_index=True)[1]
-        sets = RiskSets(kept["time"].to_numpy()[firsts], kept["event"].to_numpy()[firsts], batches[firsts])
-        counts = {
-            "Left out for lack of follow-up: {}.": len(self.analysis.cohort.selected) - len(follow_up.rows),
-            "Left out because the same patient has a sample with longer follow-up: {}.": len(samples) - len(kept),
-            "Averaged with another sample of the same patient: {}.": len(kept) - len(firsts),
-        }
-        notes = [note.format(counted(count, "sample")) for note, count in counts.items() if count > 0]
-        training = np.flatnonzero(kept["learns"].to_numpy()[firsts])
-        return Patients(kept["row"].to_numpy(), numbers, batches, firsts, sets, training, notes)
+        return Patients.of(self.analysis.data, self._design, self._follow_up)
 
     @property
     def description(self) -> str:
         """Who is analysed, and how the event was read."""
-        design, patients = self._design, self.patients
-        codes = as_text(self._sheet[design.event])[patients.sets.event].value_counts().index
-        return " ".join(
-            (
-                f"{counted(len(patients.firsts), 'patient')}, of whom {patients.sets.event.sum():,} had the event "
-                f"({listing(codes, 3)} under “{design.event}”).",
-                *[f"Patients are compared within each “{design.batch}”."] * bool(design.batch),
-                *patients.notes,
-            )
+        design, patients, events = self._design, self.patients, self.patients.sets.event
+        codes = listing(as_text(patients.sheet[design.event])[events].unique(), 3)
+        text = (
+            f"{counted(len(events), 'patient')}, of whom {events.sum():,} had the event ({codes} in “{design.event}”)."
         )
+        text += f" Patients are compared within each “{design.batch}”." * bool(design.batch)
+        text += " The samples of one patient are averaged." * (len(patients.rows) > len(events))
+        lacking = len(self.analysis.cohort.selected) - len(self._follow_up.rows)
+        return text + f" Left out for lack of follow-up: {counted(lacking, 'sample')}." * (lacking > 0)
+
+    @property
+    def cautions(self) -> list[str]:
+        """What undermines every result."""
+        data, patients, events = self.analysis.data, self.patients, self.patients.sets.event
+        cautions = [note for note in data.notes if "optimistic" in note] or few_genes_caution(data, "C is too high")
+        if events.sum() < _FEW_EVENTS:
+            cautions.append(f"With only {counted(int(events.sum()), 'event')}, every figure here is very uncertain.")
+        if events.all() and len(self._follow_up.rows) < len(self.analysis.cohort.selected):
+            cautions.append("Only patients with the event have a time. Give the others their last follow-up.")
+        if len(patients.shorter):
+            shorter = listing(patients.shorter, 3)
+            cautions.append(f"Left out, since another sample of the same patient has longer follow-up: {shorter}.")
+        return cautions
 
     # The risk model
 
     @property
     def sizes(self) -> list[int]:
         """The numbers of genes on offer, where 0 is all."""
-        return [
-            *sorted({size for size in (*SIZES, self.choices.genes) if 0 < size < self.analysis.data.values.shape[1]}),
-            0,
-        ]
+        genes = self.analysis.data.values.shape[1]
+        return [*sorted({size for size in (*SIZES, self.choices.genes) if 0 < size < genes}), 0]
 
     @property
     def size(self) -> int:
@@ -172,56 +135,47 @@ class SurvivalSection(Section):
     @property
     @cached(*_MODEL, label="Validating")
     def held_out(self) -> HeldOut:
-        return validation.hold_out(
-            self._folds, self.patients.sets, self.size, seed=self._design.seed, progress=progress
-        )
+        return validation.hold_out(self._folds, self.patients.sets, self.size, progress)
 
     @property
     @cached(*_MODEL, "survival.groups")
     def risk(self) -> Finding:
         """The held-out C-index and risk groups, with a row for each patient."""
         held_out, count = self.held_out, self.choices.groups
-        c, p, groups = (
-            held_out.c_index,
-            held_out.p_value(count),
-            np.array(GROUP_NAMES[count])[held_out.groups(count)[:, 0]],
-        )
+        c, p, names = held_out.c_index, held_out.p_value(count), GROUP_NAMES[count]
+        groups = np.array(names)[held_out.groups(count)[:, 0]]
         shuffled = f"How often {SHUFFLES} shuffles of the follow-up, each validated afresh, part the curves as far."
-        figures = _separation(c, held_out.hazard_ratio(count)) | {"Permutation p": (f"{p:.3f}", shuffled)}
+        numbers = _separation(c, held_out.hazard_ratio(count)) | {"Permutation p": (f"{p:.3f}", shuffled)}
         if p <= 0.05:
             verdict = "The risk groups differ in patients that the model had not seen"
             verdict += "." if c.low > 0.5 else ", though the interval of the C-index reaches down to chance."
         else:
             verdict = "The risk groups differ no more than chance allows"
             verdict += ", though the scores rank the patients better than chance." if c.low > 0.5 else "."
-        data = self.analysis.data
-        cautions = [note for note in data.notes if "optimistic" in note] or few_genes_caution(data, "C is too high")
-        if (events := int(held_out.sets.event.sum())) < _FEW_EVENTS:
-            cautions.append(f"With only {counted(events, 'event')} to test on, every figure here is very uncertain.")
         table = {"Time": held_out.sets.time, "Event": held_out.sets.event, "Risk group": groups}
-        chart = self._curves("Held-out risk groups", held_out.sets, groups, _rising(GROUP_NAMES[count]))
-        return Finding(verdict, pd.DataFrame(table, self._sheet.index[held_out.patients]), figures, [chart], cautions)
+        chart = self._curves("Held-out risk groups", held_out.sets, groups, _rising(names))
+        return Finding(
+            verdict, pd.DataFrame(table, self.patients.sheet.index[held_out.patients]), numbers, [chart], self.cautions
+        )
 
-    @property
-    @cached("folds", "survival.genes", label="Validating")
-    def curve(self) -> pd.DataFrame:
+    @cached("folds", label="Validating")
+    def curve(self, sizes: list[int]) -> pd.DataFrame:
         """The held-out C-index and its interval by number of genes."""
-        rows = validation.c_index_by_size(self._folds, self.patients.sets, self.sizes, progress)
-        return pd.DataFrame(rows, pd.Index(self.sizes, name="Genes"), ["C-index", *_INTERVAL])
+        rows = validation.c_index_by_size(self._folds, self.patients.sets, sizes, progress)
+        return pd.DataFrame(rows, pd.Index(sizes, name="Genes"), ["C-index", *_INTERVAL])
 
     def curve_chart(self) -> Figure:
-        return charts.c_index_by_size(self.curve, self.size)
+        return charts.c_index_by_size(self.curve(self.sizes), self.size)
 
     @property
     @cached("survival.genes", label="Training")
     def model(self) -> RiskModel:
         """The final model, of all the training patients."""
-        patients = self.patients
-        own = np.isin(patients.numbers, patients.training)
-        numbers, values = patients.numbers[own], self._values(patients.rows[own])
-        time, event = patients.sets.time[numbers], patients.sets.event[numbers]
-        model = RiskModel(genes=self.size, scale=self.analysis.cohort.scale, normalise=self.analysis.settings.normalise)
-        return model.fit(values, time, event, batch=patients.batches[own], subject=numbers)
+        own, sets = self.patients.is_trained_on, self.patients.sets
+        numbers, batches = self.patients.numbers[own], self.patients.batches[own]
+        model = RiskModel(genes=self.size, scale=self._step.scale, normalise=self._step.normalise)
+        values = self._folds.study.X[own]
+        return model.fit(values, sets.time[numbers], sets.event[numbers], batch=batches, subject=numbers)
 
     @property
     def weights(self) -> pd.DataFrame:
@@ -235,10 +189,8 @@ class SurvivalSection(Section):
         if not self.size:
             return ""
         rule, names = self.model.rule_, short_gene_names(self.analysis.data, self.model.genes_)
-        terms = "".join(
-            f"\n  {rule.weights[gene]:+.4f} × z({names[gene]})" for gene in np.argsort(-np.abs(rule.weights))
-        )
-        count = self.choices.groups
+        order, count = np.argsort(-np.abs(rule.weights)), self.choices.groups
+        terms = "".join(f"\n  {rule.weights[gene]:+.4f} × z({names[gene]})" for gene in order)
         cuts = zip(GROUP_NAMES[count][1:], np.quantile(rule.usual_scores, np.arange(1, count) / count), strict=True)
         return (
             f"risk score = {-rule.offset:.4f}{terms}\n\n{'; '.join(f'{name} above {cut:.3f}' for name, cut in cuts)}.\n"
@@ -257,12 +209,12 @@ class SurvivalSection(Section):
     @property
     def horizon(self) -> float:
         middle = np.median(self.patients.sets.time)
-        five_years = 5 * _A_YEAR.get(self._unit, self._unit == "years")
+        five_years = 5 * _A_YEAR.get(self._follow_up.unit, self._follow_up.unit == "years")
         wanted = five_years if middle / 2 < five_years < 1.5 * middle else middle
         return self.choices.horizon or min(self.horizons, key=lambda time: abs(time - wanted))
 
     def time_text(self, time: float, unit: str | None = None) -> str:
-        unit = self._unit if unit is None else unit
+        unit = self._follow_up.unit if unit is None else unit
         if unit in _A_YEAR and (years := round(time / _A_YEAR[unit], 2)) % 1 == 0 < years:
             time, unit = years, "years"
         return f"{time:g} {unit.removesuffix('s' * (time == 1))}" if unit else f"time {time:g}"
@@ -297,32 +249,32 @@ class SurvivalSection(Section):
 
     @property
     def clinical(self) -> list[str]:
-        chosen = [name for name in self.choices.clinical if name in self.clinical_options]
-        return chosen or [name for name in self._design.covariates or () if name in self.clinical_options]
+        chosen = self._design.covariates if self.choices.clinical is None else self.choices.clinical
+        return [name for name in chosen or () if name in self.clinical_options]
 
     @property
     @cached(*_MODEL, "survival.clinical", label="Comparing with the clinic")
     def clinic(self) -> Finding:
         """Whether the risk model adds to the clinical variables."""
-        clinical, sets, folds = self._needed_variables(self._sheet, self.clinical), self.patients.sets, self._folds
+        clinical, sets, folds = _clinical_variables(self.patients.sheet[self.clinical]), self.patients.sets, self._folds
         alone, both = validation.compare_with_clinic(folds, sets, clinical, self.size, part_of(progress, 0, 2))
         residuals = validation.clinical_residuals(clinical, sets)
         p = validation.added_value_p(folds, clinical, residuals, self.size, part_of(progress, 1, 2))
-        return _added_value("C-index", (alone, self.held_out.c_index, both), 0.5, p, self._sheet[self.clinical])
+        return _added_value("C-index", (alone, self.held_out.c_index, both), 0.5, p, self.patients.sheet[self.clinical])
 
     @property
     @cached("folds", "survival.clinical", label="Comparing with the clinic")
     def clinic_for_classes(self) -> Finding:
         """Whether the genes add to the clinical variables in telling the classes apart. It needs no follow-up."""
         study, names = self.analysis.study, [name for name in self.clinical if name != self._design.label]
-        clinical = self._needed_variables(self.analysis.cohort.samples, names)
+        clinical = _clinical_variables(self.analysis.cohort.samples[names])
         kinds = ({"genes": False}, {"clinic": False}, {})
         models = [ClinicalClassifier(scale=self.analysis.cohort.scale, **kind) for kind in kinds]
         with_clinic = replace(study, roles={**study.roles, "clinical": clinical})
         results = evaluate_all(models, with_clinic, progress=part_of(progress, 0, 2))
         estimates = [Estimate(result.balanced_accuracy, *interval(result)) for result in results]
         folds, residuals = (
-            PatientFolds(study, np.arange(len(study.y)), self.cache),
+            PatientFolds(study, np.arange(len(study.y)), self.cache, self._step),
             validation.clinical_residuals(clinical, study.y),
         )
         p = validation.added_value_p(folds, clinical, residuals, progress=part_of(progress, 1, 2))
@@ -334,23 +286,20 @@ class SurvivalSection(Section):
     @cached("survival.clinical", label="Testing each gene")
     def ranking(self) -> pd.DataFrame:
         """Each gene's Cox model, adjusted for the clinical variables, the most significant first."""
-        patients, logs = self._complete(self.clinical), self._logs
-        covariates = as_variables(self._sheet[self.clinical].iloc[patients]).to_numpy(float)
-        step, sets, parts = (
-            max(_CHUNK // len(patients) // (1 + covariates.shape[1]), 1),
-            self.patients.sets.take(patients),
-            [],
-        )
+        patients, logs, parts = self.patients, self._logs, []
+        known = patients.sheet[self.clinical].iloc[patients.training]
+        is_complete = known.notna().all(axis=1).to_numpy()
+        covariates = as_variables(known[is_complete]).to_numpy(float)
+        sets = patients.sets.take(patients.training[is_complete])
+        if sets.event.sum() <= covariates.shape[1] + 1:
+            raise InputError("Too few patients have an event and every clinical variable. Choose fewer variables.")
+        step = max(_CHUNK // len(covariates) // (1 + covariates.shape[1]), 1)
         for start in range(0, len(logs.genes), step):
             progress(start / len(logs.genes))
-            values = self._by_patient(logs.of(logs.genes[start : start + step]))
-            parts.append(cox_by_gene(values[self.patients.training.searchsorted(patients)], sets, covariates))
-        fits = pd.concat(parts, ignore_index=True).dropna()
-        columns = {
-            "Hazard ratio per SD": np.exp(fits["log_ratio"]),
-            "p": fits["p"],
-            "FDR": false_discovery_control(fits["p"]),
-        }
+            values = patients.means(logs.of(logs.genes[start : start + step]))
+            parts.append(cox_by_gene(values[is_complete], sets, covariates))
+        log_ratios, p = (fits := pd.concat(parts, ignore_index=True).dropna()).to_numpy().T
+        columns = {"Hazard ratio per SD": np.exp(log_ratios), "p": p, "FDR": false_discovery_control(p)}
         return self._gene_rows(logs.genes[fits.index], columns).sort_values("p", kind="stable")
 
     @property
@@ -380,6 +329,10 @@ class SurvivalSection(Section):
             return str((self.analysis.data.symbols[options].str.upper() == name.upper()).idxmax())
         return name if name in options else options[0]
 
+    def curve_title(self, name: str) -> str:
+        symbol = self.analysis.data.symbols.get(name, "") if self.choices.curves_by == "gene" else ""
+        return f"{symbol} ({name})" if symbol not in ("", name) else name
+
     @property
     @cached("survival.groups", "survival.clinical", "survival.curves_by", "survival.curves_of", "gene_sets", "genes")
     def curves(self) -> Finding:
@@ -395,18 +348,17 @@ class SurvivalSection(Section):
             palette, groups = Palette(levels(self.analysis.data.samples.get(name, known))), as_text(known).to_numpy(str)
             colours = {level: palette.colour(level) for level in levels(known)}
         others = [own for own in self.clinical if kind != "annotation" or own != name]
-        variables = as_variables(pd.concat([variable, self._sheet[others]], axis=1))
+        variables = as_variables(pd.concat([variable, self.patients.sheet[others]], axis=1))
         own, complete = as_variables(known.to_frame()), np.flatnonzero(variables.notna().all(axis=1))
         if own.empty or not sets.event.any():
             raise InputError(f"The patients with follow-up do not differ in {listing([name])}, or have no event.")
         table = cox_table(own, sets).rename(lambda row: f"{row}, alone" if others else row)
         if others and self.patients.sets.event[complete].any():
             table = pd.concat([table, cox_table(variables.iloc[complete], self.patients.sets.take(complete))])
-        sentence = f"The log-rank test of the curves gives p = {log_rank(groups, sets)[1]:.2g}."
+        sentence = f"The log-rank test of the curves gives a p-value of {log_rank(groups, sets)[1]:.2g}."
         sentence += f" The adjusted Cox model has the {len(complete):,} patients with every variable." * bool(others)
         if kind == "gene":
-            sentence += f" Among all the genes, this one's false discovery rate is {self.ranking.at[name, 'FDR']:.2g}: "
-            sentence += "go by that if you picked it from the ranking."
+            sentence += f" If you picked this gene from the ranking, go by its FDR, {self.ranking.at[name, 'FDR']:.2g}."
         chart = self._curves(f"Survival by {str(variable.name).removesuffix(', per SD')}", sets, groups, colours)
         forest = charts.forest("Cox model", table.dropna(), "Hazard ratio", 1, log=True)
         asked = self.choices.curves_of.strip()
@@ -428,7 +380,7 @@ class SurvivalSection(Section):
             f"({c.low:.2f} to {c.high:.2f})."
         )
         genes = tuple(data.values.columns), tuple(data.symbols)
-        endpoint = design.event, design.event_value or "", self._unit
+        endpoint = design.event, design.event_value or "", self._follow_up.unit
         return RiskPredictor(
             self.model.preprocessor_, self.model.rule_, *genes, self.choices.groups, self.horizon, *endpoint, summary
         )
@@ -475,12 +427,15 @@ class SurvivalSection(Section):
         other = replace(self.analysis, data=new, settings=type(self.analysis.settings)(design=design)).survival
         patients, names = other.patients, GROUP_NAMES[predictor.groups]
         scores = mean_by_patient(table["Risk score"].to_numpy()[patients.rows, None], patients.numbers)[:, 0]
-        groups, sets = table["Risk group"].to_numpy(str)[patients.rows[patients.firsts]], patients.sets
+        groups, sets = (
+            table["Risk group"].to_numpy(str)[new.samples.index.get_indexer(patients.sheet.index)],
+            patients.sets,
+        )
         c = validation.c_index(sets, [np.arange(len(scores))], [scores])
         ratio = validation.hazard_ratio(pd.Index(names).get_indexer(groups), len(names), sets)
         verdict = "better than chance" if c.low > 0.5 else "no better than chance allows"
         return Finding(
-            f"The model ranks these patients {verdict}. {other.description}",
+            f"The model ranks these patients {verdict}. There are {other.description}",
             table,
             _separation(c, ratio) | {"Log-rank p": f"{log_rank(groups, sets)[1]:.2g}"},
             [other._curves(f"Risk groups in {new.name or 'the new samples'}", sets, groups, _rising(names))],
@@ -492,18 +447,15 @@ class SurvivalSection(Section):
     def chapter(self) -> Blocks:
         if not self.has_follow_up:
             return
-        yield self.description
+        yield f"The analysis has {self.description}"
         yield from replace(self.risk, charts=[*self.risk.charts, self.curve_chart()]).blocks("risk-groups")
         yield from (Heading("Calibration"), *self.calibration.blocks("survival-calibration"))
         yield from (Heading("The risk model"), *[Formula(self.formula)] * bool(self.size))
         yield Table("risk-model", self.weights, most_rows=10)
         if self.clinical:
             yield from (Heading("Does it add to the clinic?"), *self.clinic.blocks("survival-clinic"))
-        yield from (
-            Heading("Genes by survival"),
-            self.ranking_sentence,
-            Table("survival-genes", self.ranking, most_rows=10),
-        )
+        yield from (Heading("Genes by survival"), self.ranking_sentence)
+        yield Table("survival-genes", self.ranking, most_rows=10)
         if self.choices.curves_of or self.choices.curves_by != "gene":
             yield from (Heading("Curves"), *self.curves.blocks("cox-model"))
 
@@ -530,67 +482,34 @@ class SurvivalSection(Section):
     def _design(self) -> Design:
         return self.analysis.cohort.design
 
-    @property
-    def _unit(self) -> str:
-        return self.analysis.cohort.follow_up.unit
-
     @cached_property
-    def _sheet(self) -> pd.DataFrame:
-        """The annotations of each patient's first sample."""
-        return self.analysis.data.samples.iloc[self.patients.rows[self.patients.firsts]]
+    def _follow_up(self) -> TimeToEvent:
+        if (follow_up := self.analysis.cohort.follow_up) is None:
+            raise InputError("This data has no follow-up. Add a sample sheet with a time and an event for each sample.")
+        return follow_up
 
-    def _values(self, rows: Array) -> Array:
-        values = self.analysis.data.values.to_numpy()
-        return np.stack(
-            [values[row].astype(np.float32) for row in rows]
-        )  # by rows, to spare a copy in double precision
+    @property
+    def _step(self) -> Preprocessor:
+        return Preprocessor(scale=self.analysis.cohort.scale, normalise=self.analysis.settings.normalise)
 
     @cached_property
     def _folds(self) -> PatientFolds:
-        """Folds are stratified by the event. Leaving one out would leave no pair to compare, so that is k-fold too."""
-        design, patients = self._design, self.patients
-        events = patients.sets.event
-        if design.is_single_split:
-            folds = [(patients.training, np.setdiff1d(np.arange(len(events)), patients.training))]
-        else:
-            named = self._sheet[design.column] if design.scheme == "grouped" else None
-            groups = None if named is None else named.fillna(named.index.to_series()).to_numpy(str)
-            count = max(min(design.folds, most_folds(events, groups), int(events.sum())), 2)
-            folds = KFolds(count, design.repeats, design.seed).split(None, events, groups)
-        values, preparation = (
-            self._values(patients.rows),
-            (self.analysis.cohort.scale, self.analysis.settings.normalise),
-        )
-        return validation.patient_folds(values, patients.numbers, patients.batches, folds, self.cache, *preparation)
+        return self.patients.folds(self.analysis.data, self._design, self.cache, self._step)
 
     @cached_property
     def _logs(self) -> Logs:
-        patients = self.patients
-        return self.analysis.cohort.logs(patients.rows[np.isin(patients.numbers, patients.training)])
-
-    def _by_patient(self, values: Array) -> Array:
-        """The training patients' means of their samples' values. A missing value is taken as its column's mean."""
-        numbers, gaps = self.patients.numbers, np.isnan(values)
-        means = np.where(gaps, 0, values).sum(axis=0) / np.maximum((~gaps).sum(axis=0), 1)
-        filled = np.where(gaps | (gaps.mean(axis=0) > 0.5), means, values)
-        return mean_by_patient(filled, numbers[np.isin(numbers, self.patients.training)])
-
-    def _complete(self, names: list[str]) -> Array:
-        patients = np.intersect1d(self.patients.training, np.flatnonzero(self._sheet[names].notna().all(axis=1)))
-        if self.patients.sets.event[patients].sum() <= len(names):
-            raise InputError(f"Too few patients with an event have all of {listing(names)}. Choose fewer variables.")
-        return patients
+        return self.analysis.cohort.logs(self.patients.rows[self.patients.is_trained_on])
 
     @property
     def _set_scores(self) -> pd.DataFrame:
-        scores, patients = self.analysis.genes.pathways.scores(), self.patients
-        return scores.loc[self.analysis.data.samples.index[patients.rows[np.isin(patients.numbers, patients.training)]]]
+        names = self.analysis.data.samples.index[self.patients.rows[self.patients.is_trained_on]]
+        return self.analysis.genes.pathways.scores().loc[names]
 
     def _variable(self, kind: str, name: str) -> pd.Series:
         """By patient, without those of a held-out test set."""
-        data, training = self.analysis.data, self._sheet.index[self.patients.training]
+        data, training = self.analysis.data, self.patients.sheet.index[self.patients.training]
         if kind == "annotation":
-            column = self._sheet[name].where(self._sheet.index.isin(training))
+            column = self.patients.sheet[name].where(self.patients.sheet.index.isin(training))
             if is_numeric(column):
                 return column
             first = self.analysis.cohort.reference if name == self._design.label else ""
@@ -600,37 +519,26 @@ class SurvivalSection(Section):
             values, name = self._logs.of(column), short_gene_names(data, column)[0]
         else:
             values = self._set_scores[[name]].to_numpy()
-        own = pd.Series(self._by_patient(values)[:, 0], training, name=f"{name}, per SD")
-        return (own / own.std(ddof=0)).reindex(self._sheet.index)
+        own = pd.Series(self.patients.means(values)[:, 0], training, name=f"{name}, per SD")
+        return (own / own.std(ddof=0)).reindex(self.patients.sheet.index)
 
-    def _gene_rows(self, columns: Array, values: Mapping[str, Array | pd.Series]) -> pd.DataFrame:
+    def _gene_rows(self, columns: Array, values: Mapping[str, Array]) -> pd.DataFrame:
         data = self.analysis.data
-        table = pd.DataFrame(
-            {"Symbol": data.symbols.iloc[columns]} | {name: np.asarray(own) for name, own in values.items()}
-        )
-        table = table.assign(Description=data.titles.iloc[columns]).rename_axis("Gene")
+        about = {"Symbol": data.symbols.iloc[columns], **values, "Description": data.titles.iloc[columns]}
+        table = pd.DataFrame(about).rename_axis("Gene")
         return table.drop(columns=[name for name in ("Symbol", "Description") if (table[name] == "").all()])
-
-    def _needed_variables(self, samples: pd.DataFrame, names: list[str]) -> Array:
-        if not (variables := as_variables(samples[names])).shape[1]:
-            raise InputError("Choose the clinical variables to compare the genes with.")
-        return variables.to_numpy(float)
 
     def _round_times(self, last: float, most: int) -> Array:
         """From 0 to `last`, in whole years where follow-up is that long."""
-        year = _A_YEAR.get(self._unit, 1)
+        year = _A_YEAR.get(self._follow_up.unit, 1)
         unit = year if last >= 3 * year else 10 ** np.floor(np.log10(max(last, 1e-9) / most))
-        step = next(
-            unit * size * 10**power
-            for power in range(20)
-            for size in (1, 2, 5)
-            if unit * size * 10**power * most > last
-        )
+        steps = unit * np.outer(10.0 ** np.arange(20), (1, 2, 5)).ravel()
+        step = steps[steps.searchsorted(last / most, "right")]
         return np.arange(last // step + 1) * step
 
     def _curves(self, title: str, sets: RiskSets, groups: Array, colours: Mapping[str, str]) -> Figure:
         """Long follow-up is drawn in years."""
-        unit, ticks = self._unit, self._round_times(sets.time.max(), 8)
+        unit, ticks = self._follow_up.unit, self._round_times(sets.time.max(), 8)
         year = _A_YEAR[unit] if unit in _A_YEAR and sets.time.max() >= 3 * _A_YEAR[unit] else 1
         x = "Years" if year > 1 else unit.capitalize() or self._design.time
         return charts.survival_curves(title, sets.time / year, sets.event, groups, colours, x, ticks / year)
@@ -640,7 +548,7 @@ def _rising(names: tuple[str, ...]) -> dict[str, str]:
     return dict(zip(names, charts.RISING[len(names)], strict=True))
 
 
-def _separation(c: Estimate, ratio: Estimate) -> Figures:
+def _separation(c: Estimate, ratio: Estimate) -> Numbers:
     """The C-index, and the hazard ratio of the risk groups."""
     shown = "–" if np.isnan(ratio.value) else f"{ratio.value:.1f} ({ratio.low:.1f}–{ratio.high:.1f})"
     return {
@@ -650,6 +558,12 @@ def _separation(c: Estimate, ratio: Estimate) -> Figures:
     }
 
 
+def _clinical_variables(samples: pd.DataFrame) -> Array:
+    if not (variables := as_variables(samples)).shape[1]:
+        raise InputError("Choose the clinical variables to compare the genes with.")
+    return variables.to_numpy(float)
+
+
 def _added_value(
     measure: str, estimates: Sequence[Estimate], chance: float, p: float, clinical: pd.DataFrame
 ) -> Finding:
@@ -657,10 +571,10 @@ def _added_value(
     table, (alone, _, both) = pd.DataFrame(estimates, models).set_axis([measure, *_INTERVAL], axis=1), estimates
     claim = "The genes tell something" if p <= 0.05 else "There is no evidence that the genes tell anything"
     sentence = (
-        f"{claim} beyond {listing(clinical.columns)} (p = {p:.3f}). Adding them takes the held-out "
+        f"{claim} beyond {listing(clinical.columns)}. Adding them takes the held-out "
         f"{measure.replace('Bal', 'bal')} from {alone.value:.2f} to {both.value:.2f}."
     )
     gaps = int(clinical.isna().any(axis=1).sum())
     cautions = [f"The mean stands in for missing clinical values in {gaps:,} cases, which favours the genes."]
     chart = charts.forest("Clinical variables, genes and both", table, measure, chance)
-    return Finding(sentence, table, {"p of the genes' addition": f"{p:.3f}"}, [chart], cautions * bool(gaps))
+    return Finding(sentence, table, {"p for the added genes": f"{p:.3f}"}, [chart], cautions * bool(gaps))

@@ -8,31 +8,14 @@ import pandas as pd
 
 from ..survival.cox import kaplan_meier
 from ..types import Array
-from .base import (
-    BLUE,
-    DIVERGING,
-    GREEN,
-    GREY,
-    ORANGE,
-    RED,
-    Figure,
-    Palette,
-    Trace,
-    axis,
-    colour_bar,
-    figure,
-    labels,
-    line,
-    named_axis,
-    quiet,
-    safe,
-)
+from . import base
+from .base import BLUE, GREY, ORANGE, RED, Figure, Palette, Trace, axis, figure, line, named_axis, quiet, safe
 from .samples import cluster_order
 
-RISING = {2: (BLUE, RED), 3: (BLUE, ORANGE, RED), 4: (BLUE, GREEN, ORANGE, RED)}
+RISING = {2: (BLUE, RED), 3: (BLUE, ORANGE, RED), 4: (BLUE, base.GREEN, ORANGE, RED)}
 """The colours of groups that are in order, from low to high."""
 _ROW = 15  # pixels for a line of numbers at risk, or an annotation's bar
-_MOST_BANDS, _MOST_COLUMNS = 3, 160
+_MOST_BANDS, _MOST_COLUMNS = 2, 160
 
 
 def survival_curves(
@@ -56,7 +39,7 @@ def survival_curves(
         tick = {"symbol": "line-ns-open", "size": 6, "color": colour}
         traces.append(quiet(line(marks.index, marks["survival"], colour, mode="markers", marker=tick)))
         at_risk = [str((time[own] >= moment).sum()) for moment in ticks]
-        counts = labels(ticks, np.full(len(ticks), row), at_risk, yaxis="y2")
+        counts = base.labels(ticks, np.full(len(ticks), row), at_risk, yaxis="y2")
         traces.append(counts | {"textfont": {"size": 11, "color": colour}})
     table, height = _ROW * (len(names) + 1), 270 + _ROW * len(names)
     split = table / (height - 75)
@@ -120,10 +103,10 @@ def gaps(tests: pd.DataFrame, chosen: int) -> Figure:
     """How much tighter each number of groups is than in one cloud."""
     sizes = np.where(tests.index == chosen, 13, 7).tolist()
     hover = {"customdata": tests["p"].tolist(), "hovertemplate": "%{x} groups: p = %{customdata:.2f}<extra></extra>"}
-    needed = line(tests.index, tests["needed"], GREY, "Reached by one cloud, 1 time in 20", dash="dash", width=1)
+    needed = line(tests.index, tests["needed"], GREY, "One cloud, 1 time in 20", dash="dash", width=1)
     found = line(tests.index, tests["gap"], BLUE, "This data", mode="lines+markers", marker={"size": sizes}, **hover)
     x, y = axis("Number of groups", dtick=1), axis("Tighter than one cloud (gap)", rangemode="tozero")
-    return figure("Evidence for each number of groups", [quiet(needed), found], x, y, height=300)
+    return figure("Evidence for each number of groups", [quiet(needed), found], x, y)
 
 
 def consensus_map(consensus: Array, annotations: pd.DataFrame, palettes: Mapping[str, Palette]) -> Figure:
@@ -133,7 +116,7 @@ def consensus_map(consensus: Array, annotations: pd.DataFrame, palettes: Mapping
         "colorscale": [[0, "#F4F6F8"], [1, "#1C5A8C"]],
         "zmin": 0,
         "zmax": 1,
-        **colour_bar("Share of runs together"),
+        **base.colour_bar("Share of runs together"),
     }
     rows = annotations.index[shown].tolist()
     z, bars = consensus[np.ix_(shown, shown)], annotations.iloc[shown]
@@ -146,7 +129,7 @@ def subtype_heatmap(
     """Samples × genes, with the samples in the order of `annotations`, and the genes clustered."""
     z, shown = values / np.maximum(values.std(axis=0), 1e-9), _thinned(len(values))
     order = cluster_order(z.T)
-    look = {"colorscale": DIVERGING, "zmin": -2.5, "zmax": 2.5, **colour_bar("SDs from the gene's mean")}
+    look = {"colorscale": base.DIVERGING, "zmin": -2.5, "zmax": 2.5, **base.colour_bar("SDs from the gene's mean")}
     title, names = f"The {len(genes)} most variable genes, clustered", [genes[gene] for gene in order]
     height = 110 + 11 * len(genes) + _ROW * annotations.shape[1]
     return _annotated_map(title, z[shown][:, order].T, names, "", annotations.iloc[shown], palettes, look, height)
@@ -175,8 +158,11 @@ def _annotated_map(
             own = np.flatnonzero(column == level)
             bars = {"type": "bar", "x": [samples[place] for place in own], "y": [0.9] * len(own), "base": row - 0.45}
             paint = {"marker": {"color": palettes[str(name)].colour(level), "line": {"width": 0}}, "width": 1}
-            text = {"name": safe(level), "hovertemplate": "%{x}<br>%{fullData.name}<extra></extra>"}
-            traces.append(bars | paint | text | {"yaxis": "y2", "showlegend": row == 0})
+            text = {
+                "name": safe(f"{name}: {level}" if row else level),
+                "hovertemplate": "%{x}<br>%{fullData.name}<extra></extra>",
+            }
+            traces.append(bars | paint | text | {"yaxis": "y2"})
     split = 1 - _ROW * annotations.shape[1] / (height - 90)
     side = axis(y, type="category", autorange="reversed", domain=[0, split - 0.01], showticklabels=not y, dtick=1)
     top = named_axis("", annotations.columns, domain=[split, 1], range=[annotations.shape[1] - 0.5, -0.5])

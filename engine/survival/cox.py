@@ -17,6 +17,17 @@ _MOST_STEPS, _TOLERANCE = 25, 1e-9
 _LOWEST_SCORE = -30  # below the highest; a sum of hazards further apart than that loses the small ones
 
 
+class Baseline(NamedTuple):
+    """The times of the events, in order, and the cumulative hazard at each of a patient who scores zero."""
+
+    times: Array
+    hazard: Array
+
+    def survival(self, scores: Array, time: float) -> Array:
+        """The chance that patients with these scores are free of the event at this time."""
+        return np.exp(-np.r_[0, self.hazard][self.times.searchsorted(time, "right")] * np.exp(scores))
+
+
 class RiskSets:
     """For each event, the patients of its stratum who were still at risk. Of k tied events, the jth sees j/k fewer."""
 
@@ -55,10 +66,10 @@ class RiskSets:
         """The martingale residuals of one model: each patient's observed events less the expected."""
         return self.event - self.weigh(scores)[2]
 
-    def hazard_steps(self, scores: Array) -> tuple[Array, Array]:
-        """The times of the events, in order, and the cumulative hazard at each of a patient who scores zero."""
-        order = np.argsort(self.time[self.events], kind="stable")
-        return self.time[self.events][order], np.cumsum(1 / self.sums(np.exp(scores))[order])
+    def baseline(self, scores: Array) -> Baseline:
+        """That of all the strata together, since a new patient is of none."""
+        pooled = RiskSets(self.time, self.event)
+        return Baseline(self.time[pooled.events][::-1], np.cumsum(1 / pooled.sums(np.exp(scores))[::-1]))
 
 
 class CoxFits(NamedTuple):
@@ -120,7 +131,7 @@ def cox_by_gene(logs: Array, sets: RiskSets, covariates: Array) -> pd.DataFrame:
     others = np.broadcast_to(covariates[:, None], (*logs.shape, covariates.shape[1]))
     fits = fit_cox(np.concatenate([logs[..., None], others], axis=2), sets, np.r_[0, null.coefficients[0]], 1e-3)
     p = special.chdtrc(1, 2 * np.maximum(fits.log_likelihoods - null.log_likelihoods, 0))
-    table = pd.DataFrame({"log_ratio": fits.coefficients[:, 0], "error": fits.errors[:, 0], "p": p})
+    table = pd.DataFrame({"log_ratio": fits.coefficients[:, 0], "p": p})
     return table.mask(pd.Series(fits.errors[:, 0] > 100), axis=0)
 
 

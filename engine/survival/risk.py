@@ -19,7 +19,7 @@ from ..estimator import check_count, class_means
 from ..steps.preprocess import Preprocessor
 from ..types import Array
 from ..wording import counted, listing, percent
-from .cox import RiskSets
+from .cox import Baseline, RiskSets
 
 FEWEST_EVENTS, FEWEST_ALIGNED = 3, 6
 _LEAST_WEIGHT = 0.5  # the share of a model's weight that the genes of new samples must carry
@@ -180,7 +180,7 @@ class RiskRule:
         fit = fit_ridge(mean_by_patient(features.of(values, batches), patients), sets, genes)
         columns = np.arange(values.shape[1]) if fit.columns is None else fit.columns[0]
         weights, scores, sds = fit.weights[0].astype(float), fit.usual_scores[:, 0], features.sds[columns].astype(float)
-        steps = RiskSets(sets.time, sets.event).hazard_steps(scores)
+        steps = sets.baseline(scores)
         distances = np.median(np.abs(values[:, :: -(-values.shape[1] // _GENES_COMPARED)]), axis=1)
         offset, distance = weights @ features.offsets[columns], 1.25 * np.quantile(distances, 0.95)
         return cls(columns, sds, weights * sds, float(offset), np.sort(scores), float(distance), *steps)
@@ -190,11 +190,6 @@ class RiskRule:
 
     def scores(self, z: Array) -> Array:
         return np.clip(z, -1, 1) @ self.weights - self.offset
-
-
-def predicted_survival(scores: Array, times: Array, hazard: Array, time: float) -> Array:
-    """The chance that patients with these scores are free of the event at `time`, under these steps of the hazard."""
-    return np.exp(-np.r_[0, hazard][times.searchsorted(time, "right")] * np.exp(scores))
 
 
 def risk_groups(scores: Array, usual_scores: Array, count: int) -> Array:
@@ -257,7 +252,8 @@ class RiskModel(BaseEstimator):
 
     def predict_survival(self, X: ArrayLike, time: float) -> Array:
         """Each sample's chance of being free of the event at `time`."""
-        return predicted_survival(self.predict(X), self.rule_.times, self.rule_.hazard, time)
+        scores = self.predict(X)
+        return Baseline(self.rule_.times, self.rule_.hazard).survival(scores, time)
 
     def score(self, X: ArrayLike, time: ArrayLike, event: ArrayLike) -> float:
         """Harrell's C-index."""
@@ -332,7 +328,7 @@ class RiskPredictor:
         scores = np.where(reasons == "", self.rule.scores(np.where(is_read[:, self.rule.columns], z, 0)), np.nan)
         usual = scores[reasons == ""] if align and (reasons == "").any() else self.rule.usual_scores
         groups = np.array(GROUP_NAMES[self.groups])[risk_groups(scores, usual, self.groups)]
-        survival = predicted_survival(scores, self.rule.times, self.rule.hazard, self.horizon)
+        survival = Baseline(self.rule.times, self.rule.hazard).survival(scores, self.horizon)
         table = pd.DataFrame({"score": scores, "group": groups, "survival": survival, "reason": reasons}, names)
         return table.assign(group=table["group"].where(reasons == ""), weight=shares).astype({"reason": "str"})
 

@@ -11,8 +11,15 @@ from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
 
 from ..cache import Cache, cached_property
-from ..design.folds import Fold
+from ..core.annotations import as_text
+from ..core.expression import ExpressionData
+from ..design.design import Design
+from ..design.duplicates import inseparable
+from ..design.folds import Fold, KFolds, most_folds
 from ..design.follow_up import comparable_pairs
+from ..design.name_parts import annotation
+from ..design.outcome import TimeToEvent
+from ..design.resolving import held_out_sides
 from ..errors import InputError
 from ..estimator import Classifier
 from ..evaluation.evaluate import FoldFitter, PlannedStep
@@ -21,18 +28,8 @@ from ..steps.contract import step_key
 from ..steps.pca import Decomposition
 from ..steps.preprocess import Preprocessor
 from ..types import Array, Progress, no_progress
-from .cox import Z_95, RiskSets, cox_table, kaplan_meier, survival_at
-from .risk import (
-    FEWEST_EVENTS,
-    Features,
-    fit_all,
-    fit_ridge,
-    mean_by_patient,
-    predicted_survival,
-    ridge_penalty,
-    risk_groups,
-    strongest,
-)
+from .cox import Z_95, Baseline, RiskSets, cox_table, kaplan_meier, survival_at
+from .risk import FEWEST_EVENTS, Features, fit_all, fit_ridge, mean_by_patient, ridge_penalty, risk_groups, strongest
 
 SHUFFLES = 199
 _FOLD_WIDENING = 2**0.5  # folds train on each other's test patients, which can double the variance of what they give
@@ -59,7 +56,7 @@ class PatientFolds:
     study: Study
     patients: Array
     cache: Cache
-    normalise: str = "auto"
+    step: Preprocessor
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -81,8 +78,7 @@ class PatientFolds:
 
     def features(self, progress: Progress = no_progress) -> Iterator[tuple[Array, Array, Array, Array]]:
         """For each fold, the patients to train on and to test, and then their features. No outcome has a part."""
-        step = Preprocessor(scale=self.study.scale, normalise=self.normalise)
-        plan = (PlannedStep("preprocess", step, step_key(step), is_classifier=False),)
+        plan = (PlannedStep("preprocess", self.step, step_key(self.step), is_classifier=False),)
         for fold, (train, test) in enumerate(self.study.folds):
             progress(fold / len(self.folds))
             fitted = FoldFitter(self._unlabelled, fold, self.cache).fit(plan)
@@ -94,19 +90,80 @@ class PatientFolds:
             )
 
 
-def patient_folds(
-    values: Array,
-    patients: Array,
-    batches: Array,
-    folds: list[Fold],
-    cache: Cache,
-    scale: str = "auto",
-    normalise: str = "auto",
-) -> PatientFolds:
-    """From samples with the numbers of their patients and batches, and folds of patient numbers."""
-    by_sample = [(np.flatnonzero(np.isin(patients, a)), np.flatnonzero(np.isin(patients, b))) for a, b in folds]
-    study = Study(values, np.zeros(len(values)), None, patients, {"batch": batches}, scale)
-    return PatientFolds(study.with_folds(by_sample), patients, cache, normalise)
+@dataclass(frozen=True, eq=False)
+class Patients:
+    """The samples that have follow-up, and the patients that they are from. Near-duplicates are of one patient.
+
+    Attributes:
+        rows, numbers, batches: each sample's place in the data, and the numbers of its patient and its batch.
+        sheet, sets: the annotations of each patient's first sample, and their follow-up.
+        training: the patients that may be learned from, which are all but those of a held-out test set.
+        shorter: the samples that are left out because another of the same patient has longer follow-up.
+    """
+
+    rows: Array
+    numbers: Array
+    batches: Array
+    sheet: pd.DataFrame
+    sets: RiskSets
+    training: Array
+    shorter: pd.Index
+
+    @classmethod
+    def of(cls, data: ExpressionData, design: Design, follow_up: TimeToEvent) -> Self:
+        rows = follow_up.rows
+        if not follow_up.event.any():
+            raise InputError(f"No sample that is analysed has both a time and an event under “{design.event}”.")
+        table = pd.DataFrame({"time": follow_up.time, "event": follow_up.event, "learns": True}, rows)
+        subject, batch = (annotation(data, own).iloc[rows] if own else None for own in (design.subject, design.batch))
+        table["patient"] = inseparable(_single(data, rows), subject)
+        table["batch"] = "" if batch is None else batch.to_numpy()
+        if design.holds_out_test_set:
+            learns, is_tested = (side.to_numpy()[rows] for side in held_out_sides(data, design))
+            table["learns"] = learns & ~table["patient"].isin(table["patient"][is_tested])
+            table = table[table["learns"] | (is_tested & design.is_single_split)]
+            if not table["event"][table["learns"]].any():
+                raise InputError("The training set has no event. Choose another validation in the sidebar.")
+        longest = table.sort_values(["time", "event"]).groupby("patient")[["time", "event"]].transform("last")
+        is_kept = (table[["time", "event"]] == longest.loc[table.index]).all(axis=1)
+        kept, shorter = table[is_kept], data.samples.index[table.index[~is_kept]]
+        numbers, batches = (kept[name].factorize(use_na_sentinel=False)[0] for name in ("patient", "batch"))
+        first = kept.assign(batch=batches).drop_duplicates("patient")
+        sets = RiskSets(*(first[name].to_numpy() for name in ("time", "event", "batch")))
+        sheet, training = data.samples.iloc[first.index], np.flatnonzero(first["learns"])
+        return cls(kept.index.to_numpy(), numbers, batches, sheet, sets, training, shorter)
+
+    @property
+    def is_trained_on(self) -> Array:
+        """For each sample."""
+        return np.isin(self.numbers, self.training)
+
+    def means(self, values: Array) -> Array:
+        """The training patients' means of their samples' values. A gene that is mostly missing is made flat."""
+        gaps = np.isnan(values)
+        means = np.where(gaps, 0, values).sum(axis=0) / np.maximum((~gaps).sum(axis=0), 1)
+        filled = np.where(gaps | (gaps.mean(axis=0) > 0.5), means, values)
+        return mean_by_patient(filled, self.numbers[self.is_trained_on])
+
+    def folds(self, data: ExpressionData, design: Design, cache: Cache, step: Preprocessor) -> PatientFolds:
+        """Stratified by the event. Leaving one out would leave no pair to compare, so that scheme is k-fold too."""
+        events, groups = self.sets.event, None
+        if design.scheme == "grouped":
+            groups = as_text(self.sheet[design.column]).fillna(self.sheet.index.to_series()).to_numpy(str)
+        if design.is_single_split:
+            folds = [(self.training, np.setdiff1d(np.arange(len(events)), self.training))]
+        else:
+            count = max(min(design.folds, most_folds(events, groups), int(events.sum())), 2)
+            folds = KFolds(count, design.repeats, design.seed).split(None, events, groups)
+        by_sample = [tuple(np.flatnonzero(np.isin(self.numbers, side)) for side in fold) for fold in folds]
+        study = Study(_single(data, self.rows), events[self.numbers], None, self.numbers, {"batch": self.batches})
+        return PatientFolds(study.with_folds(by_sample), self.numbers, cache, step)
+
+
+def _single(data: ExpressionData, rows: Array) -> Array:
+    """In single precision, by rows, to spare a copy in double precision."""
+    values = data.values.to_numpy()
+    return np.stack([values[row].astype(np.float32) for row in rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +175,7 @@ class HeldOut:
     Attributes:
         sets: the follow-up of the patients of that round, in the order of `patients`.
         scores, usual_scores: for each of its folds, patients × (1 + shuffles), of the test and the training patients.
-        baselines: for each of its folds, the times and the cumulative hazard of a patient who scores zero.
+        baselines: for each of its folds, that of the training patients.
     """
 
     c_index: Estimate
@@ -126,7 +183,7 @@ class HeldOut:
     sets: RiskSets
     scores: list[Array]
     usual_scores: list[Array]
-    baselines: list[tuple[Array, Array]]
+    baselines: list[Baseline]
 
     def groups(self, count: int) -> Array:
         """Patients × (1 + shuffles). Each fold has its own cut-offs, since each has its own scale."""
@@ -144,18 +201,16 @@ class HeldOut:
     def survival(self, time: float) -> Array:
         """Each patient's predicted chance of being free of the event at this time."""
         own = zip(self.scores, self.baselines, strict=True)
-        return np.concatenate([predicted_survival(scores[:, 0], *baseline, time) for scores, baseline in own])
+        return np.concatenate([baseline.survival(scores[:, 0], time) for scores, baseline in own])
 
 
-def hold_out(
-    folds: PatientFolds, sets: RiskSets, genes: int = 0, *, seed: int = 0, progress: Progress = no_progress
-) -> HeldOut:
+def hold_out(folds: PatientFolds, sets: RiskSets, genes: int = 0, progress: Progress = no_progress) -> HeldOut:
     """Validate the risk model, and repeat all of it with the patients shuffled within each fold and batch."""
     first = folds.folds[: folds.first_round]
     cells = sets.strata * (len(first) + 1)
     for fold, (_, test) in enumerate(first, 1):
         cells[test] += fold
-    random, orders = np.random.default_rng(seed), np.tile(np.arange(len(cells))[:, None], 1 + SHUFFLES)
+    random, orders = np.random.default_rng(0), np.tile(np.arange(len(cells))[:, None], 1 + SHUFFLES)
     for cell in np.unique(cells):
         orders[cells == cell, 1:] = random.permuted(orders[cells == cell, 1:], axis=0)
     scores, usual, baselines = [], [], []
@@ -164,7 +219,7 @@ def hold_out(
         fits = fit_ridge(known, _training_sets(sets, train), genes, train.searchsorted(own[train]))
         scores.append(np.take_along_axis(fits.scores(new), test.searchsorted(own[test]), 0))
         usual.append(fits.usual_scores)
-        baselines.append(RiskSets(sets.time[train], sets.event[train]).hazard_steps(fits.usual_scores[:, 0]))
+        baselines.append(sets.take(train).baseline(fits.usual_scores[:, 0]))
     c = c_index(sets, [test for _, test in folds.folds], [own[:, 0] for own in scores])
     patients = np.concatenate([test for _, test in first])
     return HeldOut(c, patients, sets.take(patients), *(own[: len(first)] for own in (scores, usual, baselines)))
@@ -193,7 +248,9 @@ def c_index(sets: RiskSets, tests: list[Array], scores: list[Array]) -> Estimate
         pairs.append(test[[first, second]])
         wins.append((np.sign(own[first] - own[second]) + 1) / 2)
     if not (won := np.concatenate(wins)).size:
-        raise InputError("No test patient with an event can be compared with another of the same batch.")
+        raise InputError(
+            "No held-out patient with an event can be compared with another. Choose fewer folds or batches."
+        )
     influence = np.bincount(np.hstack(pairs).ravel(), np.tile(won - won.mean(), 2)) / won.size
     events = len(np.unique(np.hstack(pairs)[0]))
     error = max(float(np.linalg.norm(influence)), 0.5 / events)  # a few pairs that all agree prove little
