@@ -49,7 +49,7 @@ class RiskSets:
         """The sum of `values` over each event's risk set."""
         running = np.zeros((len(values) + 1, values[0].size))
         np.cumsum(values.reshape(len(values), -1)[self._order], axis=0, out=running[1:])
-        return (self._spans @ running).reshape(-1, *values.shape[1:])
+        return (self._spans @ running).reshape(len(self.events), *values.shape[1:])
 
     def weigh(self, scores: Array) -> tuple[Array, Array, Array]:
         """Under these log hazards: the hazards, each risk set's total, and each patient's expected events."""

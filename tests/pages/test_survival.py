@@ -9,7 +9,7 @@ def uploaded(app, **columns):
     data = cohort(0, patients=80, signal=1)
     sheet = data.samples[["age", "OS_MONTHS", "OS_STATUS"]].assign(**columns)
     files = {"values": data.values.T.round(3).rename_axis("gene"), "sheet": sheet.rename_axis("sample")}
-    return app().upload("Expression files", **{name: own.to_csv(sep="\t").encode() for name, own in files.items()})
+    return app(data="private").upload("Your own files", **{name: own.to_csv(sep="\t").encode() for name, own in files.items()})
 
 
 def test_follow_up_without_classes_gets_every_tab_and_each_control_changes_the_result(app):
@@ -37,5 +37,5 @@ def test_subtypes_become_the_classes_in_one_click(app):
     assert page.set("Groups", 3).metrics["Groups"] == "3"
     page.press("Use as the classes")
     assert page.widget("Classes").value == "found subtype"
-    assert any("Agreement" in label for label in page.go("signature").metrics)
+    assert page.visitor.settings.survival.curves_of == "found subtype"
     assert page.go("survival").widget("Try the breast cancer example")

@@ -103,7 +103,8 @@ def test_a_signal_is_found_with_calibrated_survival_and_adds_to_age(trained):
     section = trained.survival
     assert section.held_out.c_index.low > 0.5 and section.held_out.hazard_ratio(2).low > 1
     assert section.risk.numbers["Permutation p"][0] == section.clinic.numbers["p for the added genes"] == "0.005"
-    assert section.clinic.table["C-index"].idxmax() == "Both"
+    alone, _, both = section.clinic.table["C-index"]
+    assert both > alone + 0.05
     bins = section.calibration.table
     assert (
         bins["Observed"].iloc[-1] - bins["Observed"].iloc[0]
@@ -129,7 +130,8 @@ def test_a_batch_that_differs_in_survival_passes_for_a_signal_only_if_it_is_not_
 
 def test_genes_that_only_restate_the_clinic_predict_but_add_nothing():
     section = analysis(cohort(1, patients=200, age=1.2)).survival
-    assert section.held_out.p_value(2) < 0.05 < float(section.clinic.numbers["p for the added genes"])
+    assert section.held_out.c_index.low > 0.5
+    assert float(section.clinic.numbers["p for the added genes"]) > 0.05
     assert section.ranking["FDR"].min() > 0.05
     unadjusted = replace(section.analysis, settings=section.analysis.settings.with_choices("survival", clinical=()))
     assert unadjusted.survival.ranking["FDR"].min() < 0.001
