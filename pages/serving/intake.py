@@ -78,9 +78,40 @@ class _Task:
             button.empty()
 
 
-def _stop() -> None:
+@dataclass(frozen=True)
+class WaitingFiles:
+    """Files that cannot be read until the visitor has answered. `target` is the data that they would change."""
+
+    recipe: Recipe
+    doubt: AmbiguousFileError
+    target: str
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    upload: Upload
+    target: str = ""
+    news: str = ""
+
+
+def uploader(
+    label: str, key: str, help: str, take: Callable[[tuple[File, ...]], None], *, several: bool = True
+) -> None:
+    """An uploader that hands its files to `take` once, and empties, so that they never get mixed with later ones."""
     me = visitor()
-    me.belongings.tasks[:] = [task for task in me.belongings.tasks if task.owner is not me]
+    turn = me.times_used.get(key, 0)
+
+    def hand_over() -> None:
+        chosen = st.session_state.get(f"{key}.{turn}")
+        uploaded = [file for file in (chosen if isinstance(chosen, list) else [chosen]) if isinstance(file, io.BytesIO)]
+        if uploaded and me.times_used.get(key, 0) == turn:
+            take(tuple(File(file.name, file.getvalue()) for file in uploaded))
+            me.times_used[key] = turn + 1
+            internals.release_uploads(uploaded)
+
+    if st.file_uploader(label, accept_multiple_files=several, key=f"{key}.{turn}", help=help, on_change=hand_over):
+        hand_over()  # a click ended the run in which they arrived before it had taken them
+        st.rerun()
 
 
 def start(files: Sequence[File], work: Callable[[Progress], T], then: Callable[[T], None], unchanged: str) -> None:
@@ -118,63 +149,9 @@ def _conclude(task: _Task, tasks: list[_Task]) -> None:
     tasks.remove(task)
 
 
-def uploader(
-    label: str, key: str, help: str, take: Callable[[tuple[File, ...]], None], *, several: bool = True
-) -> None:
-    """An uploader that hands its files to `take` once, and empties, so that they never get mixed with later ones."""
+def _stop() -> None:
     me = visitor()
-    turn = me.times_used.get(key, 0)
-
-    def hand_over() -> None:
-        chosen = st.session_state.get(f"{key}.{turn}")
-        uploaded = [file for file in (chosen if isinstance(chosen, list) else [chosen]) if isinstance(file, io.BytesIO)]
-        if uploaded and me.times_used.get(key, 0) == turn:
-            take(tuple(File(file.name, file.getvalue()) for file in uploaded))
-            me.times_used[key] = turn + 1
-            internals.release_uploads(uploaded)
-
-    if st.file_uploader(label, accept_multiple_files=several, key=f"{key}.{turn}", help=help, on_change=hand_over):
-        hand_over()  # a click ended the run in which they arrived before it had taken them
-        st.rerun()
-
-
-@dataclass(frozen=True)
-class WaitingFiles:
-    """Files that cannot be read until the visitor has answered. `target` is the data that they would change."""
-
-    recipe: Recipe
-    doubt: AmbiguousFileError
-    target: str
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    upload: Upload
-    target: str = ""
-    news: str = ""
-
-
-def _attempt(
-    recipe: Recipe, progress: Progress, target: str = "", earlier: Upload | None = None
-) -> _Outcome | WaitingFiles:
-    try:
-        return _Outcome(recipe.read(earlier, progress), target)
-    except AmbiguousFileError as doubt:
-        return WaitingFiles(recipe, doubt.with_traceback(None), target)
-
-
-def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Progress) -> _Outcome | WaitingFiles:
-    """Join labels. Those that do not fit unlabelled data may show that its table lies the other way."""
-    recipe = upload.recipe
-    try:
-        return _attempt(recipe.adding(*map(Labels, files)), progress, target, upload)
-    except InputError:
-        if isinstance(recipe.start, tuple) and not upload.data.label_columns and not recipe.last_labels:
-            with suppress(InputError):
-                together = replace(recipe, start=(*recipe.start, *files)).read(progress=progress)
-                if together.data.values.shape == upload.data.values.shape[::-1]:
-                    return _Outcome(together, target)
-        raise
+    me.belongings.tasks[:] = [task for task in me.belongings.tasks if task.owner is not me]
 
 
 def bring(files: tuple[File, ...], purpose: Purpose) -> None:
@@ -226,6 +203,29 @@ def add_symbols(target: str, files: tuple[File, ...]) -> None:
 
 def read_again(recipe: Recipe, target: str) -> None:
     start(recipe.files, partial(_attempt, recipe, target=target), _apply, _UNCHANGED[recipe.purpose])
+
+
+def _attempt(
+    recipe: Recipe, progress: Progress, target: str = "", earlier: Upload | None = None
+) -> _Outcome | WaitingFiles:
+    try:
+        return _Outcome(recipe.read(earlier, progress), target)
+    except AmbiguousFileError as doubt:
+        return WaitingFiles(recipe, doubt.with_traceback(None), target)
+
+
+def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Progress) -> _Outcome | WaitingFiles:
+    """Join labels. Those that do not fit unlabelled data may show that its table lies the other way."""
+    recipe = upload.recipe
+    try:
+        return _attempt(recipe.adding(*map(Labels, files)), progress, target, upload)
+    except InputError:
+        if isinstance(recipe.start, tuple) and not upload.data.label_columns and not recipe.last_labels:
+            with suppress(InputError):
+                together = replace(recipe, start=(*recipe.start, *files)).read(progress=progress)
+                if together.data.values.shape == upload.data.values.shape[::-1]:
+                    return _Outcome(together, target)
+        raise
 
 
 def _apply(outcome: _Outcome | WaitingFiles, news: str = "") -> None:

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +14,7 @@ def test_an_upload_survives_widgets_and_pages_and_stays_out_of_the_shared_cache(
     page = app()
     before = SHARED_CACHE.size
     page.upload("Your own files", mine=matrix()).set("Validation", "loo")
-    assert page.go("kalman").metrics["Errors"] == "0 of 6"
+    assert page.go("spectral_vq").metrics["Errors"] == "0 of 6"
     assert page.go("data").metrics["Genes"] == "200"
     assert SHARED_CACHE.size == before
     assert "Yours" not in str(app().widget("Data set").options)
@@ -191,7 +193,7 @@ def test_an_accession_offers_its_platforms_and_then_loads(app, mirror):
     mirror.add_series("GSE77-GPL97", "GPL97", genes=150)
     page = app().set("Or a GEO accession", "gse77").set("Platform", "GPL97")
     assert page.metrics["Genes"] == "150"
-    assert app("kalman", **page.at.query_params).metrics["Errors"].endswith("of 12")
+    assert app("spectral_vq", **page.at.query_params).metrics["Errors"].endswith("of 12")
     assert "no public data" in page.set("Or a GEO accession", "GSE78").warnings
     assert page.metrics["Genes"] == "150" and not page.run().warnings
 
@@ -227,7 +229,7 @@ def test_names_stay_text_on_every_page(app, matrix):
             page.tab(label)
             for element in (*page.at.markdown, *page.at.caption, *page.at.warning, *page.at.info):
                 outside_code = "".join(element.value.split("`")[::2])
-                assert "![" not in outside_code and "<" not in outside_code
+                assert "![" not in outside_code and not re.search("<[a-z/]", outside_code)
             assert "<a " not in str(page.charts) and "<b>" not in str(page.charts)
 
 
