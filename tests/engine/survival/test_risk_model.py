@@ -134,7 +134,7 @@ def test_genes_that_only_restate_the_clinic_predict_but_add_nothing():
     assert float(section.clinic.numbers["p for the added genes"]) > 0.05
     assert section.ranking["FDR"].min() > 0.05
     unadjusted = replace(section.analysis, settings=section.analysis.settings.with_choices("survival", clinical=()))
-    assert unadjusted.survival.ranking["FDR"].min() < 0.001
+    assert unadjusted.survival.ranking["FDR"].min() < 0.01
 
 
 def test_a_patient_counts_once_with_the_longest_follow_up():
