@@ -79,7 +79,8 @@ def _script(analysis: Analysis, place: DeltaGenerator) -> None:
 
 
 def _report(analysis: Analysis) -> None:
-    if has_model := analysis.cohort.supports_classifiers:
+    is_survival = analysis.prediction.outcome == "survival"
+    if has_classifier := analysis.cohort.supports_classifiers and not is_survival:
         controls.setting_controls(PREDICT.name, ["method"])
         prediction_controls.threshold(analysis, analysis.performance.threshold_sentence)
     if contents := jobs.on_request("Prepare the report", analysis.report_job):
@@ -90,8 +91,8 @@ def _report(analysis: Analysis) -> None:
             name = f"{download_stem(analysis, 'tables', 'all')}.xlsx"
             hint = "One Excel workbook with every table of the report. Gene symbols stay text, and never become dates."
             _download("Download all tables", name, lambda: to_workbook(contents.tables), hint)
-    if has_model:
-        prediction_controls.model_download(analysis.prediction.predictor())
+    if has_classifier or is_survival:
+        prediction_controls.model_download(analysis.prediction.final_model())
 
 
 def _link() -> None:

@@ -40,9 +40,17 @@ CHOICES = {
         "repeats": ("repeats", "N", "how often to draw fresh folds, up to 10 (default: 1)"),
         "seed": ("seed", "N", "decides which samples share a fold (default: 0)"),
         "method": ("predict.method", "NAME", "the final model, such as signature or gene-pairs (default: panel-ridge)"),
+        "outcome": ("prediction.outcome", "KIND", "what the final model predicts: classes or survival"),
         "genes": ("signature.genes", "N", "the number of genes in the signature (default: 10)"),
         "positive": ("prediction.positive", "CLASS", "of two classes, the one that the threshold is for"),
         "threshold": ("prediction.threshold", "P", "the probability from which that class is called (default: 0.5)"),
+    },
+    "other samples": {
+        "labels": ("prediction.new_column", "COLUMN", "the annotation of the new samples that has their true classes"),
+        "match": ("prediction.new_classes", "LABEL=CLASS", "the class that one of their labels stands for"),
+        "study-labels": ("prediction.study_columns", "STUDY=COLUMN", "the same as --labels, for another study"),
+        "study-match": ("prediction.study_classes", "STUDY=LABEL=CLASS", "the same as --match, for another study"),
+        "study-name": ("prediction.study_names", "STUDY=NAME", "what to call another study"),
     },
 }
 """The options of `run` that each set one choice, by their heading in the help: its key in a link, and its words."""
@@ -108,11 +116,13 @@ def _add_run_options(run: argparse.ArgumentParser) -> None:
             )
     sets = "hallmark, reactome, go, or a GMT file of your own"
     groups["genes"].add_argument("--gene-sets", metavar="SETS", help=sets)
-    others = run.add_argument_group("other samples")
+    others = groups["other samples"]
     study = "an independent study to validate on; may be repeated"
     others.add_argument("--study", action="append", nargs="+", default=[], metavar="FILE", help=study)
     others.add_argument("--new", nargs="+", metavar="FILE", help="samples to call")
     others.add_argument("--align", action="store_true", help=_ALIGN.format("each of those is"))
+    refit = "train a second model on the genes that those samples have"
+    others.add_argument("--refit", dest="set", action="append_const", const=("prediction.refit", "true"), help=refit)
 
 
 def _add_predict_options(predict: argparse.ArgumentParser) -> None:
@@ -120,9 +130,12 @@ def _add_predict_options(predict: argparse.ArgumentParser) -> None:
     predict.add_argument("files", nargs="+", metavar="FILE", help="the samples, with any labels to score the calls by")
     predict.add_argument("--out", type=Path, metavar="CSV", help="where the calls are written (default: the terminal)")
     predict.add_argument("--align", action="store_true", help=_ALIGN.format("the samples are a cohort"))
+    predict.add_argument("--labels", default="", metavar="COLUMN", help=CHOICES["other samples"]["labels"][2])
+    match = CHOICES["other samples"]["match"][2]
+    predict.add_argument("--match", action="append", default=[], metavar="LABEL=CLASS", help=match)
     anchor = "a new sample of known class, which anchors the alignment of a small or one-class cohort; may be repeated"
     predict.add_argument("--anchor", action="append", default=[], type=_pair, metavar="SAMPLE=CLASS", help=anchor)
-    strictness = "the typicality under which a sample gets no call, such as 0.01 (default: the model's own)"
+    strictness = "the minimum typicality, under which a sample gets no call, such as 0.01 (default: the model's own)"
     predict.add_argument("--strictness", type=float, metavar="SHARE", help=strictness)
 
 

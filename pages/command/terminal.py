@@ -10,6 +10,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -36,17 +37,22 @@ from engine import (
 )
 from engine.analysis.downloads import file_name, to_csv, to_workbook
 from engine.analysis.link import with_choice
-from engine.analysis.prediction import Calls, call_samples, model_description
+from engine.analysis.prediction import Calls, privacy_note
 from engine.data.catalogue import is_public, load_public
 from engine.data.read import read_study
 from engine.errors import AmbiguousDesignError, Question
-from engine.storage.model_file import MODEL_EXTENSION
+from engine.prediction.calling import Predictor
+from engine.storage.model_file import MODEL_EXTENSION, SavedModel, save_model
 from engine.types import Progress
 
 from . import writing
 
 T = TypeVar("T")
 
+_OTHER_STUDY = (
+    "If they are another study's cohort, with more than one class, add --align. If not, give “arraylab predict” some "
+    "of known class by --anchor, or train with --method gene-pairs, which calls each sample alone."
+)
 _NO_MEMORY = "The computer ran out of memory. Close other programs, lower --jobs, or use a computer with more."
 
 
@@ -65,8 +71,7 @@ def carry_out(options: Namespace, flags: Mapping[str, str]) -> None:
         answers = " or ".join(f"--read {error.option}={choice!r}" for choice in error.choices)
         sys.exit(f"arraylab: {error.reason} {error.question} Answer with {answers}.")
     except OtherStudyError as error:
-        mixed = "If they are another study's cohort, with more than one class, add --align."
-        sys.exit(f"arraylab: {error.reason} {mixed} If not, give “arraylab predict” some of known class by --anchor.")
+        sys.exit(f"arraylab: {error.reason} {_OTHER_STUDY}")
     except (InputError, OSError) as error:
         sys.exit(f"arraylab: {error}")
     except MemoryError:
@@ -94,15 +99,18 @@ def _run(options: Namespace, flags: Mapping[str, str]) -> None:
     say("\n".join(getattr(analysis, "summary", lambda: [analysis.cohort.sentence])()))
     for warning in analysis.report_contents.warnings:
         say(f"Note: {warning}")
-    tests = analysis.studies.external() if analysis.other_studies else ()
+    has_classifier = analysis.cohort.supports_classifiers and analysis.prediction.outcome == "classes"
+    tests = analysis.studies.external() if analysis.other_studies and has_classifier else ()
     if not all(test.evaluation for test in tests) and not analysis.studies.is_aligned:
         say("If each other study holds more than one class, add --align.")
     tables = analysis.tables()
     with writing.replacing_results(options.out) as folder:
         (folder / "report.html").write_text(analysis.report(), "utf-8")
         (folder / "tables.xlsx").write_bytes(to_workbook(tables))
-        if model := _model_file(analysis):
-            (folder / f"model{MODEL_EXTENSION}").write_bytes(model)
+        if has_classifier:
+            _write_model(folder / f"model{MODEL_EXTENSION}", analysis.prediction.predictor)
+        if analysis.survival.has_follow_up:
+            _write_model(folder / f"risk-model{MODEL_EXTENSION}", lambda: analysis.survival.predictor)
         (folder / file_name(analysis.data)).write_bytes(save_analysis(analysis))
         names = sorted(path.name for path in folder.iterdir())
         for name, table in tables.items():
@@ -112,33 +120,36 @@ def _run(options: Namespace, flags: Mapping[str, str]) -> None:
         _say_calls(analysis.prediction.calls())
 
 
-def _model_file(analysis: Analysis) -> bytes | None:
-    if not analysis.cohort.supports_classifiers:
-        return None
+def _write_model(path: Path, train: Callable[[], SavedModel]) -> None:
     try:
-        content = analysis.prediction.model_file()
+        model = train()
     except InputError as error:
-        say(f"Note: There is no model file. {error}")
-        return None
-    say(f"The model file: {analysis.prediction.privacy()}")
-    return content
+        say(f"Note: There is no {path.name}. {error}")
+    else:
+        path.write_bytes(save_model(model))
+        say(f"{path.name}: {privacy_note(model)}")
 
 
 def _predict(options: Namespace) -> None:
     if options.out:
         _check_not_given([options.out], options)
         writing.check_writable(options.out.parent)
-    predictor = open_model(options.model)
-    say(model_description(predictor))
+    model = open_model(options.model)
     if options.strictness is not None:
-        predictor = replace(predictor, strictness=options.strictness)
+        if not isinstance(model, Predictor):
+            raise InputError("--strictness is for classifiers, and this is a risk model.")
+        model = replace(model, strictness=options.strictness)
     new = load(options.files, read_options(options.read), read_files)
     new = add_symbols(new, options.symbols) if options.symbols else new
-    choices = PredictionChoices(options.align, tuple(map("=".join, options.anchor)))
-    if len(choices.known(new.samples.index, predictor.classes)) < len(options.anchor):
+    anchors = tuple(map("=".join, options.anchor))
+    choices = PredictionChoices(options.align, anchors, new_column=options.labels, new_classes=tuple(options.match))
+    section = (make := partial(Analysis, new, Settings(prediction=choices), new, opened_model=model))().prediction
+    say(section.description())
+    if len(section.anchors) < len(anchors):
         raise InputError("Each --anchor must name a different one of the new samples, and one of the model's classes.")
-    (calls,) = joblib.Parallel(-1 if options.scheduler else 1)([joblib.delayed(call_samples)(predictor, new, choices)])
-    table = to_csv(calls.rows.drop(columns="label").rename_axis("sample"))
+    work = joblib.delayed(lambda: make().prediction.calls())  # made anew, since a cache cannot be sent to a cluster
+    (calls,) = joblib.Parallel(-1 if options.scheduler else 1)([work()])
+    table = to_csv(calls.rows.drop(columns="label", errors="ignore").rename_axis("sample"))
     _say_calls(calls)
     if options.out:
         writing.write_file(options.out, table)
@@ -180,7 +191,7 @@ def _alignment(options: Namespace, saved: Analysis) -> PredictionChoices:
     """A saved analysis's word on alignment covers only its own samples, and `--align` only those that are brought."""
     choices = saved.settings.prediction
     if options.new:
-        choices = replace(choices, align=False, anchors=())
+        choices = replace(choices, align=False, anchors=(), new_column="", new_classes=())
     if options.study:
         choices = replace(choices, align_studies=False)
     if not options.align:
@@ -260,7 +271,7 @@ def _watched(label: str, work: Callable[[Progress], T]) -> T:
 
 
 def _say_calls(calls: Calls) -> None:
-    say("\n".join((calls.verdict, *calls.notes)))
+    say("\n".join((calls.verdict, *calls.cautions, *calls.notes)))
 
 
 def say(text: str) -> None:

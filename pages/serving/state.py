@@ -15,6 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from engine import Analysis, InputError, Settings
 from engine.analysis.link import Query, from_query, to_query
+from engine.prediction.matching import content_id
 
 from . import gate, internals, jobs
 from .storage import HOURS_KEPT
@@ -117,18 +118,21 @@ def _follow(me: Visitor, query: Query) -> None:
 
 
 def _without_private_names(me: Visitor) -> Settings:
-    """The choices for prediction can name uploaded samples and studies, also ones that have been put aside since."""
+    """Beside public data, choices can still name uploaded samples, studies, models and gene sets, also past ones."""
     settings = me.settings
     if settings.dataset == PRIVATE:
         return replace(_without_free_text(settings), dataset=PRIVATE, scan=settings.scan)
-    choices, public = settings.prediction, tuple(f"{data.name}=" for _, data in me.loaded.values())
-    shown = replace(
-        choices,
-        anchors=() if is_upload(me.new_key) else choices.anchors,
-        study_classes=tuple(entry for entry in choices.study_classes if entry.startswith(public)),
-        study_columns=tuple(entry for entry in choices.study_columns if entry.startswith(public)),
-    )
-    return replace(settings, prediction=shown)
+    choices = settings.prediction
+    if is_upload(me.new_key) or me.model_key:
+        choices = replace(_without_free_text(choices), positive="" if me.model_key else choices.positive)
+    public = tuple(f"{name}=" for _, data in me.loaded.values() for name in (content_id(data), data.name))
+    of_public_studies = {
+        name: tuple(entry for entry in getattr(settings.prediction, name) if entry.startswith(public))
+        for name in ("study_classes", "study_columns", "study_names")
+    }
+    if settings.survival.curves_by == "gene set" and me.gene_sets_key:
+        settings = settings.with_choices("survival", curves_of="")
+    return replace(settings, prediction=choices).with_choices("prediction", **of_public_studies)
 
 
 def _without_free_text(choices: Any) -> Any:

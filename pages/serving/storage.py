@@ -51,10 +51,10 @@ class Choices:
     studies: tuple[str, ...] = ()
 
     def settings_for(self, new_key: str, studies: tuple[str, ...]) -> Settings:
-        """The visitor's word that a cohort is mixed, or has these known samples, does not carry over to another."""
+        """What the visitor has said of a cohort, such as that it is mixed, does not carry over to another."""
         prediction = self.settings.prediction
         if new_key != self.new_key:
-            prediction = replace(prediction, align=False, anchors=())
+            prediction = replace(prediction, align=False, anchors=(), new_column="", new_classes=())
         if set(studies) - set(self.studies):
             prediction = replace(prediction, align_studies=False)
         return replace(self.settings, prediction=prediction)

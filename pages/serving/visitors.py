@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import joblib
-import numpy as np
 import pandas as pd
 
 from engine import Analysis, Cache, Design, ExpressionData, GeneSets, ReadOptions, Settings, add_symbols, read_files
 from engine.analysis.cohort import Cohort
 from engine.data.datasets import DEFAULT_DATASET
 from engine.data.read import Reading, read_study, understand_labels
-from engine.prediction.calling import Predictor
+from engine.prediction.matching import content_id
+from engine.storage.model_file import SavedModel
 from engine.types import Progress, no_progress
 
 from . import internals, storage
@@ -273,8 +273,8 @@ class Visitor:
         return value if isinstance(value := self.kept(self.gene_sets_key), GeneSets) else None
 
     @property
-    def opened_model(self) -> Predictor | None:
-        return value if isinstance(value := self.kept(self.model_key), Predictor) else None
+    def opened_model(self) -> SavedModel | None:
+        return value if isinstance(value := self.kept(self.model_key), SavedModel) else None
 
     def upload_titles(self) -> dict[str, str]:
         """What to call each uploaded data set, by key. Namesakes are numbered."""
@@ -309,9 +309,7 @@ class Visitor:
 
     def _keys_for(self, upload: Upload) -> list[str]:
         """More than are taken, since the same values may be held under several sets of labels."""
-        values = upload.data.values
-        totals = [f"{np.nansum(row):.9g}" for row in values.to_numpy()]
-        content = repr((list(values.index), totals, upload.recipe.purpose == "new samples"))
+        content = f"{content_id(upload.data)} {upload.recipe.purpose}"
         return [self._key(f"{content} {number}") for number in range(len(self.belongings.items) + 10)]
 
     def _key(self, content: str) -> str:
@@ -379,7 +377,7 @@ class Visitor:
             self.remove(self.gene_sets_key)
         self.gene_sets_key = self._kept_by_content(sets, f"the gene sets {name}")
 
-    def use_model(self, model: Predictor | None, name: str = "") -> None:
+    def use_model(self, model: SavedModel | None, name: str = "") -> None:
         """Call new samples with a model file in this tab. None removes it."""
         if model is None:
             self.remove(self.model_key)

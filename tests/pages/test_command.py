@@ -120,6 +120,20 @@ def test_unlabelled_data_gets_its_quality_report(files):
     assert "Quality" in Path("out/report.html").read_text("utf-8") and "model.arraylab-model" not in contents("out")
 
 
+def test_follow_up_gives_a_risk_model_that_scores_new_samples(files, matrix):
+    Path("patients.txt").write_bytes(matrix([*"ab"] * 20, labelled=False))
+    sheet = {
+        "sample": [f"s{n}" for n in range(40)],
+        "t": [(n % 2) * 50 + n + 1 for n in range(40)],
+        "e": [1, 1, 1, 0] * 10,
+    }
+    pd.DataFrame(sheet).to_csv("sheet.csv", index=False)
+    run("run patients.txt sheet.csv --time t --event e --folds 2 --out out")
+    run("predict out/risk-model.arraylab-model new.txt --out risks.csv")
+    scores = pd.read_csv("risks.csv")["score"]
+    assert scores[::2].min() > scores[1::2].max() and "model.arraylab-model" not in contents("out")
+
+
 def test_a_question_names_the_flag_that_answers_it(files, matrix):
     Path("bare.txt").write_bytes(matrix([*"ab"] * 4, labelled=False))
     sheet = {"sample": [f"s{n}" for n in range(8)], "diet": [*"ab"] * 4, "light cycle": [*"xxyy"] * 2}

@@ -130,6 +130,15 @@ def test_no_setting_puts_a_private_name_in_the_address_yet_each_comes_back(monke
     assert second.settings == first.settings and stranger.settings == Settings("private")
 
 
+@pytest.mark.parametrize("upload", ["new_key", "model_key"])
+def test_beside_public_data_no_choice_about_an_upload_is_in_the_address(monkeypatch, upload):
+    visitor = Visitor("mine", **{upload: "~key"})
+    choices = with_secrets(PredictionChoices())
+    visitor.settings = Settings("brain", prediction=replace(choices, positive="") if upload == "new_key" else choices)
+    monkeypatch.setattr(state, "visitor", lambda: visitor)
+    assert "secret" not in str(state.address())
+
+
 def test_annotations_replace_their_namesakes_and_outlast_a_new_reading(browser, matrix):
     tab = browser("mine").upload("Your own files", mine=matrix(labelled=False), classes=b"6 2 1\n# x y\n1 1 1 2 2 2\n")
     me(tab).annotate(pd.DataFrame({"subtype": [*"ppqq"], "score": range(4)}, NAMES[:4]), found=True)
