@@ -6,6 +6,8 @@ from .analysis.gene_tests import compare_contrasts, differential_expression, gen
 from .analysis.saved import open_analysis, save_analysis
 from .analysis.scans import ScanAnalysis, ScanSet
 from .analysis.settings import Settings
+from .analysis.subtypes import SubtypeChoices
+from .analysis.survival import SurvivalChoices
 from .cache import Cache
 from .core.expression import ExpressionData
 from .core.scan import Scan
@@ -16,7 +18,7 @@ from .data.platforms import add_symbols
 from .data.read import AmbiguousFileError, NotAMatrixError, ReadOptions, add_labels, read_expression, read_files
 from .design.checks import check_data
 from .design.design import Design
-from .errors import AmbiguousDesignError, InputError
+from .errors import AmbiguousDesignError, InputError, Question
 from .evaluation.evaluate import evaluate, evaluate_all
 from .evaluation.significance import interval, leaderboard, paired_test, permutation_test
 from .evaluation.study import KFolds, make_study
@@ -36,6 +38,8 @@ from .reliability.calls import assess_scan, assess_spots
 from .reliability.clustering import FuzzyCMeans, NormalMixture
 from .reliability.matrix import ratio_matrix
 from .storage.model_file import open_model, save_model
+from .subtypes import find_subtypes
+from .survival.risk import make_risk_model
 
 __all__ = [
     "METHODS",
@@ -56,11 +60,14 @@ __all__ = [
     "OtherStudyError",
     "PredictionChoices",
     "Predictor",
+    "Question",
     "ReadOptions",
     "Scan",
     "ScanAnalysis",
     "ScanSet",
     "Settings",
+    "SubtypeChoices",
+    "SurvivalChoices",
     "add_labels",
     "add_symbols",
     "assess_scan",
@@ -72,6 +79,7 @@ __all__ = [
     "evaluate",
     "evaluate_all",
     "fetch_geo",
+    "find_subtypes",
     "fit_predictor",
     "gene_set_scores",
     "gene_set_test",
@@ -82,6 +90,7 @@ __all__ = [
     "load_studies",
     "make_cohort",
     "make_model",
+    "make_risk_model",
     "make_study",
     "match_genes",
     "open_analysis",

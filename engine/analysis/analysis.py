@@ -1,6 +1,7 @@
 """The one way into the engine. Pages, report, script and command line all ask it, so they cannot disagree."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
@@ -12,7 +13,7 @@ import pandas as pd
 from ..cache import Cache, cached_property, shared
 from ..core.annotations import levels
 from ..core.expression import ExpressionData
-from ..errors import Question
+from ..errors import InputError, Question
 from ..evaluation.evaluate import Evaluation, Fitted, evaluate_all, fit_fold
 from ..evaluation.study import Study
 from ..figures.base import Palette
@@ -252,4 +253,8 @@ class Analysis:
 
     def script(self) -> str:
         """Python that reproduces the leaderboard."""
-        return write_script(self.settings.dataset, self.cohort, self.comparison.contest.models)
+        models, _ = {}, self.study  # which gives the reason if there is nothing to compare
+        for name, method in METHODS.items():
+            with suppress(InputError):  # a method that the data is too small for
+                models[method.title] = self.model(name)
+        return write_script(self.settings.dataset, self.cohort, models)

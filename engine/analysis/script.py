@@ -13,7 +13,7 @@ from ..methods.model import Model
 from .cohort import Cohort
 from .downloads import file_name
 
-VERSION = "2.0.0"
+VERSION = "3.0.0"
 
 _WIDTH = 110
 _SCRIPT = '''\
@@ -35,7 +35,7 @@ models = {{
 {models}
 }}
 
-study = make_cohort(data, design).study
+study = make_cohort(data, design, {scale!r}, {normalise!r}).study
 evaluations = dict(zip(models, evaluate_all(list(models.values()), study)))
 board = leaderboard(evaluations)
 
@@ -67,6 +67,8 @@ def write_script(dataset: str, cohort: Cohort, models: Mapping[str, Model]) -> s
     names = sorted(["Design", "evaluate_all", "leaderboard", "make_cohort", "make_model", loader])
     return _SCRIPT.format(
         software=software(),
+        scale=cohort.stated_scale,
+        normalise=cohort.normalise,
         names=", ".join(names),
         data=f"data = {data}",
         design=_call("design = Design", _keywords(design)),

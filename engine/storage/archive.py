@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from tokenize import TokenError
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import msgspec
@@ -66,16 +66,18 @@ class ArchiveFormat:
     description: str
 
     def write(self, entries: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
+        self.write_to(content := io.BytesIO(), entries, arrays)
+        return content.getvalue()
+
+    def write_to(self, file: BinaryIO, entries: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         manifest = msgspec.json.encode({"format": self.name, "version": self.version, **entries})
         if len(manifest) > MAX_MANIFEST_BYTES or sum(array.nbytes for array in arrays.values()) > MAX_ARRAY_BYTES:
             raise InputError(f"This is too large for {self.description}. {_LIMITS}")
-        content = io.BytesIO()
-        with ZipFile(content, "w") as members:
+        with ZipFile(file, "w") as members:
             members.writestr(ZipInfo(self.manifest), manifest, ZIP_DEFLATED, compresslevel=1)
             for name, array in arrays.items():
                 with members.open(f"{name}.npy", "w") as stream:  # not compressed, which is slow and gains little
                     np.save(stream, array, allow_pickle=False)
-        return content.getvalue()
 
     @contextmanager
     def open(self, file_name: str, content: bytes) -> Iterator[Archive]:

@@ -2,13 +2,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.analysis.link import from_query, to_query
-from engine.analysis.settings import DECLARED, Design, Settings
+from engine.analysis.settings import DECLARED, SHARED, Design, Settings
 
 changes = st.one_of(
     st.tuples(st.just(name), st.just(setting.name), st.sampled_from(setting.options))
     for name, method in DECLARED.items()
     for setting in method.settings
-    if setting.name != "scale"
+    if setting.name not in SHARED
 )
 
 
@@ -23,7 +23,7 @@ def test_any_settings_come_back_from_their_link(papers, changes, names, folds):
 
 
 def test_defaults_make_a_short_link():
-    assert to_query(Settings().tuned("kalman", q=3.0).tuned("kalman", q=1.0)) == {"data": ["glioma"]}
+    assert to_query(Settings().tuned("kalman", q=3.0).tuned("kalman", q=1.0)) == {"data": ["childhood-all"]}
 
 
 def test_each_bad_value_gets_a_notice_and_the_rest_is_kept():

@@ -26,7 +26,7 @@ from engine import (
 )
 from engine.analysis.downloads import file_name
 from engine.analysis.script import VERSION
-from engine.analysis.settings import DECLARED
+from engine.analysis.settings import DECLARED, SHARED
 from engine.storage import archive
 
 VERSION_1 = Path(__file__).parent / "saved/version-1.arraylab"
@@ -68,9 +68,15 @@ def test_the_version_1_file_opens_and_evaluates():
     assert data.values.loc["s0", "g0"] == 7.25 and np.isnan(data.values.loc["s2", "g79"])
     assert data.samples["class"].tolist() == ["normal", "tumour"] * 7
     assert data.descriptions.iloc[:2].tolist() == ["TP53: tumor protein p53", ""]
-    assert chosen.design == Design(
-        "class", without_samples=("s13",), scheme="kfold", folds=3, seed=7, subject="", batch="", covariates=()
+    design = chosen.design
+    assert (design.label, design.without_samples, design.scheme, design.folds, design.seed) == (
+        "class",
+        ("s13",),
+        "kfold",
+        3,
+        7,
     )
+    assert (design.subject, design.batch, design.covariates, design.reference) == ("", "", (), "normal")
     assert (chosen.scale, chosen.preset("svm"), chosen.values("spectral-vq")["poles"]) == ("log", "paper", 8)
 
     cohort = make_cohort(data, chosen.design)
@@ -100,7 +106,7 @@ def test_new_defaults_do_not_change_a_saved_analysis(monkeypatch):
     before = Settings().values("spectral-vq")
     content = save_analysis(Analysis(open_analysis(VERSION_1).data, Settings()))
     method = DECLARED["spectral-vq"]
-    others = (s if s.name == "scale" else replace(s, default=s.options[-1]) for s in method.settings)
+    others = (s if s.name in SHARED else replace(s, default=s.options[-1]) for s in method.settings)
     monkeypatch.setitem(DECLARED, method.name, replace(method, settings=tuple(others)))
     assert Settings().values("spectral-vq") != before
     assert open_analysis(io.BytesIO(content)).settings.values("spectral-vq") == before
@@ -109,21 +115,26 @@ def test_new_defaults_do_not_change_a_saved_analysis(monkeypatch):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (["version"], 3, "newer ArrayLab"),
+        (["version"], 4, "newer ArrayLab"),
         (["version"], "1", "Expected `int`"),
         (["format"], "other", "not a saved ArrayLab analysis"),
-        (["settings", "design", "folds"], 10**9, "<= 10.*folds"),
+        (["settings", "design", "folds"], 10**9, "not possible for folds"),
         (["settings", "design", "label"], "grade", "that its data lacks"),
-        (["settings", "design", "without_samples"], "s13", "Expected `array`"),
-        (["settings", "methods", "svm", "preset"], "best", "no preset of “best”"),
-        (["settings", "methods", "svm", "values", "cost"], -1, "no cost of “-1”"),
-        (["settings", "methods", "svm", "values", "kernel"], "rbf", "no kernel of"),
-        (["settings", "methods", "oracle"], {"preset": "paper", "values": {}}, "a method, “oracle”"),
+        (["settings", "design", "without_samples"], "s13", "not possible for without_samples"),
+        (["settings", "methods", "svm", "preset"], "best", "preset must be one of"),
+        (["settings", "methods", "svm", "values", "cost"], -1, "“-1” is not possible for svm.cost"),
+        (["settings", "methods", "svm", "values", "kernel"], "rbf", "no setting .kernel"),
+        (["settings", "methods", "oracle"], {"preset": "paper", "values": {}}, "not .oracle"),
         (["data", "samples", "ids", 1], "s0", "repeated"),
         (["data", "genes", "ids", 1], 5, "Expected `str`"),
         (["data", "samples", "annotations", "class"], ["a"], "wrong length"),
         (["data", "label"], "grade", "an annotation that it lacks"),
-        (["data", "samples", "ids"], ["s"] * 10_001, "past the limit"),
+        (["data", "samples", "ids"], ["s"] * 10_001, "limit is 10,000 samples"),
+        (
+            ["data", "samples", "annotations"],
+            {str(number): [] for number in range(100_000)},
+            "limit is 2,000 annotations",
+        ),
         (["new_samples"], [], "Expected `object"),
     ],
 )
@@ -156,11 +167,9 @@ def test_other_files_are_refused(file, message):
         open_analysis(file)
 
 
-def test_size_is_counted_after_decompression(monkeypatch):
-    monkeypatch.setattr(archive, "MAX_MANIFEST_BYTES", 100_000)
-    assert open_analysis(VERSION_1).data.name
+def test_size_is_counted_after_decompression():
     with pytest.raises(InputError, match="too large"):
-        open_analysis(altered(["data", "notes"], [" " * 200_000]))
+        open_analysis(altered(["data", "notes"], [" " * archive.MAX_MANIFEST_BYTES]))
 
 
 @settings(max_examples=150)

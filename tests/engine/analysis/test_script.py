@@ -7,20 +7,16 @@ import pandas as pd
 import pytest
 
 from engine import (
-    METHODS,
     Analysis,
     Design,
+    InputError,
     Settings,
-    evaluate_all,
     fetch_geo,
-    leaderboard,
     load_dataset,
-    make_cohort,
     open_analysis,
     save_analysis,
 )
 from engine.analysis.downloads import file_name
-from engine.analysis.script import write_script
 
 AWKWARD = 'it\'s """ {names}\\\nraise SystemExit(1) # é'
 RUN = "import runpy; runpy.run_path('script.py')['board'].table.to_csv('board.csv')"
@@ -32,10 +28,9 @@ def check(tmp_path):
     (tmp_path / "arraylab").symlink_to(Path(__file__).parents[3], target_is_directory=True)
 
     def run(data, settings):
-        cohort = make_cohort(data, settings.design)
-        models = {method.title: settings.model(name, cohort.study.shape) for name, method in METHODS.items()}
-        board = leaderboard(dict(zip(models, evaluate_all(list(models.values()), cohort.study), strict=True)))
-        (tmp_path / "script.py").write_text(write_script(settings.dataset, cohort, models), "utf-8")
+        analysis = Analysis(data, settings)
+        board = analysis.comparison.board
+        (tmp_path / "script.py").write_text(analysis.script(), "utf-8")
         done = subprocess.run([sys.executable, "-c", RUN], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         assert board.verdict in done.stdout
@@ -72,4 +67,10 @@ def test_default_settings_do_not_make_the_script_load_the_default_data():
     assert (
         "load_dataset" not in Analysis(open_analysis(Path(__file__).parent / "saved/version-1.arraylab").data).script()
     )
-    assert "load_dataset('glioma')" in Analysis(load_dataset("glioma")).script()
+    assert "load_dataset('childhood-all')" in Analysis(load_dataset("childhood-all")).script()
+
+
+def test_data_without_classes_gets_the_reason():
+    data = load_dataset("glioma")
+    with pytest.raises(InputError, match="no class"):
+        Analysis(replace(data, samples=data.samples[[]], label=None, roles={}, references={})).script()
