@@ -30,14 +30,11 @@ def all_choices(settings: Settings) -> dict[str, Any]:
     return {key: getattr(_part(settings, part), name) for key, (part, name) in _PLACES.items()}
 
 
-_DEFAULT_CHOICES = all_choices(_DEFAULTS)
-
-
 def to_query(settings: Settings) -> Query:
     """The query of an address. Only what differs from the defaults is written."""
-    query, choices = {"data": [settings.dataset]}, all_choices(settings)
+    query, choices, defaults = {"data": [settings.dataset]}, all_choices(settings), all_choices(_DEFAULTS)
     for key in _LINKED:
-        if (value := choices[key]) != _DEFAULT_CHOICES[key]:
+        if (value := choices[key]) != defaults[key]:
             query[key] = (list(map(str, value)) or [""]) if isinstance(value, tuple) else [str(value)]
     query |= {name: [preset] for name, preset in settings.presets.items()}
     for name, changes in settings.changes.items():

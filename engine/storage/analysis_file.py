@@ -249,9 +249,6 @@ def _earlier_scale(data: ExpressionData, version: int) -> str:
 def _earlier_classes(data: ExpressionData, design: dict[str, Any]) -> list[str]:
     if design.get("label") not in data.samples:
         return []
-    sizes = (
-        as_text(data.samples[design["label"]])
-        .drop(list(design.get("without_samples", ())), errors="ignore")
-        .value_counts()
-    )
+    labels = as_text(data.samples[design["label"]])
+    sizes = labels[~labels.index.isin(design.get("without_samples", ()))].value_counts()
     return sorted({*sizes.index[sizes > 1]} - {*data.outsiders, *design.get("without_classes", ())})
