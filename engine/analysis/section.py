@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, ParamSpec, Protocol, TypeVar
 
 import numpy as np
@@ -61,15 +61,8 @@ def cached(*choices: str, label: str = "Working") -> Callable[[Callable[P, T]], 
 
     def decorate(method: Callable[P, T]) -> Callable[P, T]:
         def as_job(owner: Any, *arguments: Any, seconds: float = 0, **keywords: Any) -> Job[T]:
-            def work(report: Progress) -> T:
-                outer = _progress.set(report)
-                try:
-                    return method(owner, *arguments, **keywords)
-                finally:
-                    _progress.reset(outer)
-
             key = type(owner).__name__, method.__name__, owner.key(choices), frozen(arguments), frozen(keywords)
-            return Job(owner.cache, key, work, seconds)
+            return Job(owner.cache, key, partial(_reporting, partial(method, owner, *arguments, **keywords)), seconds)
 
         @wraps(method)
         def kept(owner: Any, *arguments: Any, **keywords: Any) -> T:
@@ -80,6 +73,14 @@ def cached(*choices: str, label: str = "Working") -> Callable[[Callable[P, T]], 
         return kept  # type: ignore[return-value]
 
     return decorate
+
+
+def _reporting(call: Callable[[], T], report: Progress) -> T:
+    outer = _progress.set(report)
+    try:
+        return call()
+    finally:
+        _progress.reset(outer)
 
 
 def job(method: Callable[..., T], *arguments: Any, seconds: float) -> Job[T]:
