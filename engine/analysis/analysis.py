@@ -1,20 +1,17 @@
 """The one way into the engine. Pages, report, script and command line all ask it, so they cannot disagree."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from operator import attrgetter
-from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
 from ..cache import Cache, cached_property, shared
 from ..core.annotations import levels
 from ..core.expression import ExpressionData
 from ..errors import InputError, Question
-from ..evaluation.evaluate import Evaluation, Fitted, evaluate_all, fit_fold
+from ..evaluation.evaluate import Evaluation, evaluate_all
 from ..evaluation.study import Study
 from ..figures.base import Palette
 from ..figures.samples import Samples
@@ -31,9 +28,9 @@ from .kalman import KalmanSection
 from .overview import OverviewSection
 from .performance import PerformanceSection
 from .prediction import PredictionSection
-from .report import write_report
+from .report import summary, write_report
 from .script import write_script
-from .section import CACHE_BYTES, Job, Watcher, frozen, unwatched
+from .section import CACHE_BYTES, Job, Watcher, cached, frozen, job, progress, unwatched
 from .settings import DECLARED, SHARED, Settings
 from .signature import SignatureSection
 from .spectral import SpectralSection
@@ -41,8 +38,6 @@ from .studies import StudiesSection
 from .subtypes import SubtypesSection
 from .survival import SurvivalSection
 from .wavelet import WaveletSection
-
-T = TypeVar("T")
 
 _VALUES_A_SECOND = 1.5e6  # roughly, for each fold of the report's work
 _INPUTS = ("new_samples", "other_studies", "gene_sets", "opened_model")
@@ -152,32 +147,15 @@ class Analysis:
 
         return dict(zip(models, self.watcher("Validating", work), strict=True))
 
-    def first_fold(self, model: Model, *, before: str = "") -> Fitted:
-        """The model as fitted on the fold that is pictured."""
-        return fit_fold(model, self.cohort.view_study, before=before, cache=self.cache)
-
-    @property
-    def pictured(self) -> tuple[Array, Array]:
-        """The training and held-out rows of that fold."""
-        return self.cohort.view_study.folds[0]
-
-    @property
-    def held_out_names(self) -> list[str]:
-        return list(self.cohort.samples.index[self.pictured[1]])
-
     @cached_property
     def palette(self) -> Palette:
         """From all the labels, so that leaving a class out changes no other's colour."""
         label = self.cohort.design.label
         return Palette(levels(self.data.samples[label]) if label else [])
 
-    def samples(self, *, pictured: bool = False) -> Samples:
-        """The selected samples or, if `pictured`, the training and then the held-out samples of the pictured fold."""
-        names, labels = self.cohort.samples.index.to_numpy(str), self.study.y
-        if not pictured:
-            return Samples(names, labels, self.palette)
-        rows = np.concatenate(self.pictured)
-        return Samples(names[rows], labels[rows], self.palette, np.arange(len(rows)) >= len(self.pictured[0]))
+    def samples(self) -> Samples:
+        """The labelled samples, as charts take them."""
+        return Samples(self.cohort.samples.index.to_numpy(str), self.study.y, self.palette)
 
     def gene_names(self, columns: Array) -> list[str]:
         """Each gene's symbol, unless that is its id, and then its id; where there is no symbol, its id and title."""
@@ -218,33 +196,28 @@ class Analysis:
             return settings.preset(name), frozen(settings.changes.get(name))
         return frozen(attrgetter(name)(self if name in _INPUTS else settings))
 
-    def job(
-        self,
-        parts: Sequence[Hashable | Model],
-        work: Callable[[Progress], T],
-        *,
-        seconds: float = 0,
-        folds: bool = True,
-    ) -> Job[T]:
-        design = self.cohort.design if folds else self.cohort.design.without_folds()
-        return Job(self.cache, (self.cohort.digest, design, frozen(parts)), work, seconds)
-
-    def remember(self, parts: Sequence[Hashable | Model], work: Callable[[Progress], T], *, folds: bool = True) -> T:
-        return self.watcher("Working", self.job(parts, work, folds=folds).run)
+    def summary(self) -> list[str]:
+        """The design and the main results in a few sentences, as the report opens."""
+        self.cohort.require_answers()
+        return [block for block in summary(self) if isinstance(block, str) and block]
 
     @property
     def report_job(self) -> Job[Report]:
         """Everything that the report needs, which on large data is too long a wait to start unasked."""
-        others = (own and own.digest for own in (self.new_samples, *self.other_studies))
-        seconds = self.study.X.size * len(self.study.folds) / _VALUES_A_SECOND
-        return self.job(("report", repr(self.settings), *others), partial(write_report, self), seconds=seconds)
+        design = self.cohort.design
+        folds = len(self.data.samples) if design.scheme == "loo" else design.folds * design.repeats
+        return job(self._report_contents, seconds=self.data.values.size * folds / _VALUES_A_SECOND)
 
     @cached_property
     def report_contents(self) -> Report:
-        return self.report_job.run()
+        return self._report_contents()
+
+    @cached("everything", label="Writing the report")
+    def _report_contents(self) -> Report:
+        return write_report(self, progress)
 
     def report(self, image_format: str = "png") -> str:
-        """The report on the model that is chosen for prediction, as HTML that needs no network."""
+        """The report, as HTML that needs no network."""
         return render_report(self.report_contents, image_format)
 
     def tables(self) -> dict[str, pd.DataFrame]:
