@@ -63,10 +63,6 @@ class Cohort:
     _last_logs: dict[bytes, Logs] = field(default_factory=dict, repr=False)
 
     @property
-    def key(self) -> tuple[Any, ...]:
-        return self.digest, self.settled_design, self.stated_scale, self.normalise
-
-    @property
     def settled_design(self) -> Design:
         """The design with all that is known spelled out, and with all that hangs on an open question left blank."""
         names = [question.field for question in self.questions if question.field != "scale"]
@@ -212,13 +208,13 @@ class Cohort:
                 return f"The outcome is survival (“{design.time}” and “{design.event}”), in {samples}"
             return f"There are {samples}, with no groups to compare"
         labels = self._labels[held_out_sides(self.data, design)[0]] if design.is_single_split else self._labels
-        names = (*self.classes[1:], self.reference)
+        names, source = (*self.classes[1:], self.reference), f" (“{design.label}”)" * (design.label != "class")
         sizes = [int((labels == name).sum()) for name in names]
         if len(names) == 2:
             compared = " against ".join(names)
-            return f"The study compares {compared} (“{design.label}”), {sizes[0]:,} and {sizes[1]:,} samples"
+            return f"The study compares {compared}{source}, {sizes[0]:,} and {sizes[1]:,} samples"
         span = f"{min(sizes):,} to " * (min(sizes) < max(sizes)) + f"{max(sizes):,}"
-        compared = f"{len(names)} classes (“{design.label}”) of {span} samples each"
+        compared = f"{len(names)} classes{source} of {span} samples each"
         return f"The study compares {compared}, with {self.reference} as the reference"
 
     @property
@@ -333,7 +329,7 @@ class Cohort:
     def _study(self, splitter: Any, groups: Array | None) -> Study:
         batch = self.role("batch")
         roles = {"gene": gene_numbers(self.data)} | ({} if batch is None else {"batch": batch_names(batch)})
-        return Study(self.values.to_numpy(), self.labels.to_numpy(str), splitter, groups, roles, self.scale)
+        return Study(self.values.to_numpy(), self.outcome.strata, splitter, groups, roles, self.scale)
 
     @property
     def _grouping(self) -> str:

@@ -105,8 +105,4 @@ def statistics_text(cohort: Cohort) -> str:
     return " ".join(sentences)
 
 
-def preparation_text(*_):  # TEMPORARY
-    return ""
-
-
 Figures, accuracy_figures = Numbers, accuracy_numbers  # TEMPORARY

@@ -271,13 +271,6 @@ class OverviewSection(Section):
             )
         return " ".join(filter(None, [*sentences, self.batch_text()]))
 
-    @property
-    def picture(self):  # TEMPORARY
-        return type("P", (), {"kind": self.analysis.cohort.scale, "missing": self.summary.missing})
-
-    def preparation_text(self):  # TEMPORARY
-        return self.methods_text()
-
     def batch_text(self) -> str:
         if not (self.analysis.settings.correct_batches and (batch := self.analysis.cohort.design.batch)):
             return ""

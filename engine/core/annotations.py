@@ -116,15 +116,23 @@ def is_balanced(column: pd.Series, labels: pd.Series) -> bool:
 def class_candidates(samples: pd.DataFrame) -> list[str]:
     """The annotations that could be what a study compares, the likeliest first."""
     ranks = {str(name): class_rank(str(name), column) for name, column in samples.items()}
-    return sorted(filter(ranks.__getitem__, ranks), key=lambda name: -ranks[name])
+    return sorted(
+        (name for name in ranks if ranks[name] and not _FOLLOW_UP.search(_words(name))), key=lambda name: -ranks[name]
+    )
 
 
 def class_rank(heading: str, cells: pd.Series) -> int:
-    """From 0, for what cannot be the class, to 5 for a column headed "class". It is 4 for "condition" and its like."""
+    """How plainly an annotation is the class.
+
+    It is 5 if headed "class", 4 if headed like "condition", 3 for any other few groups, 2 for a trait such as sex, 1
+    if it will do for want of any other, and 0 if it cannot be the class.
+    """
     if heading.lower() == "class":
         return 5
-    if not has_groups(cells) or is_split(cells.rename(heading)) or _FOLLOW_UP.search(_words(heading)):
+    if not has_groups(cells) or is_split(cells.rename(heading)):
         return 0
+    if _FOLLOW_UP.search(_words(heading)):
+        return 1
     if names_batch(heading) or holds_batches(heading, cells) or holds_subjects(heading, cells):
         return int(may_be_class(heading))
     is_few = cells.nunique() <= min(_MOST_CLASSES, len(cells) / 2) and 2 * cells.count() > len(cells)

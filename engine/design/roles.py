@@ -88,8 +88,9 @@ def propose_class(data: ExpressionData) -> tuple[str, Question | None]:
         is_factor = ranks[name] >= 3 and free[name].nunique() <= free[best].nunique()
         if ranks[name] >= ranks[best] or (is_factor and is_balanced(free[name], free[best])):
             rivals.setdefault(grouping(free[name]), name)
-    names = sorted(rivals.values(), key=lambda name: any(_is_block(free[name], free[own]) and (
-        free[own].nunique() < free[name].nunique()) for own in rivals.values()))  # fmt: skip
+    # Where two columns are blocks for each other, as treatments and cell lines are, the smaller is the likelier class.
+    smallest = min(rivals.values(), key=lambda name: free[name].nunique())
+    names = sorted(rivals.values(), key=lambda name: _is_block(free[name], free[smallest]))
     if len(names) == 1:
         return best, None
     choices = {name: f"{name}: {listing(levels(free[name]), 3, quoted=False)}" for name in names[: 2 * _MOST_CHOICES]}
@@ -199,8 +200,7 @@ class _Proposer:
         columns = {name: cells for name, cells in self.columns.items() if self._could_be_subjects(cells)}
         if named := [name for name, cells in columns.items() if holds_subjects(name, cells)]:
             return min(named, key=lambda name: _count_groups(columns[name])), []
-        columns = {name: own for name, own in columns.items() if not (names_batch(name) and _is_in_batches(own)) or (
-            may_be_class(name) and self._is_nested(own))}  # fmt: skip
+        columns = {name: cells for name, cells in columns.items() if not self._is_plain_batch(name, cells)}
         if blocks := [name for name, cells in columns.items() if _is_block(cells, self.labels)]:
             return blocks[0], []
         hinted = {name: cells for name, cells in (columns | self._derived()).items() if self._shows_as_subjects(cells)}
@@ -211,21 +211,21 @@ class _Proposer:
             return names[0], []
         return "", _distinct(self.data, names)
 
+    def _is_plain_batch(self, name: str, cells: pd.Series) -> bool:
+        return names_batch(name) and _is_in_batches(cells) and not (may_be_class(name) and self._is_nested(cells))
+
     def _derived(self) -> dict[str, pd.Series]:
         """The columns whose numbers may start again in each class, and the parts of names and titles."""
-        crossed = [f"{self.label}{CROSS}{name}" for name in self.columns if self.label and not names_batch(name)]
+        repeated = (name for name, cells in self.columns.items() if has_groups(cells) and not names_batch(name))
+        crossed = [f"{self.label}{CROSS}{name}" for name in repeated if self.label]
         ids = [name for name, cells in self.columns.items() if cells.nunique() > 0.8 * len(cells)]
         ids = sorted(ids, key=lambda name: (not names_subject(name), "title" not in name.lower()))[:_MOST_NAME_COLUMNS]
         sources = [*(name for name in ids if not is_numeric(self.data.samples[name])), *self.name_sources]
-        parts = {derived_name(source, part) for source in sources for part in NAME_PARTS}
-        names = [*crossed, *(derived_name(source, part) for source in sources for part in NAME_PARTS)]
-        found = {name: annotation(self.data, name) for name in names}
-        factors = {grouping(found[name]) for name in crossed if self._is_factor(name.partition(CROSS)[2])}
-        return {
-            name: cells
-            for name, cells in found.items()
-            if grouping(cells) not in factors and (name not in parts or _is_of_one_form(cells))
-        }
+        parts = (annotation(self.data, derived_name(source, part)) for source in sources for part in NAME_PARTS)
+        found = {name: annotation(self.data, name) for name in crossed}
+        factors = {grouping(cells) for name, cells in found.items() if self._is_factor(name.partition(CROSS)[2])}
+        found |= {str(cells.name): cells for cells in parts if _is_of_one_form(cells)}
+        return {name: cells for name, cells in found.items() if grouping(cells) not in factors}
 
     def _is_factor(self, name: str) -> bool:
         """Whether it acts alike in every class, as sex or time does, where a replicate's number means nothing."""

@@ -72,13 +72,12 @@ def sample_correlations(correlations: Array, classes: pd.Series, total: int) -> 
         [f"{one}<br>{other}<br>r = {r:.3f}" for other, r in zip(names, row, strict=True)]
         for one, row in zip(names, values, strict=True)
     ]
-    np.fill_diagonal(values, np.nan)  # a sample's 1 with itself would take the whole range of shades
-    if len(names) <= _MOST_NAMED:
-        x = y = named_axis("", classes.index, most=8, zeroline=False)
-    else:
-        middles = pd.Series(np.arange(len(names))).groupby(classes.fillna(UNKNOWN).to_numpy(str)).mean()
-        y = named_axis("", middles.index, zeroline=False) | {"tickvals": middles.tolist()}
-        x = axis("Samples, by class", showticklabels=False, showgrid=False, zeroline=False)
+    np.fill_diagonal(values, np.triu(values, 1).max())  # a sample's 1 with itself would take the whole range of shades
+    middles = pd.Series(np.arange(len(names))).groupby(classes.fillna("").to_numpy(str)).mean()
+    by_class = named_axis("", middles.index, zeroline=False) | {"tickvals": middles.tolist()}
+    x, y = by_class, named_axis("", classes.index, most=8, zeroline=False)
+    if len(names) > _MOST_NAMED:
+        x, y = axis("Samples, by class", showticklabels=False, showgrid=False, zeroline=False), by_class
     title = "Sample correlations" + f" ({len(names)} of {total:,})" * (len(names) < total)
     return figure(title, [heatmap(values, hover, **colour_bar("r"))], x, y | {"autorange": "reversed"}, meta="")
 

@@ -92,7 +92,7 @@ def _fold_controls(design: Design, most: int) -> None:
 
 def samples_in_use(cohort: Cohort) -> None:
     """Say which samples are analysed, and how the roles bear on every figure."""
-    design = cohort.design
+    design = cohort.settled_design
     with suppress(InputError):  # the page reports the error
         if (used := len(cohort.rows)) < (total := len(cohort.data.samples)):
             st.caption(
@@ -100,7 +100,7 @@ def samples_in_use(cohort: Cohort) -> None:
                 help="These are analysed. The others have no class, are alone in theirs, were left out, or belong to "
                 "a test set that is kept apart.",
             )
-    trains_on_test = design.label and design.split and design.scheme not in ("split", "training")
+    trains_on_test = design.label and design.split and design.scheme and design.scheme not in ("split", "training")
     notes = {
         f"Samples of one “{design.subject}” stay together.": design.subject,
         f"Accuracy is measured within each “{design.batch}”.": design.batch,

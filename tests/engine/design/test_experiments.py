@@ -99,6 +99,7 @@ def two(first, second, run=1):
         ({"group": two("train", "test", 12), "diagnosis": two("ALL", "AML")}, "diagnosis"),
         ({"quality": two(0.9, 0.7, 3), "treatment": two("drug", "none")}, "treatment"),
         ({"sex": two("M", "F")}, "sex"),
+        ({"vital status": two("dead", "alive")}, "vital status"),
         ({"dose": np.array([0, 0.1, 1, 10])[PLACE % 4]}, "dose"),
         ({"days": np.array([0, 2, 7, 14, 21, 28])[PLACE % 6]}, "days"),
         ({"cohort": two("obese", "lean")}, "cohort"),
@@ -118,7 +119,9 @@ def test_two_factors_are_a_question_that_only_the_comparisons_wait_for():
     with pytest.raises(AmbiguousDesignError, match="label='genotype' or label='treatment'"):
         analysis.evaluate("centroid")
     assert not analysis.cohort.settled_design.label and list(analysis.overview.chapter())
-    assert Analysis(data, Settings(design=Design("treatment"))).cohort.classes == ("vehicle", "drug")
+    analysis = Analysis(data, Settings(design=Design("treatment")))
+    assert analysis.cohort.classes == ("vehicle", "drug")
+    assert analysis.cohort.outcome.score(np.full(24, "drug")) == 0.5
     assert not Analysis(replace(data, guessed_label=None)).questions
 
 
