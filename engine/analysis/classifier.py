@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -18,12 +18,10 @@ from ..figures.sweep import slider_curve, sweep_chart
 from ..methods.common import ClassifierMethod
 from ..methods.model import Model
 from ..wording import percent
-from .cohort import Cohort
 from .headline import batch_sentence
 from .section import Job, Section, cached, job, progress
 from .settings import SHARED
 
-T = TypeVar("T")
 Grid = Mapping[str, Sequence[Value]]
 
 _MOST_STEPS = 20
@@ -62,17 +60,6 @@ class SweepMap:
     remarks: list[str]
     table: pd.DataFrame
     corrected: float
-
-
-def as_agreement(numbers: Mapping[str, T], cohort: Cohort) -> dict[str, T]:
-    """For classes that were found in the same values, an accuracy is only agreement with that finding."""
-    renamed = {"Balanced accuracy": "Agreement"} if agreement_caution(cohort) else {}
-    return {renamed.get(label, label): number for label, number in numbers.items()}
-
-
-def agreement_caution(cohort: Cohort) -> str:
-    caution = " These classes were found in the same values: this shows how well they recur, not that they are real."
-    return caution * (cohort.design.label in cohort.data.found_groups)
 
 
 def filter_switch(method: Method) -> tuple[str, Value, Value]:
@@ -149,10 +136,6 @@ class ClassifierSection(Section):
 
     def first_screen(self) -> FirstScreen:
         raise NotImplementedError
-
-    def headline(self) -> tuple[dict[str, str | tuple[str, str]], str]:
-        first, cohort = self.first_screen(), self.analysis.cohort
-        return as_agreement(first.numbers, cohort), first.sentence + agreement_caution(cohort)
 
     def result_charts(self) -> list[Figure]:
         """The chart that stands beside the slider's curve, and any that go below."""

@@ -29,8 +29,8 @@ from ..methods.model import Model
 from ..methods.table import METHODS
 from ..report.document import Blocks, Charts, Heading, Table, warning
 from ..wording import counted, listing, percent
-from .classifier import agreement_caution, as_agreement, filter_switch
-from .headline import Figures, accuracy_figures, accuracy_sentence, batch_sentence, statistics_text
+from .classifier import filter_switch
+from .headline import Numbers, accuracy_numbers, accuracy_sentence, batch_sentence, statistics_text
 from .section import Job, Section, cached, job, progress
 from .settings import SHARED
 
@@ -65,14 +65,13 @@ class Contest:
 class ComparisonSection(Section):
     depends_on = ("folds",)
 
-    def figures(self, result: Evaluation) -> Figures:
+    def figures(self, result: Evaluation) -> Numbers:
         """The headline's numbers for any evaluation of this study."""
-        return as_agreement(accuracy_figures(result), self.analysis.cohort)
+        return accuracy_numbers(result, self.analysis.cohort)
 
     def sentence(self, title: str, result: Evaluation) -> str:
         """What reads those numbers, for the method of this title."""
-        cohort = self.analysis.cohort
-        return accuracy_sentence(title, result, cohort) + agreement_caution(cohort)
+        return accuracy_sentence(title, result, self.analysis.cohort)
 
     def statistics_text(self) -> str:
         return statistics_text(self.analysis.cohort)
@@ -114,16 +113,21 @@ class ComparisonSection(Section):
     def _board(self) -> Leaderboard:
         return leaderboard(self.contest.evaluations)
 
-    def headline(self) -> tuple[Figures, str]:
-        """The best method's figures, and the verdict."""
+    def headline(self) -> tuple[Numbers, str]:
+        """The best method's numbers, and the verdict."""
         board, best = self.board, self.contest.evaluations[self.board.best]
-        figures = {label: figure for label, figure in self.figures(best).items() if label != "Errors"}
+        numbers = {label: number for label, number in self.figures(best).items() if label != "Errors"}
         batches = batch_sentence(best, self.analysis.cohort)
         if board.is_confounded:
-            return figures, batches
+            return numbers, batches
         doubt = "Even its interval reaches down to chance." * (interval(best)[0] <= best.chance)
+        found = " The classes were found in these same values, so this shows that they recur, not that they are real."
         verdict = " ".join(filter(None, (board.verdict, doubt, batches)))
-        return {"Highest score": board.best, **figures}, verdict + agreement_caution(self.analysis.cohort)
+        return {"Highest score": board.best, **numbers}, verdict + found * self._classes_were_found
+
+    @property
+    def _classes_were_found(self) -> bool:
+        return self.analysis.cohort.design.label in self.analysis.data.found_groups
 
     def failure_notes(self) -> list[str]:
         return [f"{title} could not run: {reason}" for title, reason in self.contest.failures.items()]
@@ -236,7 +240,7 @@ class ComparisonSection(Section):
 
     def permutations(self, model: Model, count: int = 100) -> Job[PermutationTest]:
         result = self.analysis.evaluate(model)
-        if agreement_caution(self.analysis.cohort):
+        if self._classes_were_found:
             raise InputError("These classes were found in the same values, so they beat shuffled labels even on noise.")
         if result.is_confounded:
             raise InputError("No batch holds two classes, so there are no labels to shuffle within batches.")

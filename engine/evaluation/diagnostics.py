@@ -19,6 +19,8 @@ from .study import Study
 
 _AREAS = np.linspace(0, 1, 1001)
 _BINS = 5
+_LARGE = 1e7  # values above which a fit takes seconds, so that one inner fold has to do
+_ENOUGH_TO_CALIBRATE = 100  # samples, for a single temperature
 
 
 def held_out_probabilities(
@@ -30,6 +32,8 @@ def held_out_probabilities(
     for fold, (train, _) in enumerate(study.folds):
         if not (folds := inner_folds(study, train)):
             raise InputError("The training folds are too small to calibrate probabilities on.")
+        if study.X.size > _LARGE and len(folds[0][1]) >= _ENOUGH_TO_CALIBRATE:
+            folds = folds[:1]
         share = part_of(progress, fold, len(study.folds))
         (inner,) = evaluate_all([model], study.with_folds(folds), cache=cache, n_jobs=n_jobs, progress=share)
         tested = result.folds == fold

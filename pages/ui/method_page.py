@@ -83,7 +83,8 @@ def _draw(section: S, tabs: Mapping[str, Callable[[S], None]]) -> None:
     with left:
         controls.method_controls(name, section.main, section.more, section.analysis.study.shape, _pin_button)
     with right:
-        panels.headline(*section.headline(), steady=True)
+        first = section.first_screen()
+        panels.headline(first.numbers, first.sentence, steady=True)
         panels.tabs(name, {label: partial(tab, section) for label, tab in {"Result": _result_tab, **tabs}.items()})
 
 

@@ -13,7 +13,7 @@ def sized(user, width, height):
 
 
 def sweep(user, across, against):
-    user.click("tab", "Sweep").choose("Sweep", across).choose("Against", against)
+    user.click("tab", "Sweep").choose("Sweep", re.compile(f"^{across}$")).choose("Against", against)
     button, result = user.page.get_by_role("button", name="Run the sweep"), user.page.get_by_text("Corrected for")
     expect(button.or_(result)).to_be_visible()  # a slow machine asks first
     if button.count():
@@ -125,7 +125,7 @@ def test_scans_outlast_a_click_while_they_are_read_and_a_reload(visit, tmp_path)
     expect(user.page.get_by_test_id("stFileUploader").get_by_text("Upload", exact=True)).to_be_in_viewport(ratio=1)
     with user.page.expect_response(re.compile("upload_file")):
         user.page.locator("input[type=file]").set_input_files(file)
-    user.page.get_by_role("tab", name="Sweep").click()
+    user.page.get_by_role("tab").last.click()
     expect(user.page.get_by_text("of 25,000 spots")).to_be_visible()
     user.settle().page.reload()
     expect(user.page.get_by_text("of 25,000 spots")).to_be_visible()
