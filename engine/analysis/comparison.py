@@ -123,11 +123,7 @@ class ComparisonSection(Section):
         doubt = "Even its interval reaches down to chance." * (interval(best)[0] <= best.chance)
         found = " The classes were found in these same values, so this shows that they recur, not that they are real."
         verdict = " ".join(filter(None, (board.verdict, doubt, batches)))
-        return {"Highest score": board.best, **numbers}, verdict + found * self._classes_were_found
-
-    @property
-    def _classes_were_found(self) -> bool:
-        return self.analysis.cohort.design.label in self.analysis.data.found_groups
+        return {"Highest score": board.best, **numbers}, verdict + found * self.analysis.cohort.has_found_groups
 
     def failure_notes(self) -> list[str]:
         return [f"{title} could not run: {reason}" for title, reason in self.contest.failures.items()]
@@ -240,7 +236,7 @@ class ComparisonSection(Section):
 
     def permutations(self, model: Model, count: int = 100) -> Job[PermutationTest]:
         result = self.analysis.evaluate(model)
-        if self._classes_were_found:
+        if self.analysis.cohort.has_found_groups:
             raise InputError("These classes were found in the same values, so they beat shuffled labels even on noise.")
         if result.is_confounded:
             raise InputError("No batch holds two classes, so there are no labels to shuffle within batches.")

@@ -25,53 +25,51 @@ _NO_SECOND_SETTING = "Nothing"
 
 
 def method_page(title: str, kind: type[S], tabs: Mapping[str, Callable[[S], None]]) -> None:
-    """The method's chain of steps, above its controls, its headline, its result and its own `tabs`.
-
-    While every move is quick, all this is a fragment, so that a move does not redraw the rest of the app. Nothing can
-    interrupt a fragment, so a curve that has yet to be worked out, large data and the other tabs get ordinary runs.
-    """
+    """The method's chain of steps, above its controls, its headline, its result and its own `tabs`."""
     panels.heading(title, kind.method.summary, "validation", kind.method.name, citation=kind.method.citation)
+    show(kind.method.name, lambda analysis: _draw(kind(analysis), tabs), lambda analysis: _has_curve(kind(analysis)))
+
+
+def show(tabs: str, draw: Callable[[Analysis], None], is_ready: Callable[[Analysis], bool] = lambda _: True) -> None:
+    """Draw a page's controls and results, which include the tabs of this key.
+
+    While every move is quick they are a fragment, so that a move does not redraw the rest of the app. Nothing can
+    interrupt a fragment, so large data, the other tabs and work that `is_ready` still lacks get ordinary runs.
+    """
+
+    def is_quick(analysis: Analysis) -> bool:
+        is_small = analysis.study.X.size * len(analysis.study.folds) <= _MOST_VALUES
+        return is_small and panels.first_tab_is_open(tabs) and is_ready(analysis)
+
     analysis = current_analysis()
-    if not _is_quick(kind(analysis)):
+    if not is_quick(analysis):
         with st.container():  # as a fragment has, so that nothing is drawn afresh for changing between the two
-            _draw(kind(analysis), tabs)
+            draw(analysis)
         return
     first_run = iter([analysis])
 
     @st.fragment
     def part() -> None:
         if whole := next(first_run, None):
-            _draw(kind(whole), tabs)
+            draw(whole)
         else:
-            _redraw(kind, tabs)
+            _redraw(draw, is_quick)
 
     part()
 
 
-def _is_quick(section: ClassifierSection) -> bool:
-    analysis = section.analysis
-    if not (panels.first_tab_is_open(section.method.name) and _is_small(analysis)):
-        return False
-    slider = _curve_slider(section)
-    return slider is None or section.curve(slider).is_done
-
-
-def _is_small(analysis: Analysis) -> bool:
-    return analysis.study.X.size * len(analysis.study.folds) <= _MOST_VALUES
-
-
-def _redraw(kind: type[S], tabs: Mapping[str, Callable[[S], None]]) -> None:
+def _redraw(draw: Callable[[Analysis], None], is_quick: Callable[[Analysis], bool]) -> None:
     """Whatever concerns more than the fragment, or takes long, hands over to a run of the whole page."""
     me = visitor()
     sources.load_all_in_use()
     try:
         with jobs.counted_run():
-            section = kind(replace(current_analysis(), watcher=unwatched))
-            if me.notices or me.belongings.notices or not _is_quick(section):
+            analysis = replace(current_analysis(), watcher=unwatched)
+            if me.notices or me.belongings.notices or not is_quick(analysis):
                 st.rerun()
             state.write_address()
             jobs.collect_soon()
-            _draw(section, tabs)
+            draw(analysis)
     except InputError:
         st.rerun()
 
@@ -132,8 +130,14 @@ def _pin_button(name: str) -> None:
 
 
 def _curve_slider(section: ClassifierSection) -> str | None:
-    has_curve = section.sliders and not section.result.is_confounded
-    return controls.last_moved(section.method.name, section.sliders) if has_curve else None
+    can_have_one = section.sliders and not section.result.is_confounded
+    return controls.last_moved(section.method.name, section.sliders) if can_have_one else None
+
+
+def _has_curve(section: ClassifierSection) -> bool:
+    """Whether the curve is worked out already, or there is none to draw."""
+    slider = _curve_slider(section)
+    return slider is None or section.curve(slider).is_done
 
 
 def _result_tab(section: ClassifierSection) -> None:

@@ -110,7 +110,7 @@ def heading(title: str, summary: str, *depends: str, citation: str = "") -> None
     """Open a page. Its downloads are named after the choices that it `depends` on: see `downloads.download_stem`."""
     st.set_page_config(page_title=f"{title} · ArrayLab")
     with st.container(gap=None):
-        with st.container(horizontal=True, vertical_alignment="center") if citation else nullcontext():
+        with st.container(horizontal=True, vertical_alignment="center"):
             st.title(title, anchor=False, width="content")
             if citation:
                 st.caption(citation, width="content")
