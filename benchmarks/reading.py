@@ -1,23 +1,24 @@
 """Time and memory of reading a large matrix, beside a bare `pandas.read_csv`: `python -m benchmarks.reading`."""
 
-import resource
-import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
+from time import thread_time
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 
-from engine.core.expression import ExpressionData
 from engine.data.read import read_expression
 
-from .timing import Comparison, compare, print_table
+from .timing import print_table
 
 GENES, SAMPLES = 55_000, 500
 
@@ -36,10 +37,12 @@ def rows(
 
 
 def cases() -> Iterator[Case]:
-    """The same size of matrix in each format. The first is the one that the others are compared with."""
+    """A matrix in each format, of one size but for the counts."""
     samples, genes = [f"s{i}" for i in range(SAMPLES)], [f"g{i}" for i in range(GENES)]
     header, commas, tabs = "\t".join(["ID_REF", *samples]), ",".join(["id", "Description", *samples]), {"sep": "\t"}
     yield "Tab-separated", chain([header], rows(GENES, SAMPLES)), tabs
+    wide = "\t".join(["gene", *(f"s{i}" for i in range(1000))])
+    yield "Counts, 60,000 × 1,000", chain([wide], rows(60_000, 1000, style="{:.0f}")), tabs
     yield "17 digits a value", chain([header], rows(GENES, SAMPLES, style="{:.17g}")), tabs
     yield "Windows line endings", (f"{line}\r" for line in chain([header], rows(GENES, SAMPLES))), tabs
     yield "5% missing", chain([header], rows(GENES, SAMPLES, missing=0.05)), tabs
@@ -54,26 +57,42 @@ def cases() -> Iterator[Case]:
     yield "ARFF", chain(top, rows(SAMPLES, GENES, sep=",", first="s{}")), {"skiprows": len(top), "header": None}
 
 
-def peak_growth(path: Path) -> int:
-    """The bytes by which reading a file raises the peak memory of a fresh process."""
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    read_expression(path)
-    return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * (1 if sys.platform == "darwin" else 1024)
+def cost(read: Callable[[], Any]) -> tuple[float, float, Any]:
+    """The processor seconds, the growth of memory at its peak, and the result. Worker processes count too."""
+    me, is_done = psutil.Process(), threading.Event()
+
+    def used() -> tuple[float, float]:
+        with suppress(psutil.Error):
+            family = [me, *me.children()]
+            return sum(sum(own.cpu_times()[:4]) for own in family), sum(own.memory_info().rss for own in family)
+        return used()
+
+    def watch() -> float:
+        while not is_done.wait(0.1):
+            memory.append(used()[1])
+        return thread_time()
+
+    started, *memory = used()
+    with ThreadPoolExecutor(1) as pool:
+        watching = pool.submit(watch)
+        try:
+            result = read()
+        finally:
+            is_done.set()
+    return used()[0] - started - watching.result(), max(memory) - memory[0], result
 
 
-def measure(path: Path, options: dict[str, Any]) -> Comparison:
-    """Time both readers in turns, once they agree on the sum of the values."""
-
-    def agree(ours: ExpressionData, theirs: pd.DataFrame) -> bool:
-        return bool(np.isclose(np.nansum(ours.values), np.nansum(theirs.select_dtypes("number"))))
-
-    ours, theirs = partial(read_expression, path), partial(pd.read_csv, path, **options)
-    return compare("reading", "pandas", ours, theirs, agree=agree, rounds=3)
+def measure(path: Path, options: dict[str, Any]) -> tuple[float, float, float]:
+    """Our seconds, their ratio to those of pandas, and our peak memory against the matrix, for a first reading."""
+    ours, memory, data = cost(partial(read_expression, path))
+    theirs, _, table = cost(partial(pd.read_csv, path, **options))
+    if not np.isclose(np.nansum(data.values), np.nansum(table.select_dtypes("number"))):
+        raise AssertionError("The values differ from those that pandas reads.")
+    return ours, ours / theirs, memory / (8 * data.values.size)
 
 
 def results() -> Iterator[tuple[str, ...]]:
-    """A table row for each case. The work runs in fresh processes, whose peak memory starts low."""
-    plain = 0.0
+    """A table row for each case. Each is read in a fresh process, whose memory starts low."""
     with (
         tempfile.TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
@@ -82,15 +101,12 @@ def results() -> Iterator[tuple[str, ...]]:
         for title, lines, options in cases():
             with path.open("w", newline="") as file:
                 file.writelines(f"{line}\n" for line in lines)
-            memory = pool.submit(peak_growth, path).result() / (8 * GENES * SAMPLES)
-            times = pool.submit(measure, path, options).result()
-            plain = plain or times.ours
-            yield title, *(f"{figure:.2f}" for figure in (times.ours, 1 / times.ratio, times.ours / plain, memory))
+            yield title, *(f"{figure:.1f}" for figure in pool.submit(measure, path, options).result())
 
 
 def main() -> None:
     """Print a Markdown table."""
-    print_table((f"{GENES:,} × {SAMPLES}", "Seconds", "÷ pandas", "÷ tab-separated", "Peak memory ÷ matrix"), results())
+    print_table((f"{GENES:,} × {SAMPLES}", "Seconds", "÷ pandas", "Peak memory ÷ matrix"), results())
 
 
 if __name__ == "__main__":

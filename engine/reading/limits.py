@@ -153,6 +153,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            pipesize=1 << 20,
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
         )
 

@@ -227,7 +227,7 @@ def preferred(files: Sequence[SampleFile]) -> list[SampleFile]:
 def join_samples(files: Sequence[SampleFile], wanted: str | None) -> Read:
     """One matrix of the quantity that is `wanted`, or else of read counts. The first file tells the genes."""
     first, program = files[0], files[0].program
-    name = first.name if len(files) == 1 else f"{first.name} and {counted(len(files) - 1, 'other file')}"
+    name = _name(files)
     check(name, len(files) * len(first.numbers), 2 * MAX_VALUES, "values")
     tables, notes = [_in_order(file, first) for file in files], list(first.notes)
     choices = (*program.quantities, *(LENGTH_SCALED,) * bool(program.length))
@@ -249,6 +249,14 @@ def join_samples(files: Sequence[SampleFile], wanted: str | None) -> Read:
     data = ExpressionData(pd.DataFrame(values, copy=False), samples, about, name, name, tuple(notes))
     kind = f"{program.name}, {FILE_A_SAMPLE}"
     return finish(data), Reading(format=kind, quantity=quantity * (len(choices) > 1), quantities=choices)
+
+
+def _name(files: Sequence[SampleFile]) -> str:
+    """That of the one file, or of the folder or archive that the files came in, if they did."""
+    if len(files) == 1:
+        return files[0].name
+    top, *others = {file.path.partition("/")[0] for file in files}
+    return top if top and not others else f"{files[0].name} and {counted(len(files) - 1, 'other file')}"
 
 
 def _in_order(file: SampleFile, first: SampleFile) -> pd.DataFrame:

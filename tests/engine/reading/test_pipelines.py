@@ -105,6 +105,7 @@ def test_a_folder_or_an_archive_is_read_whatever_else_it_holds(tmp_path, packing
     )
     assert_holds(data)
     assert list(data.samples["group"].items()) == [("ko_1", "ko"), ("wt_1", "wt"), ("wt_2", "wt"), ("wt_10", "wt")]
+    assert data.name.startswith("all." if packing else "run")
     assert "“run.sh”" in data.notes[-1]
 
 
