@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from engine.spectral.lbg import Quantiser
+from engine.spectral.classifier import Quantiser
 from engine.spectral.lpc import DISTORTIONS, autocorrelation
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import solve_toeplitz, toeplitz
 from scipy.signal import freqz
 
-from engine.spectral.lbg import Quantiser
+from engine.spectral.classifier import Quantiser
 from engine.spectral.lpc import (
     DISTORTIONS,
     autocorrelation,
