@@ -5,14 +5,15 @@ from typing import Any
 
 import streamlit as st
 
-from engine import Analysis
+from engine import Analysis, Settings
 from engine.analysis.survival import Finding, SurvivalSection
 from engine.core.annotations import levels
 from engine.design.follow_up import event_choices, find_endpoints
 
 from .serving.state import current_analysis
-from .ui import controls, design_controls, panels, text, uploads
+from .ui import controls, design_controls, panels, prediction_controls, text, uploads
 
+_EXAMPLE = "breast-survival/NKI", ("breast-survival/VDX",)
 _LISTED_GENES = 200
 
 
@@ -28,7 +29,7 @@ def show() -> None:
         if not section.has_follow_up:
             text.info("This data has no follow-up. Add a sample sheet with a time and an event for each sample.")
             example = "Two cohorts of 150 breast tumours, followed until distant metastasis. They are downloaded once."
-            uploads.example("Try the breast cancer example", example, "breast-survival/NKI", ("breast-survival/VDX",))
+            uploads.example("Try the breast cancer example", example, *_EXAMPLE, edit=_predicting_survival)
             return
         description, views = section.description, {"Genes": genes, "Curves": curves}
         with uploads.explained():  # curves need fewer events than a model does
@@ -38,6 +39,10 @@ def show() -> None:
             text.warning(caution)
         panels.tabs("survival", {title: partial(view, section) for title, view in views.items()})
         text.caption(description)
+
+
+def _predicting_survival(settings: Settings) -> Settings:
+    return settings.with_choices("prediction", outcome="survival")
 
 
 def choice(name: str, value: Any, part: str = "survival", **cleared: Any) -> dict[str, Any]:
@@ -108,6 +113,7 @@ def risk_groups(section: SurvivalSection) -> None:
 
 def model(section: SurvivalSection) -> None:
     text.caption("The model of all the training patients. A weight is the log hazard ratio for one SD more of a gene.")
+    prediction_controls.model_download(section.predictor, "")
     if section.formula:
         st.code(section.formula, language=None, wrap_lines=True)
     panels.table(section.weights, "risk-model", height=250)

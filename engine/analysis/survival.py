@@ -27,7 +27,7 @@ from ..steps.logs import Logs
 from ..steps.preprocess import Preprocessor
 from ..survival import validation
 from ..survival.cox import RiskSets, as_variables, cox_by_gene, cox_table, kaplan_meier, log_rank, survival_at
-from ..survival.risk import GROUP_NAMES, RiskModel, RiskPredictor, mean_by_patient
+from ..survival.risk import GROUP_NAMES, WHOLE_WEIGHT, RiskModel, RiskPredictor, mean_by_patient
 from ..survival.validation import SHUFFLES, ClinicalClassifier, Estimate, HeldOut, PatientFolds, Patients
 from ..types import Array, part_of
 from ..wording import counted, listing
@@ -204,7 +204,7 @@ class SurvivalSection(Section):
         sets = self.patients.sets
         times = self._round_times(np.quantile(sets.time, 0.9), 12)
         usable = times[(times >= sets.time[sets.event].min()) & (times > 0)].tolist() or [float(np.median(sets.time))]
-        return sorted({*usable, self.choices.horizon} - {0})
+        return sorted({*usable, self.choices.horizon or usable[0]})
 
     @property
     def horizon(self) -> float:
@@ -401,8 +401,8 @@ class SurvivalSection(Section):
             cautions.append(
                 f"There is no score for {counted(len(refused), 'sample')}. {refused.mode().iloc[0]}{advice}"
             )
-        if (share := scores["weight"].median()) < 0.9:
-            cautions.append(f"The genes that these samples have carry {share:.0%} of the model's weight.")
+        if counts.sum() and (share := scores["weight"].median()) < WHOLE_WEIGHT:
+            cautions.append(f"These samples have only some of the model's genes, with {share:.0%} of its weight.")
         sentence = f"{counts.sum():,} of {counted(len(scores), 'sample')} were scored."
         sentence += " Aligning assumes that this cohort has the same mix of risks as the training patients." * align
         finding = Finding(sentence, table, {name: f"{counts.get(name, 0):,}" for name in names}, cautions=cautions)

@@ -18,11 +18,13 @@ from ..errors import InputError
 from ..estimator import check_count, class_means
 from ..steps.preprocess import Preprocessor
 from ..types import Array
-from ..wording import counted, listing, percent
+from ..wording import counted, listing
 from .cox import Baseline, RiskSets
 
 FEWEST_EVENTS, FEWEST_ALIGNED = 3, 6
-_LEAST_WEIGHT = 0.5  # the share of a model's weight that the genes of new samples must carry
+WHOLE_WEIGHT = 0.9
+_LEAST_WEIGHT, _MANY_GENES = 0.5, 100
+"""New samples need genes with this share of a model's weight, or else so many that they stand in for the rest."""
 GROUP_NAMES = {
     2: ("Low risk", "High risk"),
     3: ("Low risk", "Medium risk", "High risk"),
@@ -323,10 +325,14 @@ class RiskPredictor:
             is_far |= shift > self.rule.usual_distance * (0.25 + len(read) ** -0.5)  # a cohort shows a smaller one
             reasons[is_far] = "Its values are unlike those of the training samples."
             reasons[~is_whole] = "It lacks most of the genes by which a sample is normalised."
-        for row in np.flatnonzero(shares < _LEAST_WEIGHT):
-            reasons[row] = f"Its genes carry only {percent(round(shares[row], 2))} of the model's weight."
+        for row in np.flatnonzero((shares < _LEAST_WEIGHT) & (is_read[:, self.rule.columns].sum(axis=1) < _MANY_GENES)):
+            reasons[row] = f"Its genes carry only {shares[row]:.0%} of the model's weight."
         scores = np.where(reasons == "", self.rule.scores(np.where(is_read[:, self.rule.columns], z, 0)), np.nan)
-        usual = scores[reasons == ""] if align and (reasons == "").any() else self.rule.usual_scores
+        usual = self.rule.usual_scores
+        if align and (reasons == "").sum() > 1:
+            if np.median(shares) < WHOLE_WEIGHT:  # what is lacking would draw every score towards zero
+                scores *= usual.std() / max(np.nanstd(scores), 1e-9)
+            usual = scores[reasons == ""]
         groups = np.array(GROUP_NAMES[self.groups])[risk_groups(scores, usual, self.groups)]
         survival = Baseline(self.rule.times, self.rule.hazard).survival(scores, self.horizon)
         table = pd.DataFrame({"score": scores, "group": groups, "survival": survival, "reason": reasons}, names)

@@ -9,7 +9,9 @@ def uploaded(app, **columns):
     data = cohort(0, patients=80, signal=1)
     sheet = data.samples[["age", "OS_MONTHS", "OS_STATUS"]].assign(**columns)
     files = {"values": data.values.T.round(3).rename_axis("gene"), "sheet": sheet.rename_axis("sample")}
-    return app(data="private").upload("Your own files", **{name: own.to_csv(sep="\t").encode() for name, own in files.items()})
+    return app(data="private").upload(
+        "Your own files", **{name: own.to_csv(sep="\t").encode() for name, own in files.items()}
+    )
 
 
 def test_follow_up_without_classes_gets_every_tab_and_each_control_changes_the_result(app):

@@ -207,6 +207,14 @@ def test_another_laboratorys_samples_are_scored_only_when_aligned(trained):
     assert lacking["reason"].str.contains("of the model's weight").all()
 
 
+def test_a_model_of_all_genes_carries_over_to_a_platform_with_a_third_of_them():
+    wide = replace(part(TRAIN), values=pd.concat([X[:140].add_suffix(end) for end in ("", "b", "c")], axis=1))
+    predictor = analysis(replace(wide, genes=pd.DataFrame(index=wide.values.columns))).survival.predictor
+    scores = predictor.predict(X[140:], align=True)["score"]
+    assert concordance(TIME[140:].to_numpy(), EVENT[140:].to_numpy(), scores.to_numpy()) > 0.64
+    assert scores.std(ddof=0) == pytest.approx(predictor.rule.usual_scores.std())
+
+
 def test_a_few_pairs_that_agree_prove_nothing():
     sets = RiskSets(np.arange(4.0), np.array([1, 1, 0, 0]))
     assert validation.c_index(sets, [np.arange(4)], [-sets.time]).low < 0.6
