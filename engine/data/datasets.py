@@ -1,8 +1,8 @@
-"""The named data sets: what each is, where its files are kept, and how they are laid out."""
+"""The named data sets, which bundle/datasets.toml lists, and how the files of each are laid out."""
 
 import hashlib
-import math
 import os
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -164,57 +164,18 @@ def _r_objects(file: IO[bytes]) -> dict[str, Any]:
     return rdata.conversion.convert(parsed, default_encoding="ascii")
 
 
-_DATAMICROARRAY = "ramhiser/datamicroarray/a95f6f68ed3debf48ee54f198435fa12aa655b16/data"
-_GENEFU = "bioc/genefu/1ef27ec808243b898edd4e61d1a2436bb947d0b7/data"
-_WORKSHOPS = "bioconnector/workshops/68ff3e4868b0e5673a1c4399828a3e0adc72f8e4/data"
-_PASILLA = "bioc/pasilla/4cc6f81b09f71f3db279dac4164fe728f0c7dbb2/inst/extdata"
-_TWEEDESEQ = "bioc/tweeDEseqCountData/25ac306fbf1a9073ef84aa66dcf3f47e9315dfaf/data"
-
-GOLUB = RemoteFile(
-    f"{_DATAMICROARRAY}/golub.RData", "594f5507597fb2352d210c803a88a218fbf6d1f2705372029e5738815216747b", _golub
-)
-GORDON = RemoteFile(
-    f"{_DATAMICROARRAY}/gordon.RData", "09173f9c7b7d30bbbeca08b945755a03ad7601f4560bb185d47e3e441fc096f3", _gordon
-)
-HEDENFALK = RemoteFile(
-    "RostyslavMaiboroda/mixvconc/cfd955ca0f3e3e68770f3cdde81e860aea0cb5ed/data/hedenf.rda",
-    "310fa0ba84844c60747d4f5f3bbe5a41724589dd50dd6b182e19a3d0d7ef1deb",
-    _hedenfalk,
-)
-MLL = RemoteFile(
-    "kalyaniuniversity/mgx-datasets/ba249f8d9ab2cc4099001bc07d5e0f01944a4d23/MLL/datasets/mll-leukemia.csv",
-    "630a28a88cb9f82bc14d8a8fd69ff26ef710533c211f650ea89f14bdf0e03bbd",
-    _mll,
-)
-VDX = RemoteFile(f"{_GENEFU}/vdxs.rda", "92a22d4b2811f2cb40620ab20190d3287e9b8c91ce2f6b52de058c5267bd2fab", _breast)
-EXPO = RemoteFile(f"{_GENEFU}/expos.rda", "5da68919b465bba817ad7896b1bf0ac75f6e89073ce4c89bcc94451f3238b369", _breast)
-NKI = RemoteFile(
-    f"{_GENEFU}/nkis.rda",
-    "795f7ca8248e60cdebf188427dd13f6c199ff1b260254fd3600b19dde2b5a41a",
-    partial(_breast, follow_up=True),
-)
-AIRWAY = RemoteFile(
-    f"{_WORKSHOPS}/airway_rawcounts.csv", "504f3148e23e84061f3f28d109a37732ccc9f1f8e4833b00b105307f2f8eb326", _counts
-)
-AIRWAY_SAMPLES = RemoteFile(
-    f"{_WORKSHOPS}/airway_metadata.csv",
-    "05bd7e78a0ca5b2a2f60ec715296381ca19f31a8c5a51e70c9f60583fa9fcf97",
-    _airway_samples,
-)
-PASILLA = RemoteFile(
-    f"{_PASILLA}/pasilla_gene_counts.tsv", "ea0dafbfcc600559644cfe7dd5cc8de809d631eb64ba3089aaa25c2fa0954dad", _counts
-)
-PASILLA_SAMPLES = RemoteFile(
-    f"{_PASILLA}/pasilla_sample_annotation.csv",
-    "1844f871ca5d750f41685c73b87bd7dda291ec0d52304c1afb46a17ae88db745",
-    _pasilla_samples,
-)
-PICKRELL = RemoteFile(
-    f"{_TWEEDESEQ}/pickrell.rda", "4245c2b456dcb1b4e63240059e7bded1393dcec0f5452959f19dc511749bd613", _hapmap
-)
-MONTGOMERY = RemoteFile(
-    f"{_TWEEDESEQ}/montgomery.rda", "4817c003fec8f3c7a9167e13a48362536c803c96bfc7c19e76230bba48f0c9c9", _hapmap
-)
+_LAYOUTS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "golub": _golub,
+    "hedenfalk": _hedenfalk,
+    "mll": _mll,
+    "gordon": _gordon,
+    "breast": _breast,
+    "breast with follow-up": partial(_breast, follow_up=True),
+    "hapmap": _hapmap,
+    "counts": _counts,
+    "airway samples": _airway_samples,
+    "pasilla samples": _pasilla_samples,
+}
 
 
 @dataclass(frozen=True)
@@ -260,218 +221,20 @@ class Dataset:
         return [file for own in (self, *self.parts) for file in (own.remote, own.sheet) if file]
 
 
-_SUBSET = (
-    "These are the genes kept by de Souto et al. (2008, BMC Bioinformatics 9:497), with intensities clipped to "
-    "10–16,000. Genes have other neighbours than on the chip, so spectral and wavelet results differ from those on "
-    "the full array."
-)
-_GOLUB = "Golub et al. (1999), Science 286:531"
-_PROBES = "Values are log2 intensities of 966 probes from published signatures, which are not a random sample of genes."
-_READS = "Values are read counts of lymphoblastoid cell lines, from ReCount. The class is the donor's sex."
+def _from_entry(entry: dict[str, Any]) -> Dataset:
+    parts = tuple(map(_from_entry, entry.get("parts", ())))
+    files = {
+        key: RemoteFile(own["path"], own["sha256"], _LAYOUTS[own["layout"]])
+        for key in ("remote", "sheet")
+        if (own := entry.get(key))
+    }
+    lists = {key: tuple(entry.get(key, ())) for key in ("notes", "outsiders")}
+    entry = {"citation": "; ".join(part.citation for part in parts), **entry, **files, **lists, "parts": parts}
+    return Dataset(**entry | {"log_base": entry.get("log_base", 2.0) or None})
 
-_VDX = Dataset(
-    "VDX",
-    "Breast tumours on Affymetrix U133A",
-    "Wang et al. (2005), Lancet 365:671, and Minn et al. (2007), PNAS 104:6740",
-    "Affymetrix U133A arrays",
-    notes=(_PROBES, "VDX was measured on Affymetrix U133A."),
-    remote=VDX,
-)
-_EXPO = Dataset(
-    "expO",
-    "Breast tumours on Affymetrix U133 Plus 2",
-    "Expression Project for Oncology, GEO GSE2109",
-    "Affymetrix U133 Plus 2 arrays",
-    notes=(
-        _PROBES,
-        "expO was measured on Affymetrix U133 Plus 2. Its 107 tumours of unknown status have no class.",
-        "GSM53027 and GSM53059 are nearly identical but differ in status, in the published data too.",
-    ),
-    remote=EXPO,
-)
-_FOLLOW_UP: dict[str, Role] = {"class": "class", "DMFS (days)": "time", "DMFS event": "event"}
-_OPTIMISTIC = (
-    "Figures on this set are optimistic: its genes come from published signatures, some of which were found in these "
-    "very patients."
-)
-_ENDPOINT = "DMFS is survival free of distant metastasis. The class is the oestrogen receptor status."
-_VDX_FOLLOWED = replace(
-    _VDX,
-    notes=(_OPTIMISTIC, _ENDPOINT, "VDX has log2 intensities, and gives the size of a tumour only in whole numbers."),
-    roles=_FOLLOW_UP,
-    remote=replace(VDX, parse=partial(_breast, follow_up=True)),
-)
-_NKI = Dataset(
-    "NKI",
-    "Breast tumours on Agilent arrays",
-    "van 't Veer et al. (2002), Nature 415:530, and van de Vijver et al. (2002), N Engl J Med 347:1999",
-    "two-colour Agilent arrays",
-    notes=(
-        _OPTIMISTIC,
-        _ENDPOINT,
-        "NKI has log10 ratios, and overall survival (OS) too. Four of its patients have no follow-up.",
-    ),
-    roles={**_FOLLOW_UP, "age": "covariate", "grade": "covariate", "size": "covariate"},
-    log_base=10,
-    remote=NKI,
-)
-_PICKRELL = Dataset(
-    "Pickrell",
-    "Yoruba donors",
-    "Pickrell et al. (2010), Nature 464:768",
-    "Illumina RNA sequencing",
-    notes=(_READS,),
-    remote=PICKRELL,
-)
-_MONTGOMERY = Dataset(
-    "Montgomery",
-    "Utah donors",
-    "Montgomery et al. (2010), Nature 464:773",
-    "Illumina RNA sequencing",
-    notes=(_READS,),
-    remote=MONTGOMERY,
-)
 
 DATASETS = {
-    dataset.name: dataset
-    for dataset in (
-        Dataset(
-            "srbct",
-            "Small round blue cell tumours",
-            "Khan et al. (2001), Nature Medicine 7:673",
-            "two-colour cDNA arrays",
-            notes=(
-                "Values are natural logs of ratios. The classes are Burkitt lymphoma (BL), Ewing sarcoma (EWS), "
-                "neuroblastoma (NB) and rhabdomyosarcoma (RMS).",
-                "The five non-SRBCT test samples are not a class. No model is trained or validated on them; they "
-                "show whether a model rejects what it does not know.",
-                "Test sample TEST-21 is a copy of training sample EWS-T13, in the published data too.",
-            ),
-            outsiders=("non-SRBCT",),
-            log_base=math.e,
-        ),
-        Dataset("leukemia", "Acute leukaemia, ALL and AML", _GOLUB, "Affymetrix Hu6800 arrays", notes=(_SUBSET,)),
-        Dataset(
-            "childhood-all",
-            "Childhood ALL, six subtypes",
-            "Yeoh et al. (2002), Cancer Cell 1:133",
-            "Affymetrix U95Av2 arrays",
-            notes=(_SUBSET,),
-        ),
-        Dataset(
-            "tumours-14",
-            "Fourteen tumour types",
-            "Ramaswamy et al. (2001), PNAS 98:15149",
-            "Affymetrix Hu6800 and Hu35KsubA arrays",
-            notes=(_SUBSET,),
-        ),
-        Dataset(
-            "brain",
-            "Brain tumours and normal cerebellum",
-            "Pomeroy et al. (2002), Nature 415:436",
-            "Affymetrix Hu6800 arrays",
-            notes=(
-                "The values were already standardised, and genes are known only by their row number.",
-                "The tumour column is derived from the published histology.",
-            ),
-            log_base=None,
-        ),
-        Dataset(
-            "glioma",
-            "High-grade gliomas",
-            "Nutt et al. (2003), Cancer Research 63:1602",
-            "Affymetrix U95Av2 arrays",
-            notes=(_SUBSET,),
-        ),
-        Dataset(
-            "golub",
-            "Acute leukaemia, full array",
-            _GOLUB,
-            "Affymetrix Hu6800 arrays",
-            notes=("Values are raw intensities, and the negative ones are real. The source column is the hospital.",),
-            remote=GOLUB,
-        ),
-        Dataset(
-            "hedenfalk",
-            "Hereditary breast cancer",
-            "Hedenfalk et al. (2001), New England Journal of Medicine 344:539",
-            "two-colour cDNA arrays",
-            notes=(
-                "Values are raw ratios, most near 1 and a few above 1,000. Genes are known only by their row number.",
-                "The sporadic tumour with a methylated BRCA1 gene counts as sporadic.",
-            ),
-            remote=HEDENFALK,
-        ),
-        Dataset(
-            "mll",
-            "Mixed-lineage leukaemia",
-            "Armstrong et al. (2002), Nature Genetics 30:41",
-            "Affymetrix U95A arrays",
-            remote=MLL,
-        ),
-        Dataset(
-            "gordon",
-            "Mesothelioma and lung adenocarcinoma",
-            "Gordon et al. (2002), Cancer Research 62:4963",
-            "Affymetrix U95A arrays",
-            notes=(
-                "The classes are malignant pleural mesothelioma (MPM) and adenocarcinoma (ADCA).",
-                "The file records no split. The one given here, 32 training and 149 test samples, is inferred from "
-                "the order of the samples.",
-            ),
-            remote=GORDON,
-        ),
-        Dataset(
-            "breast-er",
-            "Breast tumours by oestrogen receptor status, two studies",
-            f"{_VDX.citation}; {_EXPO.citation}",
-            "Affymetrix U133A and U133 Plus 2 arrays",
-            notes=(*_VDX.notes, *_EXPO.notes[1:]),
-            parts=(_VDX, _EXPO),
-        ),
-        Dataset(
-            "hapmap-counts",
-            "RNA-seq of HapMap cell lines by sex, two laboratories",
-            f"{_PICKRELL.citation}; {_MONTGOMERY.citation}",
-            "Illumina RNA sequencing",
-            notes=(_READS, "Each laboratory sequenced one population, so their effects cannot be told apart."),
-            parts=(_PICKRELL, _MONTGOMERY),
-        ),
-        Dataset(
-            "airway",
-            "RNA-seq of airway cells with and without dexamethasone",
-            "Himes et al. (2014), PLoS One 9:e99625; GEO GSE52778",
-            "Illumina RNA sequencing",
-            notes=(
-                "Values are read counts of four human airway smooth muscle cell lines, each treated and untreated.",
-            ),
-            roles={"dex": "class", "celltype": "subject"},
-            references={"dex": "control"},
-            remote=AIRWAY,
-            sheet=AIRWAY_SAMPLES,
-        ),
-        Dataset(
-            "pasilla",
-            "RNA-seq of fly cells after knock-down of pasilla",
-            "Brooks et al. (2011), Genome Research 21:193",
-            "Illumina RNA sequencing",
-            notes=("Values are read counts of seven libraries, of which three are single-read and four paired-end.",),
-            roles={"condition": "class", "type": "covariate"},
-            references={"condition": "untreated"},
-            remote=PASILLA,
-            sheet=PASILLA_SAMPLES,
-        ),
-        Dataset(
-            "breast-survival",
-            "Breast tumours with follow-up, two studies",
-            f"{_VDX.citation}; {_NKI.citation}",
-            "Affymetrix U133A and two-colour Agilent arrays",
-            notes=(*_VDX_FOLLOWED.notes, _NKI.notes[-1]),
-            roles=_FOLLOW_UP,
-            log_base=None,
-            parts=(_VDX_FOLLOWED, _NKI),
-        ),
-    )
+    entry["name"]: _from_entry(entry) for entry in tomllib.loads((BUNDLE / "datasets.toml").read_text("utf-8"))["sets"]
 }
 
 

@@ -68,11 +68,11 @@ def test_downloads_equal_the_reference_and_then_load_offline(name, mirror, share
 
 def test_a_small_file_loads_only_with_the_right_checksum(mirror, monkeypatch):
     content = b"a_at,b_at,class\n" + b"1,2,ALL\n" * 24
-    mirror.files[f"/data/{datasets.MLL.path}"] = content
+    mirror.files[f"/data/{DATASETS['mll'].remote.path}"] = content
     with pytest.raises(InputError, match="checksum"):
         load_dataset("mll")
     assert not DATASETS["mll"].is_ready
-    remote = replace(datasets.MLL, sha256=hashlib.sha256(content).hexdigest())
+    remote = replace(DATASETS["mll"].remote, sha256=hashlib.sha256(content).hexdigest())
     monkeypatch.setitem(DATASETS, "mll", replace(DATASETS["mll"], remote=remote))
     data = load_dataset("mll")
     assert data.values.loc["S001"].to_dict() == {"a_at": 1, "b_at": 2}
@@ -88,7 +88,7 @@ def test_offline_gives_a_clear_message(mirror):
 def test_golub_is_put_in_patient_order(monkeypatch):
     x = xarray.DataArray([[62], [2], [28]], coords=[["62", "2", "28"], ["a_at"]])
     monkeypatch.setattr(datasets, "_r_objects", lambda _: {"golub": {"x": x, "y": ["AML", "ALL", "AML"]}})
-    data = datasets.GOLUB.parse(Path())
+    data = DATASETS["golub"].remote.parse(Path())
     values, samples = data.values, data.samples
     assert list(values["a_at"]) == [2, 28, 62]
     assert list(samples.loc["S02"]) == ["ALL", "train", "T-ALL", "DFCI"]
@@ -98,7 +98,7 @@ def test_golub_is_put_in_patient_order(monkeypatch):
 def test_hedenfalk_classes_come_from_the_start_of_the_name(tmp_path):
     table = pd.DataFrame({"BRCA2.1": [0.5, 1], "Sporadic_Meth.BRCA1": [2.5, 3]})
     rdata.write_rda(tmp_path / "hedenf.rda", {"hedenf": table})
-    data = datasets.HEDENFALK.parse(tmp_path / "hedenf.rda")
+    data = DATASETS["hedenfalk"].remote.parse(tmp_path / "hedenf.rda")
     values, samples = data.values, data.samples
     assert list(values["row0001"]) == [0.5, 2.5]
     assert list(samples["class"]) == ["BRCA2", "sporadic"]
@@ -175,5 +175,5 @@ def test_the_survival_set_has_two_studies_with_follow_up(mirror, shared):
     assert data.samples.groupby("study")["DMFS (days)"].count().to_dict() == {"NKI": 146, "VDX": 150}
     assert (data.samples["DMFS event"][data.samples["study"] == "VDX"] == "1").sum() == 47
     assert {"ESR1", "GATA3"} <= set(data.symbols) and "optimistic" in data.notes[0]
-    assert [study.log_base for study in load_studies("breast-survival")] == [2, 10]
+    assert [part.log_base for part in DATASETS["breast-survival"].parts] == [2, 10]
     assert not Analysis(data).questions
