@@ -18,8 +18,8 @@ from ..figures.samples import Samples
 from ..genes.enrichment import GeneSets
 from ..methods.model import Model, make_model
 from ..methods.table import METHODS
-from ..prediction.calling import Predictor
 from ..report.document import Report, render_report
+from ..storage.model_file import SavedModel
 from ..types import Array, Progress
 from .cohort import Cohort, make_cohort
 from .comparison import ComparisonSection
@@ -62,7 +62,7 @@ class Analysis:
     new_samples: ExpressionData | None = None
     other_studies: tuple[ExpressionData, ...] = ()
     gene_sets: GeneSets | None = field(default=None, kw_only=True)
-    opened_model: Predictor | None = field(default=None, kw_only=True)
+    opened_model: SavedModel | None = field(default=None, kw_only=True)
     cache: Cache = field(default_factory=lambda: Cache(CACHE_BYTES), kw_only=True)
     watcher: Watcher = field(default=unwatched, kw_only=True)
     n_jobs: int = field(default=1, kw_only=True)

@@ -250,5 +250,5 @@ def _earlier_classes(data: ExpressionData, design: dict[str, Any]) -> list[str]:
     if design.get("label") not in data.samples:
         return []
     labels = as_text(data.samples[design["label"]])
-    sizes = labels[~labels.index.isin(design.get("without_samples", ()))].value_counts()
+    sizes = labels[~labels.index.isin(list(design.get("without_samples", ())))].value_counts()
     return sorted({*sizes.index[sizes > 1]} - {*data.outsiders, *design.get("without_classes", ())})

@@ -61,7 +61,7 @@ def test_version_2_keeps_its_held_out_calls(version_2):
 def test_version_2_keeps_its_genes(version_2):
     analysis, then = version_2
     section = analysis.genes
-    assert (list(section.contrast), section.significant.sum()) == (then["contrast"], then["significant"])
+    assert (list(section.hypothesis.contrast), section.significant.sum()) == (then["contrast"], then["significant"])
     assert section.results["p"].count() == then["tested"]
     best = section.results.head(4)
     assert best.index.tolist() == list(then["genes"])
