@@ -78,7 +78,7 @@ def _chapters(analysis: Analysis) -> dict[str, Callable[[], Blocks]]:
 
 
 def _compares_genes(analysis: Analysis) -> bool:
-    return len(analysis.cohort.classes) > 1 or analysis.cohort.trait is not None
+    return len(analysis.cohort.classes) > 1 or bool(analysis.cohort.trait)
 
 
 def _has_classifiers(analysis: Analysis) -> bool:

@@ -24,8 +24,8 @@ from engine.analysis.settings import DECLARED, SHARED
 from engine.reliability.examples import simulate_scan
 
 OTHER_VALUES = {
-    "label": "arm", "without_classes": ("a",), "without_samples": ("s1",), "folds": 4, "repeats": 2, "seed": 5,
-    "subject": "patient", "batch": "arm", "split": "split", "covariates": ("age",), "reference": "b", "time": "age",
+    "label": "grade", "without_classes": ("a",), "without_samples": ("s1",), "folds": 4, "repeats": 2, "seed": 5,
+    "subject": "patient", "batch": "arm", "split": "split", "covariates": (), "reference": "b", "time": "age",
     "event": "relapse", "event_value": "0", "stages": ("arm",), "scheme": "loo",
     "genes.contrast": ("a", "b"), "genes.fdr": 0.25, "genes.fold_change": 2.0, "genes.trend": "age",
     "genes.factor": "arm", "genes.within": "x", "genes.overlap": ("a",),
@@ -48,6 +48,8 @@ def study(name, samples, seed):
     values[:, :20] += np.outer(is_b, np.tile([0.5, -0.5], 10))
     sheet = {
         "class": np.array(["a", "b"])[is_b],
+        "grade": np.array(["a", "b"])[np.arange(samples) // 3 % 2],
+        "site": np.array(["north", "south"])[np.arange(samples) // 4 % 2],
         "arm": np.array(["x", "y"])[np.arange(samples) // 2 % 2],
         "patient": [f"p{number // 2}" for number in range(samples)],
         "split": np.where(np.arange(samples) < 0.7 * samples, "train", "test"),
@@ -58,7 +60,7 @@ def study(name, samples, seed):
     }
     tables = pd.DataFrame(values, index, symbols), pd.DataFrame(sheet, index), pd.DataFrame(index=symbols)
     data = ExpressionData(*tables, name, label="class")
-    return data.with_roles({"class": "class", "months": "time", "death": "event"})
+    return data.with_roles({"class": "class", "months": "time", "death": "event", "site": "batch", "age": "covariate"})
 
 
 def gene_sets(data, step):
@@ -137,7 +139,8 @@ def tour(analysis):
     analysis.kalman.curve_charts("ROC"), analysis.kalman.view_charts("RadViz")
     analysis.spectral.codebook_charts("a", 0), analysis.spectral.pin_sentence(analysis.spectral.values | {"poles": 4})
     analysis.comparison.method_charts("Panel ridge"), analysis.overview.components_chart("arm")
-    genes.pathways.scores_chart(genes.pathways.ranked.index[0])
+    analysis.overview._range()
+    genes.find("ESRA"), genes.pathways.scores_chart(genes.pathways.ranked.index[0])
     analysis.studies.test("other", "study"), analysis.studies.risk("other")
 
 
@@ -153,7 +156,7 @@ def scan_tour(analysis):
 def comparable(value):
     """A result as plain lists and dictionaries, without its timings."""
     if isinstance(value, pd.DataFrame):
-        value = value.drop(columns="Seconds", errors="ignore")
+        value = value.drop(columns=value.filter(regex="(?i)seconds|time").columns)
         return [value.index.tolist(), [(name, comparable(column.to_numpy())) for name, column in value.items()]]
     if isinstance(value, pd.Series | pd.Index | np.ndarray) or sparse.issparse(value):
         array = value.toarray() if sparse.issparse(value) else np.asarray(value)
@@ -212,7 +215,7 @@ def test_that_covers_every_cached_result(toured):
         owners += owner.__subclasses__()
     members = (getattr(member, "fget", member) for owner in owners for member in vars(owner).values())
     declared = {member.__qualname__ for member in members if hasattr(member, "as_job")}
-    assert declared - seen == {"Forgetful.rate"}
+    assert sorted(declared - seen) == ["Forgetful.rate"]
 
 
 class Forgetful(Section):

@@ -8,7 +8,16 @@ import pandas as pd
 import pytest
 from plotly.graph_objects import Figure
 
-from engine import METHODS, Analysis, Design, ExpressionData, InputError, PredictionChoices, Settings, load_dataset
+from engine import (
+    METHODS,
+    AmbiguousDesignError,
+    Analysis,
+    Design,
+    ExpressionData,
+    PredictionChoices,
+    Settings,
+    load_dataset,
+)
 from engine.report.document import Report, Table, render_report
 from engine.wording import percent
 
@@ -45,7 +54,7 @@ def test_every_chapter_is_written_on_real_data(name):
     text, tables = words(analysis), analysis.tables()
     assert "could not be completed" not in text
     assert percent(analysis.evaluate("panel-ridge").balanced_accuracy) in text
-    facts = ["repeated 2 times", "seed 42", "The final model is Panel ridge", "Brier", f"pandas {pd.__version__}"]
+    facts = ["repeated 2 times", "seed 42", analysis.prediction.predictor().fingerprint, "Brier", f"pandas {pd.__version__}"]
     facts += {"srbct": ["83 of the 88 samples", "cDNA arrays"], "glioma": ["1,377 probes", "U95Av2", "log2(max("]}[name]
     assert [fact for fact in facts if fact not in text] == []
     assert all(method.citation in text for method in METHODS.values())
@@ -63,7 +72,7 @@ def test_the_cohort_table_and_the_exclusions_account_for_every_sample(study):
     tables = Analysis(data, Settings(design=design)).tables()
     assert tables["cohort"].loc["Samples"].to_dict() == {"normal": "11", "tumour": "11", "All classes": "22"}
     assert "age: median (range)" in tables["cohort"].index
-    expected = {"Its class was left out by choice": 3, "Left out by choice": 1, "No class is given": 1}
+    expected = {"Its class was left out by choice": 3, "Left out by choice": 1, "No “class” is given": 1}
     assert tables["exclusions"].set_index("Reason")["Samples"].to_dict() == expected
 
 
@@ -81,7 +90,7 @@ def test_a_tuned_preset_and_a_threshold_are_stated_and_used(study):
 def test_another_study_is_reported_with_its_intervals(study):
     settings = Settings(prediction=PredictionChoices(align_studies=True))
     analysis = Analysis(study(), settings, other_studies=(study(name="theirs", seed=1),))
-    assert "trained on mine, gets 24 of 24 calls right in theirs" in words(analysis)
+    assert "gets 24 of 24 calls right in theirs" in words(analysis)
     assert "100% (74–100%)" in words(analysis)
     assert analysis.tables()["external-1-performance"].iloc[0, :3].tolist() == ["tumour", "Sensitivity", 1]
     assert "was aligned without its labels" in " ".join(analysis.report_contents.chapters["Methods"])
@@ -122,10 +131,25 @@ def test_a_wide_table_is_printed_in_parts_that_each_name_their_rows():
     assert headings == [["Sample", *frame.columns[:7]], ["Sample", *frame.columns[7:]]]
 
 
-def test_data_with_no_classes_gets_no_report(study):
+def test_data_with_no_classes_gets_its_quality_and_subtypes(study):
     data = study()
-    with pytest.raises(InputError, match="no class labels"):
-        Analysis(replace(data, samples=data.samples.iloc[:, :0], label=None)).report()
+    analysis = Analysis(replace(data, samples=data.samples.iloc[:, :0], label=None))
+    assert list(analysis.report_contents.chapters) == ["Quality", "Design", "Subtypes", "Methods"]
+    assert "could not be completed" not in words(analysis) and len(analysis.tables()["quality"]) == 24
+
+
+def test_three_against_three_opens_on_quality_and_genes_and_has_no_accuracy(study):
+    analysis = Analysis(study((3, 3), effect=8))
+    assert list(analysis.report_contents.chapters) == ["Quality", "Design", "Genes", "Pathways", "Methods"]
+    assert analysis.summary()[0] == analysis.cohort.sentence and analysis.genes.sentence in analysis.summary()
+    assert "alanced accuracy" not in words(analysis) and "There are no pathways to report" in words(analysis)
+
+
+def test_a_report_waits_for_the_answer_to_a_question(study):
+    data = study(diet=["drug", "none"] * 12)
+    unsettled = replace(data, samples=data.samples.rename(columns={"class": "strain"}), label=None)
+    with pytest.raises(AmbiguousDesignError, match="strain"):
+        Analysis(unsettled).report()
 
 
 def test_it_stands_alone_and_keeps_names_as_text(study):
