@@ -32,12 +32,12 @@ from engine import (
     open_model,
     read_files,
     read_gene_sets,
-    save_analysis,
     wording,
 )
 from engine.analysis.downloads import file_name, to_csv, to_workbook
 from engine.analysis.link import with_choice
 from engine.analysis.prediction import Calls, privacy_note
+from engine.analysis.saved import write_analysis
 from engine.data.catalogue import is_public, load_public
 from engine.data.read import read_study
 from engine.errors import AmbiguousDesignError, Question
@@ -96,7 +96,7 @@ def _run(options: Namespace, flags: Mapping[str, str]) -> None:
         raise InputError("\n".join(_asked(question, flags) for question in questions))
     if analysis.settings.genes != Settings().genes:
         analysis.genes.check_choices()
-    say("\n".join(getattr(analysis, "summary", lambda: [analysis.cohort.sentence])()))
+    say("\n".join(analysis.summary()))
     for warning in analysis.report_contents.warnings:
         say(f"Note: {warning}")
     has_classifier = analysis.cohort.supports_classifiers and analysis.prediction.outcome == "classes"
@@ -111,7 +111,8 @@ def _run(options: Namespace, flags: Mapping[str, str]) -> None:
             _write_model(folder / f"model{MODEL_EXTENSION}", analysis.prediction.predictor)
         if analysis.survival.has_follow_up:
             _write_model(folder / f"risk-model{MODEL_EXTENSION}", lambda: analysis.survival.predictor)
-        (folder / file_name(analysis.data)).write_bytes(save_analysis(analysis))
+        with (folder / file_name(analysis.data)).open("wb") as saved:
+            write_analysis(analysis, saved)
         names = sorted(path.name for path in folder.iterdir())
         for name, table in tables.items():
             (folder / f"{name}.csv").write_bytes(to_csv(table))

@@ -40,7 +40,6 @@ def refusal(line):
 def test_files_become_a_report_tables_a_model_and_a_saved_analysis(files, capsys):
     run("run study.txt --out out --method signature --genes 5 --folds 4 --set svm=paper")
     assert "16 samples" in capsys.readouterr().err
-    assert "The final model is Signature" in (files / "out/report.html").read_text("utf-8")
     saved = open_analysis(next((files / "out").glob("*.arraylab")))
     assert (saved.settings.design.folds, saved.settings.preset("svm")) == (4, "paper")
     board = pd.read_csv("out/leaderboard.csv", index_col="Method")
@@ -49,6 +48,7 @@ def test_files_become_a_report_tables_a_model_and_a_saved_analysis(files, capsys
     listed = {row[0] for row in book.get_sheet_by_name("Contents").to_python()[1:]}
     assert listed == {path.stem for path in (files / "out").glob("*.csv")}
     predictor = open_model("out/model.arraylab-model")
+    assert predictor.fingerprint in (files / "out/report.html").read_text("utf-8")
     assert sorted(predictor.genes) == sorted(pd.read_csv("out/signature.csv")["Gene"])
 
     run("predict out/model.arraylab-model new.txt --out calls/new.csv")

@@ -105,6 +105,5 @@ def test_the_image_format_reaches_other_pages(app, matrix):
 def test_the_report_is_about_the_model_and_threshold_chosen_beside_it(app, download):
     visit = app("share", data="glioma").set("Method", "svm").set("Threshold", 0.3)
     assert not visit.warnings
-    report = download("html")[1]
-    assert "The final model is Linear SVM" in report and "from a probability of 30%" in report
-    assert open_model(io.BytesIO(download("arraylab-model")[1])).threshold == 0.3
+    model = open_model(io.BytesIO(download("arraylab-model")[1]))
+    assert (model.provenance.title, model.threshold) == ("Linear SVM", 0.3) and model.fingerprint in download("html")[1]
