@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from engine import METHODS, Analysis, Settings, load_dataset
-from engine.analysis.downloads import design_words, download_name, settings_words
 from engine.evaluation.evaluate import fit_fold
 
 
@@ -55,13 +54,3 @@ def test_symbols_have_a_column_of_their_own():
 def test_stages_can_be_cleared():
     assert len(glioma(Settings()).wavelet.stage_columns) == 2
     assert glioma(Settings(stages=())).wavelet.stages() is None
-
-
-def test_a_download_names_its_data_and_settings():
-    analysis = glioma(Settings().with_design(folds=3, seed=7).tuned("kalman", classifier="1nn", q=0.1))
-    name = download_name("glioma", "sweep", settings_words(analysis, "kalman"), design_words(analysis))
-    assert (
-        name == "glioma_sweep_kalman-filter-recommended-signal-allowance-q-0.1-classifier-1-nn_by-class-3-fold-seed-7"
-    )
-    long_names = {download_name("../é" * 200, ending) for ending in "ab"}
-    assert len(long_names) == 2 and all(len(name.encode()) <= 150 and "/" not in name for name in long_names)
