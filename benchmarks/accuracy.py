@@ -60,13 +60,15 @@ def scikit_learn_baselines() -> dict[str, Any]:
 
 
 def our_models() -> dict[str, Any]:
-    """Each method under both presets, unless they are the same, and the Kalman filter ahead of 1-NN."""
+    """Each method under both presets, unless they are the same, and the Kalman filter ahead of three others."""
     models = {}
     for name, settings in [*((name, {}) for name in METHODS), ("kalman", {"classifier": "1nn"})]:
         title = " + ".join([name, *settings.values()])
         models[title], paper = make_model(name, **settings), make_model(name, preset="paper", **settings)
         if paper.settings != models[title].settings:
             models[f"{title}, paper"] = paper
+    for name in ("spectral-vq", "wavelet-ann"):
+        models[f"{name}, paper with the filter"] = make_model(name, preset="paper", kalman=True)
     return models
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from scipy.linalg import solve_discrete_are
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
+from threadpoolctl import threadpool_limits
 
-from engine import KalmanFilter, make_model, sweep
+from engine import Analysis, KalmanFilter, Settings, load_dataset, make_model, sweep
 from engine.evaluation.evaluate import fit_fold
 from engine.evaluation.study import Study
 from engine.methods.model import Model
@@ -19,7 +21,7 @@ from engine.steps.svm import HARD_MARGIN, LinearSVM, RFERanking, rfe_schedule
 from engine.types import Array
 
 from .suite import load, shuffled_folds
-from .timing import Comparison, compare, print_comparisons
+from .timing import Comparison, compare, print_comparisons, print_table
 
 _FACTORS = [0.03, 0.1, 0.3, 1.0, 3.0, 10.0]
 SWEEPS: dict[str, dict[str, list[Any]]] = {
@@ -132,8 +134,20 @@ def comparisons() -> Iterator[Comparison]:
         yield compare(work, "`GridSearchCV`", ours, theirs, agree=np.allclose, rounds=3)
 
 
+def curves() -> Iterator[tuple[str, str, int, float]]:
+    """The processor time of each slider's whole curve on the opening data, once its page has its headline."""
+    data = load_dataset(Settings().dataset)
+    for subject in ("kalman", "spectral", "wavelet"):
+        for slider in getattr(Analysis(data), subject).sliders:
+            section = getattr(Analysis(data), subject)
+            job, started = section.curve(slider), process_time()
+            yield section.method.title, slider, len(job.run().cells), 1000 * (process_time() - started)
+
+
 def main() -> None:
     print_comparisons(comparisons())
+    with threadpool_limits(1):
+        print_table(("Page", "Slider", "Positions", "Whole curve, ms"), curves())
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
+
+from pages.ui.shell import MENUS
 
 ROOT = Path(__file__).parents[2]
 CHROMIUM = os.environ.get("CHROMIUM") or next(
@@ -88,6 +90,15 @@ def settle(page: Page, *, seconds: float = 600) -> None:
     page.wait_for_timeout(300)
     page.wait_for_selector("[data-test-script-state=notRunning] h1", timeout=1000 * seconds)
     page.wait_for_function("!document.querySelector('[data-testid=stSkeleton]')", polling=50, timeout=1000 * seconds)
+
+
+def page_link(page: Page, title: str) -> Locator:
+    """The link to a page, with the menu that holds it opened."""
+    link = page.locator("a:visible").get_by_text(title, exact=True).first
+    heading = next(heading for heading, menu in MENUS.items() if title in menu.values())
+    if heading and not link.is_visible():
+        page.get_by_test_id("stHeader").get_by_role("button", name=heading).click()
+    return link
 
 
 def timed(page: Page, action: Callable[[], object]) -> Timing:

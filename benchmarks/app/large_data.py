@@ -12,7 +12,7 @@ import psutil
 from playwright.sync_api import Page
 
 from ..timing import print_table
-from .browser import Timing, chromium, serving, settle, timed
+from .browser import Timing, chromium, page_link, serving, settle, timed
 
 PAGES = (
     "Data",
@@ -56,7 +56,7 @@ def walk(window: Page) -> Iterator[tuple[str, Timing]]:
     tabs = []
     for title in PAGES:
         if title != "Data":
-            yield title, timed(window, window.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click)
+            yield title, timed(window, page_link(window, title).click)
         tabs += [timed(window, tab.click) for tab in window.get_by_role("tab").all()[1:]]
     yield "Slowest tab", max(tabs, key=lambda timing: timing.seconds)
 

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -45,9 +45,9 @@ def _labels(window: Page) -> list[str]:
     return [slider.locator("input").get_attribute("aria-label") or "" for slider in sliders]
 
 
-def places(window: Page, url: str) -> Iterator[Place]:
+def places(window: Page, url: str, pages: Sequence[str]) -> Iterator[Place]:
     """The sliders of each page, in its folded settings and tabs too. The sidebar's are timed on the Comparison page."""
-    for page in PAGES:
+    for page in pages:
         Place(page, (), "").show(window, url)
         ways: list[tuple[tuple[str, str], ...]] = [
             (),
@@ -55,7 +55,7 @@ def places(window: Page, url: str) -> Iterator[Place]:
         ]
         ways += [(("group", "More settings"),)] * window.get_by_text("More settings", exact=True).count()
         ways += [(("button", "Folds and repeats"),)] * (page == "comparison")
-        ways += [(("tab", "Views"), ("combobox", "View"), ("option", "RadViz"))] * (page == "kalman")
+        ways += [(("tab", "Filters"), ("combobox", "View"), ("option", "RadViz"))] * (page == "kalman")
         always = _labels(window)
         for clicks in ways:
             Place(page, clicks, "").show(window, url)
@@ -88,8 +88,8 @@ def _slider(window: Page, label: str) -> Locator:
     return window.locator(f'[data-testid=stSlider]:visible:has(input[aria-label="{label}"])')
 
 
-def measure(window: Page, place: Place, url: str, floor_url: str, folder: Path) -> tuple[float, float, float]:
-    """Median seconds at new positions, at visited ones, and on the floor."""
+def measure(window: Page, place: Place, url: str, floor_url: str, folder: Path) -> tuple[float, ...]:
+    """Median seconds on the floor, at new positions and at visited ones; then the first move, with any new curve."""
     place.show(window, url)
     slider = _slider(window, place.label)
     start, last = _range(slider)
@@ -107,32 +107,35 @@ def measure(window: Page, place: Place, url: str, floor_url: str, folder: Path) 
     settle(window)
     window.wait_for_timeout(500)
     floor = [_move(window, _slider(window, "Position"), position) for position in again]
-    return median(new), median(visited), median(floor)
+    return median(floor), median(new), median(visited), new[0]
 
 
-def rows() -> Iterator[tuple[str, ...]]:
+def rows(pages: Sequence[str] = PAGES) -> Iterator[tuple[str, ...]]:
     figures = []
     with TemporaryDirectory() as scratch, chromium() as browser:
         floor_page = shutil.copy(Path(__file__).with_name("floor.py"), scratch)
         shutil.copytree(ROOT / ".streamlit", Path(scratch, ".streamlit"))
         window = browser.new_page(viewport={"width": 1280, "height": 720})
         with serving() as scout:  # a server of its own, so that looking for the sliders caches nothing
-            found = list(places(window, scout.url))
+            found = list(places(window, scout.url, pages))
         with serving() as app, serving([*STREAMLIT[:-1], floor_page], env={"FLOOR_CHARTS": scratch}) as floor:
             for place in found:
-                new, visited, least = measure(window, place, app.url, floor.url, Path(scratch))
+                least, new, visited, first = measure(window, place, app.url, floor.url, Path(scratch))
                 where = ", ".join([place.page, *(name for _, name in place.clicks)])
-                figures.append((least, new, visited, new / least, visited / least))
+                figures.append((least, new, visited, first, new / least, visited / least))
                 yield where, place.label, *_cells(*figures[-1])
     yield "**Median**", "", *_cells(*np.median(figures, axis=0))
 
 
 def _cells(*figures: float) -> list[str]:
-    return [f"{1000 * seconds:.0f}" for seconds in figures[:3]] + [f"{ratio:.1f}×" for ratio in figures[3:]]
+    return [f"{1000 * seconds:.0f}" for seconds in figures[:4]] + [f"{ratio:.1f}×" for ratio in figures[4:]]
 
 
 def main() -> None:
-    print_table(("Page", "Slider", "Floor, ms", "New, ms", "Visited, ms", "New ÷ floor", "Visited ÷ floor"), rows())
+    print_table(
+        ("Page", "Slider", "Floor, ms", "New, ms", "Visited, ms", "First move, ms", "New ÷ floor", "Visited ÷ floor"),
+        rows(),
+    )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import asyncio
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +28,10 @@ from .large_data import simulated, write_matrix
 PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "genes", "signature", "predict")
 SECRET = "a-private-upload"
 _PAUSE = 5.0
+_FINISHED = ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCCESSFULLY
+
+Times = list[tuple[float, float]]
+"""For each move, the seconds until the headline and until the whole page."""
 
 
 def _slid(slider: Any, position: str) -> WidgetState:
@@ -44,11 +49,14 @@ class Viewer:
     query: str = ""
     elements: list[Any] = field(default_factory=list)
     tabs_id: str = ""
+    sliders: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    """By label, each with the fragment that it is in."""
     moves: list[tuple[str, str]] = field(default_factory=list)
 
-    async def ask(self, *widgets: WidgetState) -> None:
+    async def ask(self, *widgets: WidgetState, fragment: str = "") -> None:
         message = BackMsg()
         message.rerun_script.page_name, message.rerun_script.query_string = self.page, self.query
+        message.rerun_script.fragment_id = fragment
         message.rerun_script.widget_states.widgets.extend(widgets)
         await self.socket.send(message.SerializeToString())
 
@@ -56,38 +64,59 @@ class Viewer:
         """Seconds until the page has been sent."""
         started = time.perf_counter()
         await self.ask(*widgets)
+        await self.receive("new_session")
+        await self.receive("end")
+        return time.perf_counter() - started
+
+    async def receive(self, until: str) -> None:
+        """Take messages up to the first of a kind, the first number of the "headline", or the "end" of the page."""
         while True:
             raw = await self.socket.recv()
             message = ForwardMsg.FromString(raw)
             kind, element = message.WhichOneof("type"), message.delta.new_element
             assert SECRET.encode() not in raw and not element.HasField("exception"), element
-            assert element.alert.format not in (Alert.ERROR, Alert.WARNING) or self.page == "signature", element
+            assert element.alert.format != Alert.ERROR, element
             if kind == "new_session":
-                self.elements = []
+                self.elements, self.sliders = [], {}
             elif kind == "page_info_changed":
                 self.query = message.page_info_changed.query_string
             elif kind == "delta":
                 self.elements.append(element)
                 self.tabs_id = message.delta.add_block.tab_container.id or self.tabs_id
-            elif kind == "script_finished" and message.script_finished == ForwardMsg.FINISHED_SUCCESSFULLY:
-                return time.perf_counter() - started
+                if element.slider.options:
+                    self.sliders[element.slider.label] = element.slider, message.delta.fragment_id
+                kind = "headline" if element.HasField("metric") else kind
+            elif kind == "script_finished" and message.script_finished in _FINISHED:
+                kind = "end"
+            if kind == until:
+                return
 
     def widgets(self, kind: str) -> list[Any]:
         return [getattr(element, kind) for element in self.elements if element.WhichOneof("type") == kind]
 
-    async def move(self, rng: random.Random) -> float:
-        """Move one of the page's own sliders to a random position."""
-        slider = rng.choice([slider for slider in self.widgets("slider") if slider.options])
-        now = dict(self.moves).get(slider.label, slider.options[int(slider.default[0])])
-        position = rng.choice([option for option in slider.options if option != now])
+    async def move(self, rng: random.Random, pause: float) -> tuple[float, float]:
+        """Move a random slider to a random position, and look at the page for `pause` seconds after its headline.
+
+        Returns the seconds until the headline, and until the whole page: infinite if its curve came too late.
+        """
+        slider, fragment = rng.choice(list(self.sliders.values()))
+        position = rng.choice([option for option in slider.options if option != slider.options[int(slider.default[0])]])
         self.moves.append((slider.label, position))
-        seconds = await self.run(_slid(slider, position))
+        started, whole = time.perf_counter(), float("inf")
+        await self.ask(_slid(slider, position), fragment=fragment)
+        await self.receive("new_session")
+        await self.receive("headline")
+        headline = time.perf_counter() - started
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.receive("end"), pause if self.sliders else None)
+            whole = time.perf_counter() - started
+        await asyncio.sleep(started + headline + pause - time.perf_counter())
         for key, (value,) in parse_qs(self.query).items():
             method, _, name = key.partition(".")
             if name and method in DECLARED:
                 setting = DECLARED[method].setting(name)
                 assert (setting.label, setting.text(type(setting.default)(value))) in self.moves
-        return seconds
+        return headline, whole
 
 
 async def _join(server: Server, page: str, query: str = "") -> Viewer:
@@ -97,49 +126,35 @@ async def _join(server: Server, page: str, query: str = "") -> Viewer:
     return viewer
 
 
-async def _watch(server: Server, seed: int, seconds: float) -> list[float]:
+async def _watch(server: Server, seed: int, seconds: float) -> Times:
     rng, end, times = random.Random(seed), time.monotonic() + seconds, []
     await asyncio.sleep(rng.uniform(0, _PAUSE))
     viewer = await _join(server, PAGES[seed % len(PAGES)])
+    await asyncio.sleep(rng.expovariate(1 / _PAUSE))
     while time.monotonic() + (pause := rng.expovariate(1 / _PAUSE)) < end:
-        await asyncio.sleep(pause)
-        times.append(await viewer.move(rng))
+        times.append(await viewer.move(rng, pause))
     await viewer.socket.close()
     return times
 
 
-async def _alone(server: Server, seed: int) -> list[float]:
-    """One viewer at a time, who makes 20 moves on each page."""
+async def _alone(server: Server, seed: int) -> Times:
+    """One viewer at a time, who makes six moves on each page."""
     rng, times = random.Random(seed), []
     for page in PAGES:
         viewer = await _join(server, page)
-        for _ in range(20):
-            await asyncio.sleep(0.1)
-            times.append(await viewer.move(rng))
+        for _ in range(6):
+            times.append(await viewer.move(rng, 1.0))
         await viewer.socket.close()
     return times
 
 
-async def _in_class(server: Server, viewers: int, seconds: float) -> tuple[list[float], list[float]]:
+async def _in_class(server: Server, viewers: int, seconds: float) -> tuple[Times, list[float]]:
     """Every response time, and the server's memory in MB at the end of each fifth of the time."""
     lesson, memory = asyncio.gather(*(_watch(server, seed, seconds) for seed in range(viewers))), []
     for _ in range(5):
         await asyncio.sleep(seconds / 5)
         memory.append(psutil.Process(server.pid).memory_info().rss / 1e6)
     return [time for own in await lesson for time in own], memory
-
-
-async def _beside_a_sweep(server: Server) -> list[float]:
-    sweeper = await _join(server, "kalman", "data=childhood-all&repeats=10")
-    tab = WidgetState(id=sweeper.tabs_id, string_value="Sweep")
-    await sweeper.run(tab)
-    (button,) = (button for button in sweeper.widgets("button") if "sweep" in button.label)
-    sweep = asyncio.create_task(sweeper.run(tab, WidgetState(id=button.id, trigger_value=True)))
-    times = await _alone(server, seed=1)
-    assert not sweep.done(), "the sweep ended too soon to be in the way"
-    sweep.cancel()
-    await sweeper.socket.close()
-    return times
 
 
 async def _permutation_tests(server: Server, viewers: int, seed: int) -> float:
@@ -175,15 +190,16 @@ async def _dragging(server: Server) -> tuple[float, float]:
     return used[0], used[1]
 
 
-def _percentiles(times: list[float]) -> tuple[str, ...]:
-    return str(len(times)), *(f"{1000 * seconds:.0f}" for seconds in np.quantile(times, [0.5, 0.95]))
+def _percentiles(times: Times) -> tuple[str, ...]:
+    headline, whole = np.array(times).T
+    quantiles = (f"{1000 * seconds:.0f}" for seconds in np.quantile(headline, [0.5, 0.95]))
+    return str(len(times)), *quantiles, f"{np.mean(whole <= 1):.0%}"
 
 
-def report(viewers: int = 100, seconds: float = 120) -> None:
+def report(viewers: int = 200, seconds: float = 60) -> None:
     with serving() as server:
         alone = asyncio.run(_alone(server, seed=0))
     with serving() as server:
-        beside = asyncio.run(_beside_a_sweep(server))
         one, ten = asyncio.run(_dragging(server))
         single, pair = (asyncio.run(_permutation_tests(server, count, seed=count)) for count in (1, 2))
     with serving() as server, chromium() as browser, TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread:
@@ -195,12 +211,9 @@ def report(viewers: int = 100, seconds: float = 120) -> None:
         owner.get_by_text("300", exact=True).wait_for()
         settle(owner)
         together, memory = thread.submit(asyncio.run, _in_class(server, viewers, seconds)).result()
-    cases = {"One viewer": alone, "One viewer, beside another's long sweep": beside, f"{viewers} viewers": together}
-    rows = (
-        (name, *_percentiles(times), f"{np.quantile(times, 0.95) / np.quantile(alone, 0.95):.1f}×")
-        for name, times in cases.items()
-    )
-    print_table(("Server response", "Moves", "Median, ms", "95th percentile, ms", "÷ one viewer"), rows)
+    cases = {"One viewer": alone, f"{viewers} viewers": together}
+    rows = ((name, *_percentiles(times)) for name, times in cases.items())
+    print_table(("Time to the headline", "Moves", "Median, ms", "95th percentile, ms", "Whole page within 1 s"), rows)
     print(f"Memory every {seconds / 5:.0f} s: {', '.join(f'{size:.0f}' for size in memory)} MB.")
     print(f"A permutation test: {single:.1f} s for one viewer, {pair:.1f} s for two who start it together.")
     print(f"Processor time: {one:.1f} s for one slow position, {ten:.1f} s for ten passed in a second.\n")

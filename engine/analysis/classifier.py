@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from ..cache import cached_property
 from ..declaration import Method, Value, Values
 from ..errors import InputError
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.significance import LEVEL, interval, paired_test
 from ..evaluation.sweep import Sweep, sweep
 from ..figures.base import Figure, safe
-from ..figures.results import call_charts
-from ..figures.sweep import slider_curve, sweep_chart
+from ..figures.results import call_charts, slider_curve, sweep_chart
 from ..methods.common import ClassifierMethod
 from ..methods.model import Model
 from ..wording import percent
@@ -116,16 +116,16 @@ class ClassifierSection(Section):
         elsewhere = (*self.main, *SHARED, filter_switch(self.method)[0])
         return [setting.name for setting in self.method.settings if setting.name not in elsewhere]
 
-    @property
+    @cached_property
     def values(self) -> dict[str, Any]:
         """The settings in use, of which some may have been lowered to fit the data."""
         return self.analysis.settings.values(self.method.name, self.analysis.study.shape)
 
-    @property
+    @cached_property
     def model(self) -> Model:
         return self.analysis.model(self.method.name)
 
-    @property
+    @cached_property
     def result(self) -> Evaluation:
         return self.analysis.evaluate(self.model)
 
@@ -164,7 +164,7 @@ class ClassifierSection(Section):
         after = {"PCA": values.get("filter") == "pca", "Emphasis": values.get("emphasis")}
         return [*filter(before.get, before)], [*filter(after.get, after), *self.own_steps()]
 
-    @property
+    @cached_property
     def sliders(self) -> list[str]:
         """The settings that can have a curve, those in view first."""
         values, shape = self.values, self.analysis.study.shape

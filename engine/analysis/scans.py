@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..figures import lessons
 from ..figures import reliability as charts
 from ..figures.base import Figure
-from ..figures.sweep import slider_curve
+from ..figures.results import slider_curve
 from ..reading.scan_tables import is_layout_header, match_targets, read_targets
 from ..reading.scans import UnknownColumnsError, file_role, read_scan, scan_header
 from ..reliability import tables
