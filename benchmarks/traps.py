@@ -52,7 +52,7 @@ def _per_million(values: Array) -> Array:
 
 
 def _lengths(counts: Array) -> Array:
-    return np.random.default_rng(1).lognormal(0, 0.7, counts.shape[1])
+    return np.random.default_rng(1).lognormal(0, 0.7, size=(1, counts.shape[1]))
 
 
 WRITTEN: dict[str, Callable[[Array], Array]] = {

@@ -240,7 +240,7 @@ class Cohort:
         elif self.log_base is None:
             kind = "standardised, or logs of unknown base"
         else:
-            kind = "natural logs" if self.log_base == np.e else f"taken as logs to base {self.log_base:g}"
+            kind = "natural logs" if self.log_base == LOG_BASES["e"] else f"taken as logs to base {self.log_base:g}"
         is_quantile = self.normalise == "quantile" and self.scale != "counts"
         return f"The values are {kind}{', quantile-normalised' * is_quantile}."
 

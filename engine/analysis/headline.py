@@ -103,6 +103,3 @@ def statistics_text(cohort: Cohort) -> str:
             "correction.",
         ]
     return " ".join(sentences)
-
-
-Figures, accuracy_figures = Numbers, accuracy_numbers  # TEMPORARY

@@ -96,7 +96,7 @@ def _varies_like_reads(values: Array, *, plainly: bool) -> bool:
     if np.log1p(depths).std() < 0.1:  # then only the noise of counting tells: it adds 1 / mean to the squared CV
         cvs, bright = np.square(some / expected - 1).mean(axis=0), means > np.median(means)
         slope = (np.median(cvs[is_dim]) - np.median(cvs[bright])) * np.median(means[is_dim]) if bright.any() else 0
-        return not plainly and bool(0.3 < slope < 10 and np.log1p(depths).std() > 0.04)
+        return not plainly and bool(0.3 < slope < (10 if np.log1p(depths).std() > 0.04 else 1.5))
     dim = some[:, is_dim]
     expected = np.maximum(np.outer(dim.sum(axis=1), dim.sum(axis=0)) / dim.sum(), 1e-9)
     return bool(np.median(((dim - expected) ** 2 / expected).sum(axis=0)) > 0.7 * (len(dim) - 1))

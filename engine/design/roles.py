@@ -251,7 +251,7 @@ class _Proposer:
         is_named = (part and names_subject(source)) or _reads_like_ids(cells)
         if is_named and not crosses_split and sizes[sizes > 1].sum() >= 0.7 * len(cells):
             return True
-        return np.count_nonzero(sizes > 1) > 3 and self._likeness.pairing(cells) > PAIRING
+        return bool(np.count_nonzero(sizes > 1) > 3) and self._likeness.pairing(cells) > PAIRING
 
     def _batch(self, columns: dict[str, pd.Series]) -> tuple[str, list[str]]:
         """The batch, crossed with any other that tells more about the class; or else the possible ones."""

@@ -160,8 +160,8 @@ def _tmm_factors(counts: Iterable[Array], totals: Array, reference: Array, strid
         own = (sample if len(seen) == len(sample) else sample[seen]) / np.float64(total)
         both = slice(None) if own.min(initial=1) > 0 else np.flatnonzero(own > 0)
         own, other = own[both], others[both]
-        ratios = np.log2(own / other)
-        kept = np.flatnonzero(_is_central(ratios, _RATIO_TRIM) & _is_central(own * other, _ABUNDANCE_TRIM))
+        ratios, abundances = np.log2(own / other), np.log2(own) + np.log2(other)  # tied just as edgeR's are
+        kept = np.flatnonzero(_is_central(ratios, _RATIO_TRIM) & _is_central(abundances, _ABUNDANCE_TRIM))
         if kept.size:
             weights = 1 / np.maximum((1 / own[kept] - 1) / total + other_variances[both][kept], 1e-30)
             factors[row] = 2 ** (ratios[kept] @ weights / weights.sum())

@@ -26,8 +26,9 @@ NORMALISATIONS = get_args(Normalise)
 _ONE_WAY = 0.75  # of the genes; a gap that moves fewer one way is under 0.7 of the noise in a gene's difference
 _BRIGHTNESS_GAP = 0.5  # log2; normalised studies stay under 0.3
 _GENES_A_BAND, _MOST_BANDS = 40, 20
+_FAR_APART = 3.5  # times the median gap between classes, which 2% of the genes pass by chance
 _GENES_JUDGED = 2000
-_MANY_GENES = 1000
+_SPAN_OF_READS = 7  # log2, from no read to the most; arrays that were clipped and then scaled span less
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ class Reads:
         has_none = (some == lowest) & (lowest == 0 if scale == "linear" else lowest <= 0)
         if has_none.sum() < max(0.01 * some.size, 2 * len(some)) or (scale == "linear" and (some < 0).any()):
             return None
-        return cls(2 if scale == "log" else 0)
+        if scale == "linear":
+            return cls()
+        return cls(2) if np.nanmax(some) - np.nanmin(some) > _SPAN_OF_READS and not is_standardised(values) else None
 
     def unlogged(self, values: Array) -> Array:
         if not self.base:
@@ -110,13 +113,12 @@ class Normaliser(OneToOneFeatureMixin, Transformer):
     That undoes brightness and background alike. Gaps stay gaps.
 
     Args:
-        quantiles: do only that. Otherwise each sample is then shifted by its median difference from the mean sample,
-            as otherwise many genes that really rise would push all the others down. A table of few genes, whose
-            quantiles are far apart, gets that shift alone.
+        quantiles: do only that. Otherwise the genes that differ most between the training classes have no say, as
+            their rise would push all others down, and each sample is then shifted by its median difference.
 
     Attributes:
-        distribution_: the quantiles that each sample is given, or None.
-        reference_: each gene's mean.
+        reference_: the mean of each gene that has a say, and NaN for the others.
+        distribution_: the quantiles that those genes are given.
     """
 
     _dtype = [np.float64, np.float32]  # noqa: RUF012
@@ -127,24 +129,31 @@ class Normaliser(OneToOneFeatureMixin, Transformer):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         logs = self._check_samples(X, fitting=True)
-        self.reference_ = pd.DataFrame(logs, copy=False).mean().to_numpy(float)
-        self.distribution_: Array | None = None
-        if self.quantiles or logs.shape[1] >= _MANY_GENES:
-            present, places = (np.sort(own[~np.isnan(own)]) for own in logs), np.linspace(0, 1, logs.shape[1])
-            self.distribution_ = np.mean([_at(places, own).astype(logs.dtype) for own in present if own.size], axis=0)
+        self._learn(logs, np.ones(logs.shape[1], bool))
+        if y is not None and not self.quantiles:
+            means = pd.DataFrame(self._normalised(logs), copy=False).groupby(np.asarray(y)).mean()
+            gaps = (means.max() - means.min()).to_numpy()
+            self._learn(logs, gaps <= _FAR_APART * np.nanmedian(gaps))
         return self
 
+    def _learn(self, logs: Array, has_say: Array) -> None:
+        self.reference_ = pd.DataFrame(logs, copy=False).mean().where(has_say).to_numpy(float)
+        present = (np.sort(sample[has_say & ~np.isnan(sample)]) for sample in logs)
+        places = np.linspace(0, 1, has_say.sum())
+        self.distribution_ = np.mean([_at(places, own).astype(logs.dtype) for own in present if own.size], axis=0)
+
     def transform(self, X: ArrayLike) -> Array:
-        logs = self._check_samples(X).copy()
+        return self._normalised(self._check_samples(X))
+
+    def _normalised(self, logs: Array) -> Array:
+        logs = logs.copy()
         for sample in logs:
-            present = np.flatnonzero(~np.isnan(sample + self.reference_))
-            if self.distribution_ is not None and len(present) > 1:
-                _, codes, ties = np.unique(sample[present], return_inverse=True, return_counts=True)
-                sample[present] = _at((np.cumsum(ties) - (ties + 1) / 2) / (len(present) - 1), self.distribution_)[
-                    codes
-                ]
-            if not self.quantiles and len(present):
-                self._shift(sample, present)
+            if len(genes := np.flatnonzero(~np.isnan(sample + self.reference_))) > 1:
+                levels, ties = np.unique(sample[genes], return_counts=True)
+                targets = _at((np.cumsum(ties) - (ties + 1) / 2) / (len(genes) - 1), self.distribution_)
+                sample += np.interp(sample, levels, targets - levels)
+                if not self.quantiles:
+                    self._shift(sample, genes)
         return logs
 
     def _shift(self, sample: Array, genes: Array) -> None:
@@ -236,7 +245,7 @@ def comparable_logs(
     if scale == "linear":
         logs = _logged(values, genes)
     else:
-        logs = _as_log2(-values if is_ct else values, genes, None if is_standardised(values) else base, is_ct=is_ct)
+        logs = _as_log2(-values if is_ct else values, genes, base, is_ct=is_ct)
     if len(logs.genes) < values.shape[1]:
         kept = f"The {len(logs.genes):,} genes that {'are expressed' if reads else 'vary'} are tested."
         logs = replace(logs, description=f"{logs.description} {kept}", from_reads=bool(reads))
@@ -266,7 +275,7 @@ def _logged(values: Array, genes: Array) -> Logs:
     are_ratios = unlogged < 0.05 and np.median(sorted_subsample(values)) < 2
     if unlogged and not are_ratios:
         description = "The values are logged to base 2, after raising any below 1 to 1."
-        logs, genes = np.maximum(values, 1), genes[(values > 1).any(axis=0)[genes]]
+        logs, genes = np.maximum(values, 1), genes[np.fmax.reduce(values, axis=0)[genes] > 1]
     else:
         logs, description = np.where(values > 0, values, np.nan), "The values are logged to base 2."
     return Logs(np.log2(logs, out=logs), genes, description, "log2 of the value")
@@ -290,14 +299,14 @@ def _normalised(logs: Logs, labels: ArrayLike | None, normalise: str) -> Logs:
         how = "The samples are quantile-normalised."
     elif brightness_gap(logs.matrix[:, logs.genes[:: -(-len(logs.genes) // _GENES_JUDGED)]], labels):
         how = (
-            f"The {'samples' if labels is None else 'classes'} differ in overall level, so each sample is normalised "
-            "by its median difference from the mean sample, in bands of intensity."
+            f"The {'samples' if labels is None else 'classes'} differ in overall level, so the samples are "
+            "quantile-normalised, on the genes that change least."
         )
     else:
         return logs
     step: Any = Normaliser(quantiles=normalise == "quantile").set_output(transform="default")
     matrix = logs.matrix.copy()
-    matrix[:, logs.genes] = step.fit_transform(matrix[:, logs.genes])
+    matrix[:, logs.genes] = step.fit_transform(matrix[:, logs.genes], labels)
     return replace(logs, matrix=matrix, description=f"{logs.description} {how}")
 
 

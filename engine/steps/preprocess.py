@@ -128,7 +128,7 @@ class Preprocessor(Transformer):
             self.offset_ = log_offset(given) if is_linear and self.standardise else None
         if step := self.normaliser_:
             logs = positive_logs(values) if is_linear else values
-            logs = np.asarray((step.fit(logs) if fitting else step).transform(logs))
+            logs = np.asarray((step.fit(logs, y) if fitting else step).transform(logs))
             values = np.where(values > 0, np.exp2(logs), values) if is_linear else logs
         if self.offset_ is not None:
             np.maximum(values, 0, out=values)

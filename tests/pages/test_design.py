@@ -55,7 +55,7 @@ def test_groups_are_assigned_from_a_proposal(app, matrix):
 
 def test_a_kind_of_values_that_cannot_be_is_undone_by_the_same_menu(app):
     page = app(data="srbct").set("Kind of values", "counts")
-    assert any("cannot be read counts" in warning for warning in page.warnings)
+    assert "cannot be read counts" in page.warnings
     assert not page.set("Kind of values", "auto").warnings
 
 

@@ -61,6 +61,12 @@ def test_whole_numbers_under_probe_ids_are_no_counts(ids, kind):
     assert analysis.data.scale == analysis.cohort.scale == kind
 
 
+def test_counts_of_even_depth_are_known_by_their_noise():
+    rng = np.random.default_rng(0)
+    means = np.exp(rng.normal(5, 1.5, 3000)) * rng.gamma(10, 0.1, (6, 3000))
+    assert (value_scale(rng.poisson(means).astype(float)), value_scale(means.round())) == ("counts", "linear")
+
+
 def test_whole_numbers_that_crowd_under_a_ceiling_are_no_counts():
     rng = np.random.default_rng(0)
     values = np.exp(rng.normal(6, 1.5, 2000) + rng.normal(0, 0.4, (30, 2000)) + rng.normal(0, 0.3, (30, 1))) + 5

@@ -7,6 +7,7 @@ from benchmarks.traps import WRITTEN, gap_figures, study, written_trap
 from engine import Analysis, Design, Settings, evaluate, load_dataset, make_model
 from engine.steps.counts import LogCPM
 from engine.steps.logs import Normaliser, comparable_logs, one_way_warning
+from engine.steps.preprocess import Preprocessor
 
 RANDOM = np.random.default_rng(0)
 LOGS = RANDOM.normal(5, 3, 1200) + RANDOM.normal(0, 0.4, (40, 1200))
@@ -28,14 +29,14 @@ def test_a_gap_in_brightness_gives_nothing(genes, write):
 
     before, after = (gap_figures(trap, 1, normalise, methods=("panel-ridge",)) for normalise in ("none", "auto"))
     assert before[0] > genes / 2 and before[1] > 90
-    assert after[0] <= 10 and after[1] < 70
+    assert after[0] <= 4 and after[1] < 70
 
 
 def test_real_changes_outlast_the_normalisation():
     logs = LOGS + np.outer(LABELS, 1.5 + 2 * (np.arange(1200) < 120))
     values = comparable_logs(logs, LABELS).values
     changes = values[LABELS == 1].mean(axis=0) - values[LABELS == 0].mean(axis=0)
-    assert np.median(changes[:120]) == pytest.approx(2, abs=0.2) and abs(np.median(changes[120:])) < 0.15
+    assert np.median(changes[:120]) == pytest.approx(2, abs=0.1) and abs(np.median(changes[120:])) < 0.03
 
 
 def test_normalised_values_stay_as_they_are():
@@ -81,6 +82,7 @@ def test_the_base_of_the_logs():
         srbct.logs(srbct.rows, srbct.labels).of([0]).ravel(), srbct.data.values.iloc[srbct.rows, 0] / np.log(2)
     )
     assert brain.logs().base is None and "standardised" in brain.sentence
+    assert Preprocessor().fit(brain.values, brain.labels).reads_ is None
     standardised = study((LOGS - LOGS.mean(axis=0)) / LOGS.std(axis=0, ddof=1), LABELS)
     assert Analysis(standardised).cohort.logs().base is None
     assert Analysis(standardised, Settings(design=Design(log_base="2"))).cohort.logs().base == 2
