@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -17,20 +16,7 @@ from .serving.state import current_analysis
 from .survival import clinic_for_classes
 from .ui import controls, panels, text
 
-
-def _p_value(p: float) -> str:
-    return f"{p:.3f}" if p >= 0.001 else "< 0.001"
-
-
-_FORMATS: dict[str, Any] = {
-    "Balanced accuracy": "{:.1%}",
-    "Within batches": "{:.1%}",
-    "Ignoring batches": "{:.1%}",
-    "ROC area": "{:.3f}",
-    "p against the best": _p_value,
-    "p against the first": _p_value,
-    "Seconds": "{:.2f}",
-}
+_SHARES = ("Balanced accuracy", "Within batches", "Ignoring batches")
 
 
 def show() -> None:
@@ -60,10 +46,9 @@ def show() -> None:
 
 
 def _short_table(table: pd.DataFrame, name: str, width: int = 540) -> None:
-    """A static table draws much faster than the grid, and these hold no text from a file."""
-    formats = {column: form for column, form in _FORMATS.items() if column in table}
     with st.container(width=width):
-        st.table(table[list(formats)].reset_index().style.format(formats, na_rep="–"), hide_index=True)
+        shown = table.drop(columns=["95% low", "95% high", "Accuracy"], errors="ignore")
+        panels.static_table(shown.round({"Seconds": 2}).reset_index(), percent=_SHARES)
         panels.download("Download as CSV", name, lambda: table)
 
 

@@ -30,7 +30,7 @@ from ..methods.table import METHODS
 from ..report.document import Blocks, Charts, Heading, Table, warning
 from ..wording import counted, listing, percent
 from .classifier import filter_switch
-from .headline import Numbers, accuracy_numbers, accuracy_sentence, batch_sentence, statistics_text
+from .headline import Numbers, accuracy_numbers, batch_sentence, statistics_text
 from .section import Job, Section, cached, job, progress
 from .settings import SHARED
 
@@ -64,17 +64,6 @@ class Contest:
 
 class ComparisonSection(Section):
     depends_on = ("folds",)
-
-    def figures(self, result: Evaluation) -> Numbers:
-        """The headline's numbers for any evaluation of this study."""
-        return accuracy_numbers(result, self.analysis.cohort)
-
-    def sentence(self, title: str, result: Evaluation) -> str:
-        """What reads those numbers, for the method of this title."""
-        return accuracy_sentence(title, result, self.analysis.cohort)
-
-    def statistics_text(self) -> str:
-        return statistics_text(self.analysis.cohort)
 
     @cached_property
     def contest(self) -> Contest:
@@ -116,7 +105,9 @@ class ComparisonSection(Section):
     def headline(self) -> tuple[Numbers, str]:
         """The best method's numbers, and the verdict."""
         board, best = self.board, self.contest.evaluations[self.board.best]
-        numbers = {label: number for label, number in self.figures(best).items() if label != "Errors"}
+        numbers = {
+            label: number for label, number in accuracy_numbers(best, self.analysis.cohort).items() if label != "Errors"
+        }
         batches = batch_sentence(best, self.analysis.cohort)
         if board.is_confounded:
             return numbers, batches
@@ -337,6 +328,6 @@ class ComparisonSection(Section):
             "Every step that learns from data, the choice of genes included, was fitted on training samples only.",
             f"These classifiers were compared on the same held-out samples: {'; '.join(cited)}.",
             "Their settings are tabulated in this report; ArrayLab's recommended ones depart from the cited papers.",
-            self.statistics_text(),
+            statistics_text(cohort),
         ]
         return " ".join(sentences)

@@ -108,14 +108,6 @@ class Study:
         margin = 1 if len(some) == len(self.folds) else 0.9  # for the folds that were not tried
         return max(min(int(margin * expressed), self.X.shape[1] - dropped), 1)
 
-    @cached_property
-    def _scaled(self) -> dict[str, "Study"]:
-        return {}
-
-    def on_scale(self, scale: str) -> "Study":
-        """The same study, for models that are told the scale of the values."""
-        return self if scale == self.scale else self._scaled.setdefault(scale, replace(self, scale=scale))
-
     def with_folds(self, folds: list[Fold]) -> "Study":
         return replace(self, splitter=check_cv(folds))
 

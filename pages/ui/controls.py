@@ -106,7 +106,3 @@ def method_controls(
 def pick(label: str, options: Sequence[Any], *, key: str, help: str, **more: Any) -> Any:
     """A menu that chooses what to look at. It changes no result, so it is not among the settings."""
     return st.selectbox(label, options, key=f"view.{key}", help=help, persist_state="session", **more)
-
-
-def held_out_sample(names: list[str]) -> str:
-    return pick("Sample", names, key="sample", help="A sample that the first fold held out.")

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import streamlit as st
 
-from engine import Analysis, InputError, Settings
+from engine import InputError, Settings
 from engine.analysis.classifier import ClassifierSection, ReadySweep, SweepMap, filter_switch
 from engine.analysis.section import unwatched
 from engine.declaration import Values
@@ -25,51 +25,41 @@ _NO_SECOND_SETTING = "Nothing"
 
 
 def method_page(title: str, kind: type[S], tabs: Mapping[str, Callable[[S], None]]) -> None:
-    """The method's chain of steps, above its controls, its headline, its result and its own `tabs`."""
-    panels.heading(title, kind.method.summary, "validation", kind.method.name, citation=kind.method.citation)
-    show(kind.method.name, lambda analysis: _draw(kind(analysis), tabs), lambda analysis: _has_curve(kind(analysis)))
+    """The method's chain of steps, above its controls, its headline, its result and its own `tabs`.
 
-
-def show(tabs: str, draw: Callable[[Analysis], None], is_ready: Callable[[Analysis], bool] = lambda _: True) -> None:
-    """Draw a page's controls and results, which include the tabs of this key.
-
-    While every move is quick they are a fragment, so that a move does not redraw the rest of the app. Nothing can
-    interrupt a fragment, so large data, the other tabs and work that `is_ready` still lacks get ordinary runs.
+    While every move is quick, all this is a fragment, so that a move does not redraw the rest of the app. Nothing can
+    interrupt a fragment, so a curve that has yet to be worked out, large data and the other tabs get ordinary runs.
     """
-
-    def is_quick(analysis: Analysis) -> bool:
-        is_small = analysis.study.X.size * len(analysis.study.folds) <= _MOST_VALUES
-        return is_small and panels.first_tab_is_open(tabs) and is_ready(analysis)
-
-    analysis = current_analysis()
-    if not is_quick(analysis):
+    panels.heading(title, kind.method.summary, "validation", kind.method.name, citation=kind.method.citation)
+    section = kind(current_analysis())
+    if not _is_quick(section):
         with st.container():  # as a fragment has, so that nothing is drawn afresh for changing between the two
-            draw(analysis)
+            _draw(section, tabs)
         return
-    first_run = iter([analysis])
-
-    @st.fragment
-    def part() -> None:
-        if whole := next(first_run, None):
-            draw(whole)
-        else:
-            _redraw(draw, is_quick)
-
-    part()
+    first_run = [section]
+    st.fragment(lambda: _draw(first_run.pop(), tabs) if first_run else _redraw(kind, tabs))()
 
 
-def _redraw(draw: Callable[[Analysis], None], is_quick: Callable[[Analysis], bool]) -> None:
+def _is_quick(section: ClassifierSection) -> bool:
+    study = section.analysis.study
+    if study.X.size * len(study.folds) > _MOST_VALUES or not panels.first_tab_is_open(section.method.name):
+        return False
+    slider = _curve_slider(section)
+    return slider is None or section.curve(slider).is_done
+
+
+def _redraw(kind: type[S], tabs: Mapping[str, Callable[[S], None]]) -> None:
     """Whatever concerns more than the fragment, or takes long, hands over to a run of the whole page."""
     me = visitor()
     sources.load_all_in_use()
     try:
         with jobs.counted_run():
-            analysis = replace(current_analysis(), watcher=unwatched)
-            if me.notices or me.belongings.notices or not is_quick(analysis):
+            section = kind(replace(current_analysis(), watcher=unwatched))
+            if me.notices or me.belongings.notices or not _is_quick(section):
                 st.rerun()
             state.write_address()
             jobs.collect_soon()
-            draw(analysis)
+            _draw(section, tabs)
     except InputError:
         st.rerun()
 
@@ -132,12 +122,6 @@ def _pin_button(name: str) -> None:
 def _curve_slider(section: ClassifierSection) -> str | None:
     can_have_one = section.sliders and not section.result.is_confounded
     return controls.last_moved(section.method.name, section.sliders) if can_have_one else None
-
-
-def _has_curve(section: ClassifierSection) -> bool:
-    """Whether the curve is worked out already, or there is none to draw."""
-    slider = _curve_slider(section)
-    return slider is None or section.curve(slider).is_done
 
 
 def _result_tab(section: ClassifierSection) -> None:

@@ -17,7 +17,7 @@ def test_settings_survive_a_change_of_page_and_reach_the_comparison(app):
     usual = page.metrics["Balanced accuracy"]
     tuned = page.set("Poles", 2).metrics["Balanced accuracy"]
     assert tuned != usual
-    assert percent(page.go("comparison").leaderboard["Balanced accuracy"]["Spectral VQ"]) == tuned
+    assert page.go("comparison").leaderboard["Balanced accuracy"]["Spectral VQ"].replace(".0%", "%") == tuned
     assert page.go("spectral_vq").widget("Poles").value == 2
 
 

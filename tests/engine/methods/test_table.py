@@ -1,5 +1,7 @@
 """What holds for every classifier in the table, under both presets."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
@@ -18,7 +20,7 @@ def model(request):
 
 def workable(model, study, **changes):
     values = model.settings | changes
-    return model.with_settings(**model.declaration.workable(values, study.on_scale(values["scale"]).shape))
+    return model.with_settings(**model.declaration.workable(values, replace(study, scale=values["scale"]).shape))
 
 
 def test_shuffled_labels_score_at_chance(make_classes, model):

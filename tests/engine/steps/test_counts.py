@@ -1,5 +1,7 @@
 """The expected values are edgeR 3.40's: filterByExpr, calcNormFactors and cpm(log=TRUE)."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,7 +79,7 @@ def test_other_values_declared_as_counts_are_refused(values, reason):
 def test_a_studys_shape_allows_for_the_filter(cv):
     study = make_study(libraries(), LABELS, cv)
     fewest = min(expressed_genes(study.X[train], LABELS[train]).sum() for train, _ in study.folds)
-    assert 0.85 * fewest < study.shape.genes <= fewest < 300 == study.on_scale("linear").shape.genes
+    assert 0.85 * fewest < study.shape.genes <= fewest < 300 == replace(study, scale="linear").shape.genes
 
 
 def kinds():

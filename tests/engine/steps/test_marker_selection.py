@@ -29,3 +29,10 @@ def test_grouping_makes_neighbours_of_a_classs_markers(make_classes):
     order = np.random.default_rng(0).permutation(X.shape[1])
     genes = MarkerSelector(8, grouped=True).fit(X[:, order], y).genes_
     assert (order[genes] // 8).tolist() == [0] * 8 + [1] * 8 + [2] * 8
+
+
+def test_a_gene_that_barely_varies_does_not_outrank_a_true_marker():
+    codes = np.arange(20) % 2
+    X = np.random.default_rng(0).normal(size=(20, 50))
+    X[:, 0], X[:, 1] = X[:, 0] + 3 * codes, 0.001 * (X[:, 1] + 30 * codes)  # by a t-test, the second would win
+    assert list(MarkerSelector(1, shared=True).fit(X, codes).genes_) == [0]

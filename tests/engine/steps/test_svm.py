@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.linalg.lapack import dposv
 from sklearn.feature_selection import RFE
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
@@ -79,9 +80,13 @@ def test_svm_ignores_units_and_origin(make_classes, sizes):
     )
 
 
-def test_svm_prints_nothing(make_classes, capfd):
-    LinearSVM().fit(*make_classes())
-    assert capfd.readouterr() == ("", "")
+def test_bold_first_steps_spare_most_solves_and_change_nothing(make_classes, monkeypatch):
+    (X, y), solves = make_classes((60, 60), 2000, effect=0.5), []
+    monkeypatch.setattr("engine.steps.svm.dposv", lambda *system: solves.append(1) or dposv(*system))
+    bold, few = RFERanking().fit(X[:, :600], y).genes_, len(solves)
+    monkeypatch.setattr("engine.steps.svm._BOLD_STEPS", 0)
+    np.testing.assert_array_equal(RFERanking().fit(X[:, :600], y).genes_[:10], bold[:10])
+    assert few < len(solves) - few
 
 
 def test_schedule_halves_and_then_slows():
