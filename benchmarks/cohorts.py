@@ -1,4 +1,7 @@
-"""Training on one study and calling another, over every ordered pair of cohorts in eleven families."""
+"""Training on one study and calling another, over every ordered pair of cohorts in eleven families.
+
+With "confidence", it measures how far stated confidence holds instead. With "methods", it adds every classifier.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -26,7 +29,7 @@ from .rejection import confidence_bands
 from .suite import DATA, load
 from .timing import print_table
 
-DRAWS = 2
+DRAWS, SAMPLES_ALONE = 2, 8
 RECIPES: dict[str, Callable[[], Any]] = {
     "Logistic": lambda: LogisticRegression(max_iter=1000),
     "Top 50, logistic": lambda: make_pipeline(SelectKBest(k=50), LogisticRegression(max_iter=1000)),
@@ -88,16 +91,16 @@ def anchored(predictor: Predictor, pair: Pair, rng: np.random.Generator) -> floa
     shares = []
     for name in np.unique(pair.truth):
         new = pair.X_new.iloc[rng.permutation(np.flatnonzero(pair.truth == name))]
-        shares.append((predictor.predict(new, known=dict.fromkeys(new.index[:3], name))["call"][3:] == name).mean())
+        shares.append((called(predictor, new, known=dict.fromkeys(new.index[:3], name))["call"][3:] == name).mean())
     return 100 * float(np.mean(shares))
 
 
-def is_refused(predictor: Predictor, X_new: pd.DataFrame) -> bool:
+def called(predictor: Predictor, X_new: pd.DataFrame, **options: Any) -> pd.DataFrame:
+    """The predictor's table. A refusal is no call for any of the samples."""
     try:
-        predictor.predict(X_new)
+        return predictor.predict(X_new, **options)
     except InputError:
-        return True
-    return False
+        return pd.DataFrame({"call": None, "nearest": None, "confidence": np.nan, "typicality": np.nan}, X_new.index)
 
 
 def by_family(rows: list[dict[str, Any]]) -> pd.DataFrame:
@@ -109,19 +112,20 @@ def panel_ridge_tables() -> dict[str, pd.DataFrame]:
     rows, calls, rng = [], [], np.random.default_rng(0)
     for pair in pairs():
         predictor = fit_predictor(make_model("panel-ridge"), pair.X, pair.y)
-        table = predictor.predict(pair.X_new, align=True)
+        table = called(predictor, pair.X_new, align=True)
         calls.append(table.assign(truth=pair.truth, family=pair.family))
         uneven = [
-            score(pair.truth[own], predictor.predict(pair.X_new.iloc[own], align=True)["call"])
+            score(pair.truth[own], called(predictor, pair.X_new.iloc[own], align=True)["call"])
             for own in five_to_one(pair.truth, rng)
         ]
         rows.append(
             {"Family": pair.family, **{title: recipe_score(make(), pair) for title, make in RECIPES.items()}}
             | {"ArrayLab": score(pair.truth, table["call"]), "At five to one": np.mean(uneven)}
             | {"One class, 3 anchors": anchored(predictor, pair, rng)}
-            | {"Refused unaligned": 100.0 * is_refused(predictor, pair.X_new)}
+            | {"Refused unaligned": 100.0 * called(predictor, pair.X_new)["call"].isna().all()}
+            | {"Refused aligned": 100.0 * table["call"].isna().all()}
         )
-    every = pd.concat(calls, ignore_index=True)
+    every = pd.concat(calls, ignore_index=True).dropna(subset="nearest")
     low = {f"Under {share:.0%}": 100 * (every["typicality"] < share) for share in (0.01, 0.1, 0.5)}
     return {
         "Family": by_family(rows),
@@ -146,15 +150,59 @@ def every_method() -> pd.DataFrame:
     rows = []
     for pair in pairs():
         tables = {
-            method.title: fit_predictor(make_model(name), pair.X, pair.y).predict(pair.X_new, align=True)
+            method.title: called(fit_predictor(make_model(name), pair.X, pair.y), pair.X_new, align=True)
             for name, method in METHODS.items()
         }
         rows.append({"Family": pair.family} | {title: score(pair.truth, own["call"]) for title, own in tables.items()})
     return by_family(rows)
 
 
+def ways_of_calling(predictor: Predictor, pair: Pair) -> Iterator[tuple[str, Array, pd.DataFrame]]:
+    """Each way in which a study can be given to a model, with the rows that are scored and their calls."""
+    new, rows = pair.X_new, np.arange(len(pair.truth))
+    if predictor.takes_any_platform:  # whose calls are the same in a cohort
+        yield "alone", rows, called(predictor, new)
+        return
+    some = np.linspace(0, len(rows) - 1, SAMPLES_ALONE).astype(int)
+    yield "alone", some, pd.concat(called(predictor, new.iloc[[row]]) for row in some)
+    if predictor.is_signature:
+        panel = new[predictor.genes]
+        yield "alone, its own genes only", some, pd.concat(called(predictor, panel.iloc[[row]]) for row in some)
+    yield "as a cohort", rows, called(predictor, new)
+    yield "aligned", rows, called(predictor, new, align=True)
+    anchors = np.concatenate([np.flatnonzero(pair.truth == name)[:2] for name in np.unique(pair.truth)])
+    table, others = (
+        called(predictor, new, known=dict(zip(new.index[anchors], pair.truth[anchors], strict=True))),
+        np.setdiff1d(rows, anchors),
+    )
+    yield "anchored by two of each class", others, table.iloc[others]
+
+
+def confidence_tables() -> dict[str, pd.DataFrame]:
+    calls, accuracies = [], []
+    for pair in pairs():
+        row: dict[str, Any] = {"Family": pair.family}
+        for method in ("panel-ridge", "signature", "gene-pairs"):
+            for way, rows, table in ways_of_calling(fit_predictor(make_model(method), pair.X, pair.y), pair):
+                calls.append(table.assign(way=f"{method}, {way}", right=table["call"] == pair.truth[rows]))
+                if way == "aligned" or method == "gene-pairs":
+                    row[f"{method}, {way}"] = score(pair.truth, table["call"])
+        accuracies.append(row)
+    every = pd.concat(calls, ignore_index=True)
+    made = every.dropna(subset="call").astype({"confidence": float}).groupby("way")
+    shares = {
+        "Called, %": made.size() / every.groupby("way").size(),
+        "Stated, %": made["confidence"].mean(),
+        "Right, %": made["right"].mean(),
+    }
+    return {"Way of calling": (100 * pd.DataFrame(shares)).assign(Calls=made.size()), "Family": by_family(accuracies)}
+
+
 def main() -> None:
-    tables = panel_ridge_tables() | {"Published test set": published_shifts()}
+    if "confidence" in argv:
+        tables = confidence_tables()
+    else:
+        tables = panel_ridge_tables() | {"Published test set": published_shifts()}
     if "methods" in argv:
         tables["Every method"] = every_method()
     for title, table in tables.items():

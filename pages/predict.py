@@ -5,13 +5,23 @@ from typing import Any, BinaryIO
 
 import streamlit as st
 
-from engine import AmbiguousDesignError, Analysis, InputError, OtherStudyError, Predictor, open_model
-from engine.analysis.prediction import FINAL_MODEL, PERCENT, REFIT, TYPICALITY, Calls, PredictionSection
+from engine import AmbiguousDesignError, Analysis, InputError, OtherStudyError, Predictor, Settings, open_model
+from engine.analysis.prediction import (
+    FINAL_MODEL,
+    OPENED_MODEL,
+    PERCENT,
+    REFIT,
+    TYPICALITY,
+    Calls,
+    PredictionSection,
+    describe,
+)
 from engine.prediction.choices import PREDICT
 from engine.prediction.guards import OneClassError, plain_reason
 from engine.storage.model_file import MODEL_EXTENSION
 from engine.types import Progress
 
+from .serving import jobs
 from .serving.state import change, current_analysis, visitor
 from .ui import panels, text, uploads
 from .ui import prediction_controls as choose
@@ -29,10 +39,23 @@ def show() -> None:
         st.caption("ArrayLab is for research, not for diagnosis.")
     with right, uploads.explained():
         uploads.new_samples_understood()
-        analysis = current_analysis()
+        me = visitor()
+        if me.opened_model and not me.new_samples:
+            text.info(f"{describe(me.opened_model, OPENED_MODEL)} Upload new samples to call them.")
+            choose.model_contents(me.opened_model)
+            return
+        analysis = _with_model_file() if me.opened_model else current_analysis()
         with settings:
             _controls(analysis)
         _results(analysis.prediction)
+
+
+def _with_model_file() -> Analysis:
+    """A model file needs no training data, so the new samples stand in for it."""
+    me = visitor()
+    new, settings = me.new_samples, Settings(prediction=me.settings.prediction)
+    assert new is not None
+    return Analysis(new, settings, new, opened_model=me.opened_model, cache=me.cache, watcher=jobs.watched)
 
 
 def _model_file() -> None:

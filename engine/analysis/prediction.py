@@ -33,7 +33,7 @@ from .cohort import Cohort
 from .headline import Numbers
 from .section import Section, cached, progress
 
-FINAL_MODEL, REFIT = "The final model", "The refit on shared genes"
+FINAL_MODEL, REFIT, OPENED_MODEL = "The final model", "The refit on shared genes", "The model file"
 PERCENT = ("Confidence", "Typicality", "Share of the vote")
 """The columns of this section's tables that hold shares."""
 TYPICALITY = (
@@ -183,7 +183,8 @@ class PredictionSection(Section):
     def with_choices(self, predictor: Predictor) -> Predictor:
         if self.positive in predictor.classes and len(predictor.classes) == 2:
             predictor = predictor.with_threshold(self.choices.threshold, self.positive)
-        return replace(predictor, strictness=self.analysis.settings.values(PREDICT.name)["strictness"])
+        strictness = self.analysis.settings.values(PREDICT.name)["strictness"]
+        return predictor if predictor.takes_any_platform else replace(predictor, strictness=strictness)
 
     def model_file(self, method: str | None = None) -> bytes:
         return save_model(self.final_model(method))
@@ -194,7 +195,7 @@ class PredictionSection(Section):
 
     def description(self) -> str:
         """Which model makes the calls."""
-        role = "The model file" if self.analysis.opened_model else REFIT if self.is_refit else FINAL_MODEL
+        role = OPENED_MODEL if self.analysis.opened_model else REFIT if self.is_refit else FINAL_MODEL
         return describe(self.calling_model(), role)
 
     @property
@@ -466,12 +467,3 @@ def _scored(rows: pd.DataFrame, match: LabelMatch) -> str:
         text += f" Of the {strangers.sum():,} of another class: {(strangers & withheld).sum():,} with no call, "
         text += f"{marked:,} marked as unusual."
     return text
-
-
-model_description = describe
-
-
-def call_samples(predictor: SavedModel, new: ExpressionData, choices: PredictionChoices = PredictionChoices()) -> Calls:  # noqa: B008
-    from .analysis import Analysis, Settings
-
-    return Analysis(new, Settings(prediction=choices), new, opened_model=predictor).prediction.calls()  # type: ignore

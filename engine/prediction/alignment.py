@@ -194,7 +194,8 @@ def check_related(summary: StudySummary, logs: Array, resemblance: float) -> Non
     """Refuse a cohort in which the markers do not rise and fall together, as the classes would make them.
 
     Alignment splits any cohort into the classes, however unrelated. A few working markers are enough, as for sex, so
-    the best of three panels counts. `resemblance` is that of the genes' levels, or NaN.
+    the best of three panels counts. Nothing is refused where a third of training's coherence could pass for chance.
+    `resemblance` is that of the genes' levels, or NaN.
     """
     shared = _shared(summary, logs, must_vary=True)
     best = np.argsort(-np.abs(summary.markers[:, shared.genes]).max(axis=0), kind="stable")[:40]
@@ -210,11 +211,10 @@ def check_related(summary: StudySummary, logs: Array, resemblance: float) -> Non
         mean = max(total / own.sum() for total, own in panels)
         return mean, max(total / np.sqrt(2 * np.square(own).sum() / len(logs)) for total, own in panels)
 
-    expected, _ = coherence(effects.T @ effects / len(effects), summary.spreads[shared.genes[best]])
+    expected, expected_z = coherence(effects.T @ effects / len(effects), summary.spreads[shared.genes[best]])
     mean, z = coherence(np.cov(shared.logs[:, best].T, ddof=0), shared.logs[:, best].std(axis=0))
-    if z < _BEYOND_CHANCE or (
-        resemblance < _SAME_TISSUE and mean < _LEAST_COHERENCE * min(expected / _STRONG_MARKERS, 1)
-    ):
+    is_weak = resemblance < _SAME_TISSUE and mean < _LEAST_COHERENCE * min(expected / _STRONG_MARKERS, 1)
+    if expected_z > 3 * _BEYOND_CHANCE and (z < _BEYOND_CHANCE or is_weak):
         raise InputError(
             "The model's markers do not rise and fall together in these samples as they did in training. The samples "
             "may be of another tissue or of a single class, or the markers may not hold here, so aligned calls would "

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from ..declaration import Method, Setting
 from ..errors import Choices
-from ..methods.table import METHODS
+from ..methods.table import GENE_PAIRS, METHODS
 
 DEFAULT_STRICTNESS = 0.01
 """Only a sample far outside every class gets no call."""
@@ -23,6 +23,7 @@ STRICTNESS = Setting(
     (0.0, *_SHARES),
     DEFAULT_STRICTNESS,
     names={0.0: "call all", **{share: f"{share:.0%}" for share in _SHARES}},
+    applies=lambda values: values["method"] != GENE_PAIRS.name,
 )
 PREDICT = Method(
     name="predict",

@@ -24,6 +24,9 @@ _MOST_SHIFT = 0.35
 _WITNESS_GENES, _COMPONENTS, _WITNESS_SAMPLES = 500, 10, 200
 FOREIGN_SAMPLE, _FOREIGN_COHORT = 2.5, 2.0
 """The distance beyond which one sample is of another laboratory, and that for the median of three or more."""
+_FOREIGN_AMONG_OTHERS = 4.0
+"""Beside samples that are at home, one that is a little far is more likely noisy than foreign."""
+_FEWEST_READS = 25
 _LEAST_SCATTER = 0.1
 """In the log of a residual. A very uniform study would otherwise refuse its own next batch."""
 
@@ -173,10 +176,17 @@ class Laboratory:
         if rows.any():
             left_over = _left_over(self.transform.logs(values[rows]), self.centres, self.components)
             distances[rows] = (left_over - self.usual) / self.scatter
+            if self.transform.scale == "counts":  # logs would otherwise pass for a very shallow library
+                distances[rows & (np.fmax.reduce(values, axis=1) < _FEWEST_READS)] = np.inf
         return distances
 
     def resemblance(self, values: Array) -> float:
-        """The rank correlation of the genes' levels in a cohort with those in training; NaN with too few of them."""
+        """The rank correlation of the genes' levels in a cohort with those in training.
+
+        It is NaN with too few of the genes, or where those had no levels to speak of, as with ratios.
+        """
+        if self.centres.std() < 0.5:
+            return np.nan
         return pd.DataFrame(values).median().corr(pd.Series(self.centres), "spearman", min_periods=SMALL_PANEL)
 
 
@@ -285,7 +295,9 @@ def screen_values(values: Array, reasons: Array, distances: Array, usual: UsualR
         raise OtherStudyError(f"The new values are on another scale than the training data: {difference}")
     for row in np.flatnonzero(off):
         reasons[row] = f"Its values are on another scale: {usual.difference(values[[row]])}"
-    sound, foreign = sound & ~off, distances > FOREIGN_SAMPLE
+    sound &= ~off
+    is_at_home = (distances[sound] <= FOREIGN_SAMPLE).mean() >= 0.75
+    foreign = distances > (_FOREIGN_AMONG_OTHERS if is_at_home else FOREIGN_SAMPLE)
     mostly_far = sound.sum() > 2 and (distances[sound] > _FOREIGN_COHORT).mean() > 0.5
     if foreign[sound].all() or mostly_far or gene_shift(summary, values[sound & ~foreign]) > _MOST_SHIFT:
         subject = "The new sample is" if len(values) == 1 else "The new samples are"

@@ -108,6 +108,7 @@ def train_predictor(
         laboratory=laboratory,
         usual_misfit=float(np.quantile(panel_misfit(summary, values), 0.9)) if is_small else None,
         provenance=_provenance(model, study, evaluation, genes[places], fitted.scores),
+        strictness=0.0 if by_rank else DEFAULT_STRICTNESS,  # gene pairs are for samples that may well be untypical
     )
 
 
@@ -117,7 +118,7 @@ def predict_samples(
     y: ArrayLike,
     X_new: SampleValues,
     *,
-    strictness: float = DEFAULT_STRICTNESS,
+    strictness: float | None = None,
     align: bool = False,
     known: Known | None = None,
 ) -> pd.DataFrame:

@@ -89,3 +89,29 @@ def test_every_chart_is_valid_with_gaps_and_hostile_names(make_classes):
         for chart in (signature.curve_chart(), signature.weights_chart(), signature.heatmap_chart()):
             assert go.Figure(chart).data
             assert "<b>" not in str(chart)
+
+
+def test_a_signature_on_probes_has_as_many_different_genes_as_it_says(make_classes):
+    X, y = make_classes((15, 15), 100)
+    probes = made_up(np.repeat(X, 3, axis=1) + np.random.default_rng(0).normal(0, 0.3, (30, 300)), y)
+    symbols = load_dataset("glioma").symbols.unique()[1:101]
+    named = replace(probes, genes=probes.genes.assign(Symbol=np.repeat(symbols, 3)))
+    assert Analysis(named).signature.table["Symbol"].nunique() == 10
+    assert Analysis(named, Settings().tuned("signature", distinct=False)).signature.table["Symbol"].nunique() < 10
+    ids = [f"{symbol}{repeat}" for symbol in symbols for repeat in ("", " (2)", " (3)")]
+    repeated = replace(probes, values=probes.values.set_axis(ids, axis=1), genes=probes.genes.set_axis(ids))
+    assert "(" not in "".join(Analysis(repeated).signature.table["Gene"])
+
+
+@pytest.mark.parametrize(
+    "shown", [lambda reads: np.log2(reads + 1), lambda reads: reads * 1.37 + 0.1], ids=["logs", "linear"]
+)
+def test_a_gap_in_depth_or_brightness_is_no_signature(shown):
+    random, labels = np.random.default_rng(0), np.tile(["deep", "shallow"], 30)
+    means = np.exp(random.normal(4, 2, 900)) * random.gamma(10, 0.1, (60, 900)) * np.tile([3, 1], 30)[:, None]
+    data = made_up(shown(random.poisson(means)), labels)
+    section = Analysis(data).signature
+    assert section.evaluation.balanced_accuracy < 0.68
+    assert Analysis(data, Settings(normalise="none")).signature.evaluation.balanced_accuracy > 0.9
+    scores = [by_hand(section.formula, sample)["score"] for _, sample in data.values.iterrows()]
+    np.testing.assert_allclose(scores, section.sample_table()["Score"], atol=1e-3)

@@ -129,3 +129,37 @@ def test_real_studies_are_refused_as_they_are_and_called_once_aligned(shared, fa
     with pytest.raises(InputError, match="align=True"):
         fitted.predict(new_values)
     assert score(truth, fitted.predict(new_values, align=True)["call"]) > least
+
+
+def test_a_cohort_whose_markers_do_not_vary_together_is_refused(predictor):
+    shuffled = elsewhere(draw("abc", 15, seed=1)[0]).apply(np.random.default_rng(0).permutation)
+    with pytest.raises(InputError, match="do not rise and fall together"):
+        predictor.predict(shuffled, align=True)
+
+
+def test_blood_gets_no_glioma_grade(shared):
+    fitted = fit_predictor(make_model("panel-ridge"), *cohort("glioma_grade", "nutt_u95av2"))
+    with pytest.raises(InputError, match="another tissue"):
+        fitted.predict(cohort("sex_blood", "berry_illumina")[0], align=True)
+
+
+@pytest.mark.parametrize("method", ["signature", "gene-pairs"])
+def test_another_species_is_refused(method):
+    symbols = load_dataset("glioma").symbols
+    human = symbols[symbols.str.fullmatch(r"[A-Z]{2,5}\d+")].unique()[:600]
+    fitted, new = (
+        fit_predictor(make_model(method), X.set_axis(human, axis=1), Y),
+        elsewhere(NEW).set_axis(human, axis=1),
+    )
+    assert fitted.predict(new, align=True)["call"].notna().all()
+    with pytest.raises(InputError, match=r"species \(human\).*another \(mouse\)"):
+        fitted.predict(new.rename(columns=str.capitalize), align=True)
+
+
+def test_asking_for_alignment_does_not_hide_srbct_s_strangers():
+    data = load_dataset("srbct")
+    train, labels = data.samples["split"] == "train", data.samples["class"]
+    table = predict_samples(
+        make_model("panel-ridge"), data.values[train], labels[train], data.values[~train], align=True
+    )
+    assert table["unusual"][labels[~train] == "non-SRBCT"].all()

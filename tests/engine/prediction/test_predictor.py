@@ -4,9 +4,11 @@ import pytest
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.cohorts import cohort
 from benchmarks.suite import load
 from engine import METHODS, InputError, load_dataset, make_model
 from engine.prediction.choices import STRICTNESS
+from engine.prediction.formula import pair_rules
 from engine.prediction.guards import OtherStudyError
 from engine.prediction.predictor import fit_predictor, predict_samples
 
@@ -198,3 +200,47 @@ def test_a_threshold_trades_one_class_for_the_other():
     for threshold, positive in ((1, "a"), (0.3, "c")):
         with pytest.raises(InputError):
             fitted.with_threshold(threshold, positive)
+
+
+@pytest.mark.parametrize("method", ["panel-ridge", "signature"])
+def test_one_sample_of_another_laboratory_is_refused_alone_and_among_others(method):
+    fitted, foreign = fit_predictor(make_model(method), X, Y), elsewhere(NEW)
+    for row in range(0, 18, 6):
+        with pytest.raises(OtherStudyError, match="gene-pairs"):
+            fitted.predict(foreign.iloc[[row]])
+    reasons = fitted.predict(pd.concat([NEW[1:], foreign[:1]]))["reason"]
+    assert "another laboratory" in reasons["s0"] and reasons.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("family", "old", "new"),
+    [
+        ("breast_er_panel", "vdx_u133a", "expo_u133plus2"),
+        ("tb_active_control", "verma_hiv_rnaseq", "singhania_london_rnaseq"),
+    ],
+)
+def test_a_signature_knows_a_real_foreign_cohort(shared, family, old, new):
+    with pytest.raises(OtherStudyError):
+        fit_predictor(make_model("signature"), *cohort(family, old)).predict(cohort(family, new)[0])
+
+
+def test_gene_pairs_call_a_sample_the_same_on_any_scale_and_read_as_rules():
+    fitted = fit_predictor(make_model("gene-pairs"), X, Y)
+    pd.testing.assert_frame_equal(fitted.predict(10 * 3**NEW), fitted.predict(NEW))
+    foreign = fitted.predict(as_counts(elsewhere(NEW)).iloc[:, ::-1].drop(columns=["g1", "g31"]))
+    assert list(foreign["call"]) == list(TRUTH) and foreign["typicality"].isna().all()
+    for name, rules in pair_rules(fitted).groupby("Votes for"):
+        higher, lower = rules["Rule"].iloc[0].split(" is above ")
+        assert rules.iloc[:, -1].sum() == pytest.approx(1)
+        assert ((X[higher] > X[lower]) == (name == Y)).mean() > 0.8
+
+
+def test_gene_pairs_prefer_the_rules_that_hold_in_every_study():
+    (first, y), (second, _) = draw("ab", 30, signal=1), draw("ab", 30, signal=1, seed=1)
+    first.iloc[:, 300:360] = 8 + 4 * np.outer(np.repeat([1, -1], 30), np.repeat([1, -1], 30))  # in one study alone
+    both, labels, study = pd.concat([first, second]), np.tile(y, 2), np.repeat(["x", "y"], 60)
+    rules = (
+        make_model("gene-pairs", pairs=10).fit(both, labels, **roles).pipeline_[-1] for roles in ({}, {"batch": study})
+    )
+    pooled, by_study = (np.isin([own.higher_, own.lower_], range(300, 360)).any(axis=0).mean() for own in rules)
+    assert by_study < pooled - 0.3
