@@ -47,7 +47,7 @@ def show() -> None:
             "Checks": _checks,
             "Samples": _samples,
             "Genes": _genes,
-            "How it was read": _reading,
+            "Notes": _notes,
         }
         panels.tabs("data", {name: partial(view, analysis) for name, view in views.items()})
 
@@ -157,7 +157,8 @@ def _genes(analysis: Analysis) -> None:
     panels.table(analysis.overview.gene_table(wanted), "genes", height=260)
 
 
-def _reading(analysis: Analysis) -> None:
+def _notes(analysis: Analysis) -> None:
     for note in analysis.data.notes:
         st.markdown(text.plain(note))
-    panels.table(analysis.overview.roles.table(), "roles")
+    if not analysis.data.notes:
+        text.caption("The reader had nothing to note.")

@@ -15,10 +15,9 @@ _FOUND = (
 )
 
 
-def accuracy_numbers(result: Evaluation, cohort: Cohort | None = None) -> Numbers:
-    """Give the `cohort` if the classes are its own, so that groups that were found in the values are named as such."""
+def accuracy_numbers(result: Evaluation, cohort: Cohort) -> Numbers:
     low, high = interval(result)
-    if cohort and cohort.has_found_groups:
+    if cohort.has_found_groups:
         return {
             "Agreement": (percent(result.balanced_accuracy), _FOUND),
             "Disagreements": (f"{result.errors} of {len(result.truth)}", "Held-out calls for another group."),

@@ -13,8 +13,7 @@ from ..data.datasets import DATASETS
 from ..design.checks import Finding, check_data, sample_quantiles
 from ..design.duplicates import spaced_genes
 from ..design.name_parts import groups_from_names
-from ..design.resolving import held_out_sides
-from ..design.role_choices import RoleChoices
+from ..design.resolving import RoleChoices, held_out_sides
 from ..design.roles import Roles
 from ..errors import InputError
 from ..figures import study

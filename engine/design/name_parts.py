@@ -82,17 +82,17 @@ def source_and_part(data: ExpressionData, name: str) -> tuple[str, str]:
     return (source, part) if is_derived else (name, "")
 
 
-def crossed_names(data: ExpressionData, name: str) -> list[str]:
+def _crossed_names(data: ExpressionData, name: str) -> list[str]:
     return [name] if source_and_part(data, name)[0] in data.samples else name.split(CROSS)
 
 
 def has_annotation(data: ExpressionData, name: str) -> bool:
-    return all(source_and_part(data, own)[0] in (*data.samples, SAMPLE_NAME) for own in crossed_names(data, name))
+    return all(source_and_part(data, own)[0] in (*data.samples, SAMPLE_NAME) for own in _crossed_names(data, name))
 
 
 def annotation(data: ExpressionData, name: str) -> pd.Series:
     """Each sample's value, as text, of a column, a part of one or a cross of those; missing for a part it lacks."""
-    first, *others = crossed_names(data, name)
+    first, *others = _crossed_names(data, name)
     if others:
         crossed = [annotation(data, own) for own in others]
         return annotation(data, first).str.cat(crossed, CROSS, na_rep="unknown").rename(name)

@@ -1,4 +1,4 @@
-"""Fill in what a design leaves to the data: the classes, the roles, and the validation that follows from them."""
+"""Fill in what a design leaves to the data: the classes, the roles, and the validation; and offer the others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.annotations import as_text, has_groups, is_numeric, levels, split_sides
+from ..cache import cached_property
+from ..core.annotations import SAMPLE_NAME, as_text, grouping, has_groups, is_numeric, levels, split_sides
 from ..core.expression import ExpressionData
 from ..errors import Question
-from ..wording import listing
+from ..wording import counted, listing
 from .design import SCHEMES, Design
 from .follow_up import event_choices, find_endpoints
-from .name_parts import annotation, has_annotation
+from .name_parts import CROSS, NAME_PARTS, annotation, date_parts, derived_name, has_annotation, source_and_part
 from .roles import (
     can_group,
     default_split,
@@ -260,3 +261,86 @@ class _Resolver:
     def _notice(self, what: str, name: str, options: Sequence[str]) -> None:
         known = f" It has {listing(dict.fromkeys(filter(None, options)), 12)}." if any(options) else ""
         self.notices.append(f"This data has no {what} “{name[:40]}”, so the default is used.{known}")
+
+
+@dataclass(frozen=True, eq=False)
+class RoleChoices:
+    """The roles of a design whose blanks are filled in: what follows from them, and what else they could be."""
+
+    data: ExpressionData
+    design: Design
+
+    @cached_property
+    def annotations(self) -> pd.DataFrame:
+        """Every annotation, derived ones too, starting with the batch, the classes and the subject as text."""
+        design = self.design
+        names = design.batch, design.label * has_classes(self.data, design), design.subject
+        first = {name: annotation(self.data, name) for name in names if name}
+        others = {str(name): column for name, column in self.data.samples.items() if name not in first}
+        return pd.DataFrame(first | others, self.data.samples.index)
+
+    def consequences(self) -> list[str]:
+        """A sentence for each role that bears on the accuracy."""
+        design, sentences = self.design, []
+        if design.split and design.scheme in ("split", "training"):
+            count = (split_sides(self.data.samples[design.split]) == "test").sum()
+            why = ", and is not scored, as it lacks two labelled classes" * self._is_unscored
+            sentences.append(f"The test set of {counted(count, 'sample')} is held out{why}.")
+        if design.subject:
+            sentences.append(f"Samples of one “{design.subject}” stay in one fold.")
+        if design.batch:
+            sentences.append(f"Accuracy is measured within each “{design.batch}”.")
+        return sentences
+
+    @property
+    def _is_unscored(self) -> bool:
+        design, samples = self.design, self.data.samples
+        if design.scheme != "training" or not design.label:
+            return False
+        return samples[design.label][split_sides(samples[design.split]) == "test"].nunique() < 2
+
+    @property
+    def labels(self) -> list[str]:
+        """What can be the class, and then the measurements that can be followed as a trend."""
+        return list(dict.fromkeys([*self.data.label_columns, *trait_columns(self.data)]))
+
+    @property
+    def splits(self) -> list[str]:
+        return [name for name in split_columns(self.data) if name != self.design.label]
+
+    @property
+    def covariates(self) -> list[str]:
+        taken = (self.design.label, self.design.subject, self.design.batch, self.design.split)
+        return [name for name in dict.fromkeys([*self.labels, *(self.design.covariates or ())]) if name not in taken]
+
+    @property
+    def sources(self) -> list[str]:
+        """What a subject or a batch can be taken from, whole or in part."""
+        return remembered(self.data, ("sources", self.design.label, self.design.batch), self._sources)
+
+    def _sources(self) -> list[str]:
+        proposed = propose_roles(self.data, self.design.label if has_classes(self.data, self.design) else None)
+        offered = (name for question in proposed.questions for name in question.choices)
+        crossed = (name for name in (proposed.batch, self.design.batch, *offered) if name and CROSS in name)
+        names = dict.fromkeys((*map(str, self.data.samples), SAMPLE_NAME, *map(self.source, crossed)))
+        usable = (name for name in names if name != self.design.label)
+        return [name for name in usable if has_groups(annotation(self.data, name)) or self.readings(name)]
+
+    def source(self, name: str) -> str:
+        return source_and_part(self.data, name)[0] if name else ""
+
+    def readings(self, source: str) -> dict[str, str]:
+        """The ways to take groups from a source, by the name that a design gives each, in words with an example."""
+        return remembered(self.data, ("readings", source), lambda: self._readings(source))
+
+    def _readings(self, source: str) -> dict[str, str]:
+        whole, found, seen = annotation(self.data, source), {}, set()
+        is_text = not is_numeric(self.data.samples[source]) if source in self.data.samples else source == SAMPLE_NAME
+        for part in ("", *date_parts(whole), *NAME_PARTS) if is_text else ("",):
+            cells = annotation(self.data, derived_name(source, part))
+            if has_groups(cells) and grouping(cells) not in seen:
+                seen.add(grouping(cells))
+                sample = cells.first_valid_index()
+                example = f"{whole[sample][:30]} → {cells[sample][:30]}, " * bool(part)
+                found[str(cells.name)] = f"{(part or 'whole').capitalize()} ({example}{cells.nunique()} groups)"
+        return found

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ..cache import Cache
-from ..design.folds import Fold, calibration_folds
+from ..design.outcome import Fold, calibration_folds
 from ..errors import InputError
 from ..steps.calibration import calibrate
 from ..types import Array, Progress, no_progress, part_of

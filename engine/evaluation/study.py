@@ -15,7 +15,7 @@ from ..cache import cached_property
 from ..core.scale import value_scale
 from ..declaration import Shape
 from ..design.duplicates import inseparable
-from ..design.folds import Fold, KFolds, most_folds
+from ..design.outcome import Fold, KFolds, most_folds
 from ..errors import InputError
 from ..estimator import as_input_error
 from ..steps.batches import batch_names

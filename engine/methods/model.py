@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from ..declaration import PRESETS
 from ..design.duplicates import inseparable
-from ..design.folds import calibration_folds
+from ..design.outcome import calibration_folds
 from ..errors import InputError
 from ..estimator import Classifier, Estimator
 from ..steps import contract

@@ -248,7 +248,7 @@ def comparable_logs(
         logs = _as_log2(-values if is_ct else values, genes, base, is_ct=is_ct)
     if len(logs.genes) < values.shape[1]:
         kept = f"The {len(logs.genes):,} genes that {'are expressed' if reads else 'vary'} are tested."
-        logs = replace(logs, description=f"{logs.description} {kept}", from_reads=bool(reads))
+        logs = replace(logs, description=f"{logs.description} {kept}")
     return _normalised(replace(logs, from_reads=bool(reads)), labels, normalise)
 
 
@@ -277,8 +277,8 @@ def _logged(values: Array, genes: Array) -> Logs:
         description = "The values are logged to base 2, after raising any below 1 to 1."
         logs, genes = np.maximum(values, 1), genes[np.fmax.reduce(values, axis=0)[genes] > 1]
     else:
-        logs, description = np.where(values > 0, values, np.nan), "The values are logged to base 2."
-    return Logs(np.log2(logs, out=logs), genes, description, "log2 of the value")
+        logs, description = values, "The values are logged to base 2."
+    return Logs(positive_logs(logs), genes, description, "log2 of the value")
 
 
 def _as_log2(logs: Array, genes: Array, base: float | None, *, is_ct: bool) -> Logs:

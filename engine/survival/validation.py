@@ -15,10 +15,9 @@ from ..core.annotations import as_text
 from ..core.expression import ExpressionData
 from ..design.design import Design
 from ..design.duplicates import inseparable
-from ..design.folds import Fold, KFolds, most_folds
 from ..design.follow_up import comparable_pairs
 from ..design.name_parts import annotation
-from ..design.outcome import TimeToEvent
+from ..design.outcome import Fold, KFolds, TimeToEvent, most_folds
 from ..design.resolving import held_out_sides
 from ..errors import InputError
 from ..estimator import Classifier

@@ -8,7 +8,7 @@ from benchmarks.traps import study
 from engine import Analysis, Settings, load_dataset, read_expression, read_files
 from engine.core.annotations import is_numeric, split_sides, with_types
 from engine.design.name_parts import annotation
-from engine.design.role_choices import RoleChoices
+from engine.design.resolving import RoleChoices
 from engine.design.roles import Roles, propose_roles
 
 pytestmark = pytest.mark.filterwarnings("error")
