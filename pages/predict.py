@@ -9,12 +9,12 @@ from engine import AmbiguousDesignError, Analysis, InputError, OtherStudyError, 
 from engine.analysis.prediction import (
     FINAL_MODEL,
     OPENED_MODEL,
-    PERCENT,
     REFIT,
     TYPICALITY,
     Calls,
     PredictionSection,
     describe,
+    shares,
 )
 from engine.prediction.choices import PREDICT
 from engine.prediction.guards import OneClassError, plain_reason
@@ -148,8 +148,7 @@ def _chart(calls: Calls) -> None:
 
 
 def _table(calls: Calls) -> None:
-    shares = tuple(name for name in PERCENT if name in calls.table)
-    panels.table(calls.table, "predictions", percent=shares, rows=2000, height=280)
+    panels.table(calls.table, "predictions", percent=shares(calls.table), rows=2000, height=280)
 
 
 def _labels(section: PredictionSection) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from engine import Settings
-from engine.analysis.prediction import PERCENT, REFIT, describe
+from engine.analysis.prediction import REFIT, describe, shares
 from engine.analysis.studies import ExternalTest, MatchedStudy, StudiesSection
 from engine.figures.results import roc_chart
 from engine.methods.table import GENE_PAIRS
@@ -118,7 +118,7 @@ def _accuracy(section: StudiesSection, result: ExternalTest) -> None:
 
 
 def _calls(result: ExternalTest) -> None:
-    panels.table(result.table, "calls", percent=tuple(name for name in PERCENT if name in result.table), height=280)
+    panels.table(result.table, "calls", percent=shares(result.table), height=280)
 
 
 def _trainer(section: StudiesSection, test: str) -> str:

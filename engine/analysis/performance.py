@@ -22,7 +22,7 @@ from ..steps.preprocess import Preprocessor
 from ..types import Array
 from ..wording import listing, percent
 from .headline import Numbers, accuracy_numbers, accuracy_sentence
-from .prediction import PERCENT, contents_table, describe
+from .prediction import contents_table, describe, shares
 from .section import Section, cached, progress
 
 _SCALING = "Each gene was centred, and divided by its standard deviation plus the median of those of all genes."
@@ -141,7 +141,7 @@ class PerformanceSection(Section):
         method, predictor = self.model.declaration, self.analysis.prediction.predictor()
         yield from (self._model_text(), f"What {method.title} does: {method.summary}")
         if predictor.takes_any_platform:
-            yield Table("rules", contents_table(predictor), PERCENT[2:], most_rows=20)
+            yield Table("rules", rules := contents_table(predictor), shares(rules), most_rows=20)
         yield from (Heading("Preprocessing"), *self._preprocessing())
 
     def chapter(self) -> Blocks:

@@ -19,7 +19,6 @@ from ..methods.model import Model
 from ..methods.table import GENE_PAIRS
 from ..prediction.calling import Predictor
 from ..prediction.choices import OTHER_CLASS, PREDICT, UNUSUAL, PredictionChoices
-from ..prediction.formula import pair_rules
 from ..prediction.guards import OneClassError, OtherStudyError, training_copies
 from ..prediction.matching import LabelMatch, Places, match_labels, subset
 from ..prediction.predictor import shared_columns, train_predictor, with_inner_folds
@@ -34,8 +33,6 @@ from .headline import Numbers
 from .section import Section, cached, progress
 
 FINAL_MODEL, REFIT, OPENED_MODEL = "The final model", "The refit on shared genes", "The model file"
-PERCENT = ("Confidence", "Typicality", "Share of the vote")
-"""The columns of this section's tables that hold shares."""
 TYPICALITY = (
     "Typicality is the share of known samples that fit their class worse than this sample fits its own. Confidence is "
     "the chance that the call is right, if the sample belongs to one of the classes."
@@ -54,6 +51,7 @@ _TRAINING_SAMPLES = "These are training samples. The model has seen them, so thi
 _FOREIGN_PAIRS = " Those of another laboratory get a lower confidence, and their typicality cannot be judged."
 _UNCHECKED = "With so few genes, another laboratory can go unnoticed, so a sample that fits badly gets less confidence."
 _OLD_FILE = "This model cannot tell whether a lone sample is of another laboratory. One that is trained afresh can."
+_MOST_SHOWN = 2000
 _LOW_MEDIAN = 0.25
 """Typicality is spread evenly in samples like those of training, so that a cohort's median is about a half."""
 
@@ -221,8 +219,11 @@ class PredictionSection(Section):
                 seen = list(trained.intersection(names[wanted]))
                 description = test if is_test.any() else "the samples that have no class"
                 return NewSamples(subset(data, np.flatnonzero(wanted)), description, seen, bool(seen))
-        own = subset(data, names.get_indexer(trained)) if len(trained) < len(names) else data
-        return NewSamples(own, "its own training samples, until you upload new ones", list(trained))
+        shown = trained[:: -(-len(trained) // _MOST_SHOWN)]
+        description = f"{len(shown):,} of " * (len(shown) < len(trained)) + "its own training samples"
+        return NewSamples(
+            subset(data, names.get_indexer(shown)), f"{description}, until you upload new ones", list(shown)
+        )
 
     def labels(self) -> LabelMatch | None:
         """How the labels of uploaded samples are matched to the classes. None where there is nothing to match."""
@@ -271,7 +272,7 @@ class PredictionSection(Section):
         yield from (self.description(), calls.verdict, *map(warning, calls.cautions), *map(Note, calls.notes))
         yield from [Charts(calls.charts)] * bool(calls.charts)
         yield TYPICALITY * ("call" in calls.rows)
-        yield Table("predictions", calls.table, [name for name in PERCENT if name in calls.table])
+        yield Table("predictions", calls.table, shares(calls.table))
 
     def _model(self, method: str | None, genes: int | None = None) -> Model:
         cohort = self.analysis.cohort
@@ -372,10 +373,22 @@ def privacy_note(model: SavedModel) -> str:
 
 
 def contents_table(model: SavedModel) -> pd.DataFrame:
-    """The rules of gene pairs, or the genes that any other model reads."""
-    if isinstance(model, Predictor) and model.takes_any_platform:
-        return pair_rules(model)
-    return pd.DataFrame({"Gene": model.genes} | ({"Symbol": model.symbols} if any(model.symbols) else {}))
+    """The rules of gene pairs, each class's weightiest first; or the genes that any other model reads."""
+    if not (isinstance(model, Predictor) and model.takes_any_platform):
+        return pd.DataFrame({"Gene": model.genes} | ({"Symbol": model.symbols} if any(model.symbols) else {}))
+    step, symbols = model.steps[-1], pd.Series(model.symbols or "", model.genes, "str")
+    higher, lower = (
+        [gene if symbol in ("", gene) else f"{symbol} ({gene})" for gene, symbol in symbols.iloc[columns].items()]
+        for columns in (step.higher_, step.lower_)
+    )
+    rules = [f"{first} is above {second}" for first, second in zip(higher, lower, strict=True)]
+    voted, weights = model.classes[step.weights_.argmax(axis=0)], step.weights_.max(axis=0)
+    return pd.DataFrame({"Rule": rules, "Votes for": voted, "Share of the vote": weights})
+
+
+def shares(table: pd.DataFrame) -> tuple[str, ...]:
+    """The columns of one of this section's tables that are shown as percentages."""
+    return tuple(name for name in ("Confidence", "Typicality", "Share of the vote") if name in table)
 
 
 def shown_table(rows: pd.DataFrame) -> pd.DataFrame:

@@ -37,13 +37,13 @@ from .headline import Numbers
 from .performance import measures_table
 from .prediction import (
     FINAL_MODEL,
-    PERCENT,
     REFIT,
     alignment_note,
     contents_table,
     copies_note,
     describe,
     genes_note,
+    shares,
     shown_table,
     training_study,
     untypical_note,
@@ -364,7 +364,7 @@ class StudiesSection(Section):
             yield Headline(test.numbers)
             yield measures_table(f"{name}-performance", self.analysis.performance.measures(result))
             yield Charts([test.confusion_chart(), roc_chart(result, self.analysis.palette)])
-            yield Table(f"{name}-calls", test.table, [own for own in PERCENT if own in test.table], most_rows=10)
+            yield Table(f"{name}-calls", test.table, shares(test.table), most_rows=10)
 
     def _risk_blocks(self) -> Blocks:
         yield describe(self.analysis.survival.predictor, "The risk model")
@@ -459,8 +459,8 @@ class StudiesSection(Section):
         samples = Samples(labels.index.to_numpy(str), labels.to_numpy(str), self.analysis.palette)
         members, charts = [study.name for study in studies for _ in study.labels], []
         for title, values in zip(("Before", "After"), before_and_after(summary, first, others), strict=True):
-            points, _held_out, shares = principal_coordinates(values, values[:1], 2)
-            charts.append(studies_scatter(f"{title} alignment", points, shares, samples, members))
+            points, _held_out, explained = principal_coordinates(values, values[:1], 2)
+            charts.append(studies_scatter(f"{title} alignment", points, explained, samples, members))
         return charts
 
     def _sources(self, train: str, test: str) -> list[str]:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..prediction.formula import LinearRule
 from ..types import Array
 from .base import (
     BLUE,
@@ -119,18 +118,17 @@ def accuracy_by_size(curve: pd.DataFrame, size: int, chance: float) -> Figure:
     return figure("Held-out accuracy against size", traces, x, y, height=_HEIGHT)
 
 
-def gene_weights(rule: LinearRule, names: Sequence[str], palette: Palette) -> Figure:
-    """Weights of the scaled genes, which can be compared with each other."""
-    weights, names = (rule.weights * rule.spreads)[:, rule.has_reference :], names[rule.has_reference :]
+def gene_weights(weights: Array, classes: Sequence[str], names: Sequence[str], palette: Palette) -> Figure:
+    """Weights of the scaled genes, (scores, genes), which can be compared with each other."""
     y = named_axis("", names, most=14, range=[len(names) - 0.5, -0.5], tickfont={"size": 11})
     title, height = "What each gene weighs", max(_HEIGHT, 100 + 13 * len(names))
     if len(weights) > 1:
         hover = [
-            [f"{safe(name)}, for {safe(label)}: {weight:.2f}" for label, weight in zip(rule.classes, row, strict=True)]
+            [f"{safe(name)}, for {safe(label)}: {weight:.2f}" for label, weight in zip(classes, row, strict=True)]
             for name, row in zip(names, weights.T, strict=True)
         ]
         cells = heatmap(weights.T, hover, colorscale=DIVERGING, zmid=0, xgap=1, ygap=1, **colour_bar("Scaled weight"))
-        x = named_axis("Score of the class", rule.classes, most=12, autotickangles=[0, -45, -90])
+        x = named_axis("Score of the class", classes, most=12, autotickangles=[0, -45, -90])
         return figure(title, [cells], x, y, height=height)
     bars = [
         {
@@ -143,7 +141,7 @@ def gene_weights(rule: LinearRule, names: Sequence[str], palette: Palette) -> Fi
             "marker": {"color": palette.colour(label)},
             "hovertemplate": "%{x:.2f}, towards %{fullData.name}<extra></extra>",
         }
-        for label, rows in zip(rule.classes, (weights[0] >= 0, weights[0] < 0), strict=True)
+        for label, rows in zip(classes, (weights[0] >= 0, weights[0] < 0), strict=True)
     ]
     return figure(title, bars, "Scaled weight, towards each class", y, height=height, barmode="overlay")
 

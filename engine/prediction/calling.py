@@ -32,7 +32,7 @@ from .summary import StudySummary, Typicality
 
 Known: TypeAlias = Mapping[Any, Any] | pd.Series
 
-_FOREIGN_SHARPNESS = 2.0
+_FOREIGN_SHARPNESS = 2.2
 """The log odds that a lead of 1 in the vote of gene pairs is worth on another platform."""
 
 

@@ -8,7 +8,7 @@ import streamlit as st
 
 from engine import Analysis, Settings
 from engine.analysis.downloads import download_name
-from engine.analysis.prediction import FINAL_MODEL, PERCENT, contents_table, describe, fingerprint, privacy_note
+from engine.analysis.prediction import FINAL_MODEL, contents_table, describe, fingerprint, privacy_note, shares
 from engine.methods.table import GENE_PAIRS
 from engine.prediction.calling import Predictor
 from engine.prediction.choices import NO_LABELS, OTHER_CLASS, PREDICT
@@ -152,8 +152,7 @@ def gene_pairs_button(kind: Any = "secondary", *, is_explained: bool = False) ->
 
 def model_contents(model: SavedModel) -> None:
     table = contents_table(model)
-    shares = tuple(name for name in PERCENT if name in table)
-    panels.table(table, "rules" if shares else "genes of the model", percent=shares, height=220)
+    panels.table(table, "rules" if "Rule" in table else "genes of the model", percent=shares(table), height=220)
 
 
 def model_download(model: SavedModel, role: str = FINAL_MODEL, label: str = "Download the model") -> None:

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.cohorts import cohort
 from benchmarks.suite import load
 from engine import METHODS, InputError, load_dataset, make_model
+from engine.analysis.prediction import contents_table
 from engine.prediction.choices import STRICTNESS
-from engine.prediction.formula import pair_rules
 from engine.prediction.guards import OtherStudyError
 from engine.prediction.predictor import fit_predictor, predict_samples
 
@@ -229,7 +229,7 @@ def test_gene_pairs_call_a_sample_the_same_on_any_scale_and_read_as_rules():
     pd.testing.assert_frame_equal(fitted.predict(10 * 3**NEW), fitted.predict(NEW))
     foreign = fitted.predict(as_counts(elsewhere(NEW)).iloc[:, ::-1].drop(columns=["g1", "g31"]))
     assert list(foreign["call"]) == list(TRUTH) and foreign["typicality"].isna().all()
-    for name, rules in pair_rules(fitted).groupby("Votes for"):
+    for name, rules in contents_table(fitted).groupby("Votes for"):
         higher, lower = rules["Rule"].iloc[0].split(" is above ")
         assert rules.iloc[:, -1].sum() == pytest.approx(1)
         assert ((X[higher] > X[lower]) == (name == Y)).mean() > 0.8
