@@ -324,7 +324,7 @@ class PredictionSection(Section):
         data = replace(new.data, samples=new.data.samples[[]]) if new.are_training else new.data
         found = self.analysis.survival.scored(model, data, align=self.choices.align and not new.are_training)
         cautions = (*[_TRAINING_SAMPLES] * new.are_training, *found.cautions)
-        return Calls(found.table, found.table, found.figures, found.sentence, found.charts, cautions=cautions)
+        return Calls(found.table, found.table, found.numbers, found.sentence, found.charts, cautions=cautions)
 
 
 def training_study(cohort: Cohort, columns: Places = slice(None)) -> Study:

@@ -90,3 +90,19 @@ def test_another_study_is_matched_aligned_and_scored(app, matrix):
     for label in page.tabs:
         page.tab(label).check_charts()
         assert not page.warnings
+
+
+def test_a_risk_model_scores_new_samples_and_other_studies(app, matrix):
+    def study(seed):
+        content = matrix(("a",) * 20 + ("b",) * 20, labelled=False, seed=seed)
+        names = content.decode().partition("\n")[0].split("\t")[1:]
+        time = np.random.default_rng(seed).exponential(np.repeat([10, 100], 20)).round(1) + 1
+        sheet = pd.DataFrame(
+            {"sample": names, "OS months": time, "OS status": np.resize(["dead", "dead", "alive"], 40)}
+        )
+        return {f"values{seed}": content, f"sheet{seed}": sheet.to_csv(index=False).encode()}
+
+    page = app().upload("Your own files", **study(0)).go("predict")
+    assert "training samples" in page.warnings and "predicts survival" in said(page)
+    assert "ranks these patients better than chance" in said(page.upload("New samples", **study(1)))
+    assert "ranks these patients better" in said(page.go("studies").upload("Upload a study", **study(2)))
