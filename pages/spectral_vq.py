@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine.analysis.spectral import SpectralSection
 
-from .ui import controls, panels, teaching, text
+from .ui import controls, panels, teaching
 from .ui.method_page import method_page, sweep_tab
 
 
@@ -40,10 +40,7 @@ def _codebooks(spectral: SpectralSection) -> None:
     means, *others = spectral.codebook_charts(label, frame)
     with top:
         panels.chart(means)
-    if others:
-        panels.charts(*others)
-    else:
-        text.caption("Raise the codebook size to see the distortion fall as the codewords are split.")
+    panels.charts(*others)
 
 
 def _samples(spectral: SpectralSection) -> None:

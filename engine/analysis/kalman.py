@@ -13,8 +13,8 @@ from ..evaluation.markers import filtered_matrix, panel_separation, ranked_genes
 from ..evaluation.measures import Ranking, class_measures, curves, summary
 from ..figures import lessons, results, samples
 from ..figures.base import Figure, named_axis
+from ..figures.samples import locally_linear, radviz, turned_to_match
 from ..kalman.filter import KalmanFilter, direction_gains
-from ..kalman.views import locally_linear, radviz, turned_to_match
 from ..methods.model import Model
 from ..methods.papers import KALMAN
 from ..steps.pca import principal_coordinates

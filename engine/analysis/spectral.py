@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from ..evaluation.evaluate import Fitted, fit_fold
 from ..evaluation.measures import sample_means
-from ..figures import lessons, samples, signals
+from ..figures import lessons, samples
 from ..figures.base import Figure, colour_bar, shortened
 from ..methods.model import Model
 from ..methods.papers import SPECTRAL_VQ
@@ -90,7 +90,7 @@ class SpectralSection(PaperSection):
         points, centres, _ = principal_coordinates(frames, codewords, count=2)
         subject = shortened(classes[0], 12) if self._is_pooled else f"Frame {frame + 1}"
         title = f"{subject}, quantised to {counted(len(centres), 'codeword')}"
-        return [signals.quantised(title, points, centres, cells, np.repeat(classes, size), self.analysis.palette)]
+        return [lessons.quantised(title, points, centres, cells, np.repeat(classes, size), self.analysis.palette)]
 
     def result_caption(self) -> str:
         return "Each dot is a training frame's spectrum, tied to the codeword that stands for it."
@@ -120,7 +120,7 @@ class SpectralSection(PaperSection):
         start, genes = frame * (length // 2), "marker gene" if self.values["markers"] else "gene"
         end = min(start + length, len(signal))
         return Step(
-            signals.framed(name, signal, start, end),
+            lessons.framed(name, signal, start, end),
             rf"x^{{(t)}}_n = z_{{{length // 2}(t-1) + n}} \\ n = 1, \dots, {length}",
             "A sample's values, in the order of the genes on the chip, are read as if they were a sound, and cut into "
             f"frames that overlap by half. The {counted(len(signal), genes)} of {name} make "
@@ -137,7 +137,7 @@ class SpectralSection(PaperSection):
                 f"{poles} are nearly exact."
             )
         return Step(
-            signals.predicted_frame(own.values, own.predicted, has_pulse=bool(self.values["pulse"])),
+            lessons.predicted_frame(own.values, own.predicted, has_pulse=bool(self.values["pulse"])),
             rf"\hat x_n = \sum_{{k=1}}^{{{poles}}} a_k\, x_{{n-k}}",
             f"The {poles} coefficients a that best predict each value from those before it now stand for the frame. "
             + outcome,
@@ -148,7 +148,7 @@ class SpectralSection(PaperSection):
         poles = self._analysed(row, frame).poles
         strongest = poles[np.abs(poles).argmax()]
         return Step(
-            signals.pole_plot(poles),
+            lessons.pole_plot(poles),
             rf"A(z) = 1 - \sum_{{k=1}}^{{{len(poles)}}} a_k z^{{-k}} = 0",
             "The roots of the predictor are its poles: a pole's angle is a frequency, and the nearer it lies to the "
             f"circle, the sharper the peak there. The strongest here is {abs(strongest):.2f} from the centre, at "
@@ -159,7 +159,7 @@ class SpectralSection(PaperSection):
     def _spectrum(self, row: int, frame: int) -> Step:
         own = self._analysed(row, frame)
         return Step(
-            signals.frame_spectrum(own.spectrum, own.envelope),
+            lessons.frame_spectrum(own.spectrum, own.envelope),
             r"S(f) = \frac{\sigma^2}{\lvert A(e^{2\pi i f}) \rvert^2}",
             "The poles give a smooth envelope of the frame's spectrum, and it is envelopes that the method compares. "
             f"With {len(own.poles)} poles it can have up to {counted(len(own.poles) // 2, 'peak')}: move the Poles "
@@ -179,7 +179,7 @@ class SpectralSection(PaperSection):
             count = len(split.codewords)  # and so count − 1 codewords of smaller codebooks come before these
             title = f"{label}: {counted(count, 'codeword')}, mean distortion {split.distortion:.3g}"
             centres, ring = others[count : 2 * count], lessons.followed(others[0], name)
-            stills[str(count)] = signals.quantised(
+            stills[str(count)] = lessons.quantised(
                 title, points, centres, split.cells, np.repeat(label, count), self.analysis.palette, ring
             )
         where = "all its training frames" if self._is_pooled else f"frame {frame + 1} of its training samples"
@@ -225,18 +225,11 @@ class SpectralSection(PaperSection):
 
     @cached()
     def codebook_charts(self, label: str, frame: int) -> list[Figure]:
-        """Each class's mean codeword at a frame position, one class's codewords, and how the distortion fell."""
-        classifier, palette, classes = self._fold().classifier, self.analysis.palette, self.classes
-        spectra = {own: codeword_spectra(classifier, code, frame) for code, own in enumerate(classes)}
-        history = dict(zip(classes, ([book.distortion for book in own] for own in classifier.codebooks_), strict=True))
-        means = signals.class_spectra({own: words.mean(axis=0) for own, words in spectra.items()}, palette)
-        if len(spectra[label]) == 1:
-            return [means]
-        return [
-            means,
-            signals.codewords(label, spectra[label], palette.colour(label)),
-            signals.splitting(history, palette),
-        ]
+        """Each class's mean codeword at a frame position and, if there are several, the codewords of one class."""
+        classifier, palette = self._fold().classifier, self.analysis.palette
+        spectra = {own: codeword_spectra(classifier, code, frame) for code, own in enumerate(self.classes)}
+        means = lessons.class_spectra({own: words.mean(axis=0) for own, words in spectra.items()}, palette)
+        return [means, lessons.codewords(label, spectra[label], palette.colour(label))][: len(spectra[label])]
 
     @cached()
     def distortions(self) -> tuple[Figure, pd.DataFrame]:

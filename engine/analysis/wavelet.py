@@ -5,7 +5,7 @@ from sklearn.base import clone
 
 from ..core.annotations import as_text
 from ..evaluation.stages import evaluate_stages
-from ..figures import lessons, signals
+from ..figures import lessons
 from ..figures.base import Figure
 from ..methods.papers import WAVELET_ANN
 from ..types import Array
@@ -84,14 +84,14 @@ class WaveletSection(PaperSection):
         weights = filters(wavelet, genes)
         if self._is_dct:
             return Step(
-                signals.filter_weights("The slowest cosines", weights),
+                lessons.filter_weights("The slowest cosines", weights),
                 r"c_k \propto \sum_{n=0}^{N-1} x_n \cos\frac{\pi k\,(n + \frac12)}{N}",
                 "The discrete cosine transform, which the paper sets against wavelets, measures how much of each "
                 f"cosine a sample holds. Every coefficient draws on all {genes:,} genes, where a wavelet's draws on "
                 "neighbours.",
             )
         return Step(
-            signals.filter_weights(f"The two filters of {wavelet}", weights),
+            lessons.filter_weights(f"The two filters of {wavelet}", weights),
             r"a_k = \sum_n h_{2k-n}\, x_n \\ d_k = \sum_n g_{2k-n}\, x_n",
             f"Two filters slide along the sample's {genes:,} genes, two genes at a step. The low-pass filter h takes a "
             f"weighted sum of {len(weights)} neighbours, the approximation a, and the high-pass filter g takes their "
@@ -105,7 +105,7 @@ class WaveletSection(PaperSection):
         for level in range(1, max(present, min(_LEVELS_SHOWN, useful_levels(count, self.values["wavelet"]))) + 1):
             smooth, left = self._smoothed(row, level)
             title = f"Level {level}: {count:,} values in, {left:,} kept"
-            stills[str(level)] = signals.filter_bank(title, given, smooth, float(np.ptp(signal)) or 1)
+            stills[str(level)] = lessons.filter_bank(title, given, smooth, float(np.ptp(signal)) or 1)
             given, count = smooth, left
         how = "the slower and the faster half of its cosines" if self._is_dct else "a smooth half and a half of detail"
         return Step(
@@ -125,7 +125,7 @@ class WaveletSection(PaperSection):
         genes = len(signal)
         kept = max(1 - np.var(signal - smooth) / max(signal.var(), 1e-30), 0)
         return Step(
-            signals.approximation(name, signal, smooth, inputs),
+            lessons.approximation(name, signal, smooth, inputs),
             rf"N / 2^{{\text{{level}}}} = {genes} / 2^{{{self.values['level']}}} \approx {inputs}",
             "The details are thrown away, and only the coefficients of the last approximation go on to the network. "
             f"Here {genes:,} genes become {counted(inputs, 'coefficient')}, which hold {kept:.0%} of the variance "
@@ -137,7 +137,7 @@ class WaveletSection(PaperSection):
         fold = self._first_fold(self.model)
         network = fold.classifier
         return Step(
-            signals.network(network, fold.test[row], self.analysis.palette),
+            lessons.network(network, fold.test[row], self.analysis.palette),
             r"u = \tanh(W a + b) \\ p = \operatorname{softmax}(V u + c)",
             f"Each of the {network.hidden_nodes} hidden nodes weighs all {counted(fold.test.shape[1], 'coefficient')}, "
             "and each class weighs the hidden nodes; red lines push a node up and blue lines push it down. The class "
@@ -156,7 +156,7 @@ class WaveletSection(PaperSection):
         moves = np.diff(weights)
         undone = np.r_[False, False, np.abs(moves[1:] + moves[:-1]) < 0.1 * np.abs(moves[1:])][: len(weights)]
         return Step(
-            signals.rprop_steps(network.loss_curve_, weights, undone),
+            lessons.rprop_steps(network.loss_curve_, weights, undone),
             r"w \leftarrow w - \Delta \operatorname{sign}\frac{\partial E}{\partial w} \\ "
             rf"\Delta \leftarrow {GROWTH}\,\Delta \;\text{{ or }}\; {SHRINKAGE}\,\Delta",
             "Rprop uses only the sign of each weight's gradient: its step grows while the sign holds, and when the "
@@ -187,4 +187,4 @@ class WaveletSection(PaperSection):
         sentence = f"{percent(result.path_accuracy)} of the held-out samples are right at every stage."
         if analysis.cohort.design.batch:
             sentence += " Unlike the headline, this is not measured within batches, so the batch may flatter it."
-        return sentence, signals.stage_tree(result, columns)
+        return sentence, lessons.stage_tree(result, columns)

@@ -1,4 +1,4 @@
-"""Charts with a mark for each sample."""
+"""Charts with a mark for each sample, and ways to place the marks that are learned from training samples alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.linalg import orthogonal_procrustes
 
-from ..kalman.views import radviz_anchors
+from ..steps.pca import principal_coordinates
 from ..types import Array
 from .base import (
     DIVERGING,
@@ -25,6 +26,8 @@ from .base import (
     quiet,
     safe,
 )
+
+_MOST_EMBEDDED = 500
 
 
 @dataclass(frozen=True)
@@ -66,10 +69,6 @@ def scatter(title: str, points: Array, samples: Samples, x: str, y: str) -> Figu
     return figure(title, samples.traces(points[:, :2]), x, y)
 
 
-def principal_scatter(title: str, points: Array, shares: Array, samples: Samples) -> Figure:
-    return scatter(title, points, samples, *(f"Component {n + 1} ({shares[n]:.0%} of variance)" for n in range(2)))
-
-
 def three_genes(title: str, points: Array, samples: Samples, genes: Sequence[str]) -> Figure:
     grid = {"showticklabels": False, "gridcolor": GREY, "nticks": 4, "zeroline": False}
     scene = {
@@ -88,7 +87,7 @@ def radviz_chart(title: str, points: Array, samples: Samples, genes: Sequence[st
     """Many genes pull every sample to the middle, so that is enlarged to fill the circle."""
     zoom = max(int(0.95 / max(np.hypot(*points.T).max(), 0.1)), 1)
     title += f" (centre enlarged {zoom}×)" * (zoom > 1)
-    anchors, turn = radviz_anchors(len(genes)), np.linspace(0, 2 * np.pi, 90)
+    anchors, turn = _radviz_anchors(len(genes)), np.linspace(0, 2 * np.pi, 90)
     x, y = anchors.T
     across, up = (np.digitize(anchors, [-0.3, 0.3])).T
     sides = [
@@ -159,3 +158,38 @@ def expression_heatmap(title: str, values: Array, samples: Samples, genes: Seque
 def cluster_order(rows: Array) -> Array:
     """The order of the leaves of an average-linkage tree."""
     return leaves_list(linkage(rows, "average")) if len(rows) > 1 else np.zeros(len(rows), int)
+
+
+def locally_linear(train: Array, test: Array) -> tuple[Array, Array]:
+    """Locally linear embedding in the plane, with all other samples as neighbours, as in the paper.
+
+    Its time grows with the cube of the samples, so a large study is placed by an embedding of some evenly spaced ones.
+    """
+    if len(train) > _MOST_EMBEDDED:
+        placed = locally_linear(train[:: -(-len(train) // _MOST_EMBEDDED)], np.vstack([train, test]))[1]
+        return placed[: len(train)], placed[len(train) :]
+    train, test, _ = principal_coordinates(train, test)
+    if len(train) < 4:
+        return train[:, :2], test[:, :2]
+    from sklearn.manifold import LocallyLinearEmbedding  # slow to import, and only this needs it
+
+    embedding = LocallyLinearEmbedding(n_neighbors=min(len(train) - 1, 100), eigen_solver="dense").fit(train)
+    return embedding.embedding_, embedding.transform(test)
+
+
+def turned_to_match(points: Array, target: Array) -> Array:
+    """`points`, rotated or mirrored to lie most like `target`. An embedding's own orientation is arbitrary."""
+    return points @ orthogonal_procrustes(points - points.mean(axis=0), target - target.mean(axis=0))[0]
+
+
+def _radviz_anchors(genes: int) -> Array:
+    angles = np.linspace(0, 2 * np.pi, genes, endpoint=False)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def radviz(train: Array, test: Array) -> tuple[Array, Array]:
+    """Each gene pulls a sample towards its anchor on the unit circle, by its value within the training range."""
+    least, span = train.min(axis=0), np.maximum(np.ptp(train, axis=0), 1e-12)
+    pulls = np.clip((np.vstack([train, test]) - least) / span, 1e-9, 1)
+    points = pulls / pulls.sum(axis=1, keepdims=True) @ _radviz_anchors(train.shape[1])
+    return points[: len(train)], points[len(train) :]

@@ -28,7 +28,7 @@ def test_a_codebook_that_only_leave_one_out_can_fill_is_still_drawn():
     analysis = glioma(settings.tuned("spectral-vq", codebook_size=256))
     spectral = analysis.spectral
     assert spectral.values["codebook_size"] == 256
-    assert len(spectral.codebook_charts(spectral.classes[0], 0)) == 3
+    assert len(spectral.codebook_charts(spectral.classes[0], 0)) == 2
     assert spectral.lesson(next(iter(spectral.held_out)), spectral.frame_count() - 1)["Codebook"].run().chart["frames"]
 
 

@@ -12,8 +12,8 @@ from engine.analysis.scans import worked_example
 from engine.analysis.teaching import papers
 from engine.data.datasets import DATASETS
 from engine.figures.lessons import ellipse
+from engine.figures.samples import turned_to_match
 from engine.kalman.filter import KalmanFilter, direction_gains
-from engine.kalman.views import turned_to_match
 from engine.reliability.examples import simulate_scan
 from engine.reliability.matrix import ratio_matrix
 

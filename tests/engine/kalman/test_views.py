@@ -4,8 +4,8 @@ from sklearn.decomposition import PCA
 
 from engine import load_dataset, make_model, make_study
 from engine.evaluation.markers import filtered_matrix, panel_separation
-from engine.figures.samples import cluster_order
-from engine.kalman.views import fisher_ratio, locally_linear, radviz
+from engine.figures.samples import cluster_order, locally_linear, radviz
+from engine.kalman.views import fisher_ratio
 from engine.steps.pca import principal_coordinates
 
 
