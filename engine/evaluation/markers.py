@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..cache import Cache
 from ..errors import InputError
-from ..estimator import Transformer, check_count
-from ..kalman.views import fisher_ratio
+from ..estimator import Transformer, check_count, class_means
 from ..methods.common import Steps
 from ..methods.model import Model
 from ..steps.contract import column_genes
@@ -102,6 +101,22 @@ def _all_training(study: Study) -> Study:
 def ranked_genes(model: Model, study: Study, fold: int = 0, *, cache: Cache | None = None) -> Fitted:
     """A fold of a Kalman model's output, with the genes in their SVM-RFE order, best first."""
     return fit_fold(model.with_settings(panel=1), study, fold, before="panel", cache=cache)
+
+
+def fisher_ratio(X: Array, labels: Array) -> float:
+    """tr(S_W⁻¹ S_B); NaN unless there are two classes, one of them with two samples.
+
+    With fewer than three degrees of freedom a gene, S_W is shrunk towards its diagonal, in step with the shortfall.
+    """
+    classes, codes = np.unique(labels, return_inverse=True)
+    freedom = len(X) - len(classes)
+    if len(classes) < 2 or not freedom:
+        return np.nan
+    means = class_means(X, codes)[codes]
+    between, within = means - X.mean(axis=0), X - means
+    scatter = within.T @ within
+    scatter += max(1 - freedom / (3 * X.shape[1]), 0) * (np.diag(scatter.diagonal()) - scatter)
+    return float(np.trace(np.linalg.pinv(scatter, hermitian=True) @ between.T @ between))
 
 
 def panel_separation(

@@ -3,9 +3,8 @@ import pytest
 from sklearn.decomposition import PCA
 
 from engine import load_dataset, make_model, make_study
-from engine.evaluation.markers import filtered_matrix, panel_separation
+from engine.evaluation.markers import filtered_matrix, fisher_ratio, panel_separation
 from engine.figures.samples import cluster_order, locally_linear, radviz
-from engine.kalman.views import fisher_ratio
 from engine.steps.pca import principal_coordinates
 
 
