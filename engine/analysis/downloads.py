@@ -16,7 +16,7 @@ from ..declaration import Method, Values
 from ..methods.common import PREPARATION
 from ..methods.table import METHODS
 from ..prediction.choices import PREDICT
-from .settings import DECLARED, SHARED, Settings
+from .settings import SHARED, Settings
 
 if TYPE_CHECKING:
     from .analysis import Analysis
@@ -29,7 +29,6 @@ _FOLDS = ("scheme", "folds", "repeats", "seed", "column", "train", "test")
 _PARTS = ("genes", "prediction", "survival", "subtypes")
 _IMPLIED = {
     "all": ("model", "methods", "studies", "new samples", *_PARTS),
-    "model": ("prediction", "predict"),
     "methods": ("validation",),
     "studies": ("validation",),
     "validation": ("design",),
@@ -77,9 +76,10 @@ def download_stem(analysis: "Analysis", subject: str, *depends: str) -> str:
             "new samples", or "all". Each brings with it those that it rests on.
     """
     settings, data = analysis.settings, analysis.data
-    wanted = [*depends]
+    model = "survival" if settings.prediction.outcome == "survival" else settings.prediction_method
+    wanted, implied = [*depends], _IMPLIED | {"model": (model, "prediction", PREDICT.name)}
     for name in wanted:
-        wanted += [*_IMPLIED.get(name, ()), *[settings.prediction_method] * (name == "model")]
+        wanted += implied.get(name, ())
     words = [
         *_classifier_words(settings, wanted),
         *(word for part in _PARTS if part in wanted for word in _choices(settings, part)),
@@ -207,26 +207,3 @@ def _fill(sheet: Any, table: pd.DataFrame, bold: Any, text: Any) -> None:
                 sheet.write_number(row, place, cell)
             elif pd.isna(cell) is not True and cell != "":
                 sheet.write_string(row, place, str(cell), text)
-
-
-def design_words(analysis: "Analysis") -> str:
-    """The classes and the validation, with every other choice of the design that the user has made."""
-    design = analysis.cohort.design
-    named = ("label", "scheme", "folds")
-    validation = _VALIDATIONS.get(design.scheme, f"{design.folds} fold" + " grouped" * (design.scheme == "grouped"))
-    preparation = (
-        f"{setting.label} {setting.text(value)}"
-        for setting in PREPARATION
-        if (value := getattr(analysis.settings, setting.name)) != getattr(_DEFAULTS, setting.name)
-    )
-    return " ".join([f"by {design.label} {validation}", *_choices(analysis.settings, "design", *named), *preparation])
-
-
-def settings_words(analysis: "Analysis", method: str = "") -> str:
-    """The settings of one method; or else those of every method and subject that the user has changed."""
-    settings = analysis.settings
-    names = [method] if method else [name for name in DECLARED if name in settings.presets or settings.is_tuned(name)]
-    shape = analysis.study.shape if method else None
-    methods = [method_words(DECLARED[name], settings.preset(name), settings.values(name, shape)) for name in names]
-    others = [] if method else [*_choices(settings, "genes"), *_choices(settings, "prediction")]
-    return " ".join([*methods, *others])

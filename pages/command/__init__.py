@@ -79,6 +79,7 @@ def parser() -> argparse.ArgumentParser:
     commands = whole.add_subparsers(dest="command", required=True)
     run = commands.add_parser(
         "run",
+        usage="arraylab run FILE [FILE ...] --out FOLDER [options]",
         description="Analyse a study, and write its report, its tables, a saved analysis and any model file. Where the "
         "files leave a doubt about the design, you are told which option to add.",
         epilog="Example: arraylab run counts.csv samples.csv --class treatment --reference control --out results",

@@ -91,12 +91,14 @@ def _asked(question: Question, flags: Mapping[str, str]) -> str:
 def _run(options: Namespace, flags: Mapping[str, str]) -> None:
     writing.check_folder(options.out, replace=options.replace)
     _check_not_given(writing.earlier_results(options.out), options)
-    analysis = chosen_analysis(options, flags)
+    analysis, readings = chosen_analysis(options, flags)
     if questions := analysis.questions:
+        say(*readings)
         raise InputError("\n".join(_asked(question, flags) for question in questions))
     if analysis.settings.genes != Settings().genes:
         analysis.genes.check_choices()
-    say("\n".join(analysis.summary()))
+    say(design := analysis.cohort.sentence, *readings)
+    say(*(sentence for sentence in analysis.summary() if sentence != design))
     for warning in analysis.report_contents.warnings:
         say(f"Note: {warning}")
     has_classifier = analysis.cohort.supports_classifiers and analysis.prediction.outcome == "classes"
@@ -140,7 +142,7 @@ def _predict(options: Namespace) -> None:
         if not isinstance(model, Predictor):
             raise InputError("--strictness is for classifiers, and this is a risk model.")
         model = replace(model, strictness=options.strictness)
-    new = load(options.files, read_options(options.read), read_files)
+    new = _load(options.files, _read_options(options.read), read_files, say)
     new = add_symbols(new, options.symbols) if options.symbols else new
     anchors = tuple(map("=".join, options.anchor))
     choices = PredictionChoices(options.align, anchors, new_column=options.labels, new_classes=tuple(options.match))
@@ -159,8 +161,10 @@ def _predict(options: Namespace) -> None:
         print(table.decode("utf-8-sig"), end="")
 
 
-def chosen_analysis(options: Namespace, flags: Mapping[str, str]) -> Analysis:
-    first, reading = options.files[0], read_options(options.read)
+def chosen_analysis(options: Namespace, flags: Mapping[str, str]) -> tuple[Analysis, list[str]]:
+    """With what was understood of each set of files."""
+    first, reading, readings = options.files[0], _read_options(options.read), list[str]()
+    load = partial(_load, tell=readings.append)
     if len(options.files) == 1 and first.lower().endswith(".arraylab"):
         analysis = open_analysis(first)
     else:
@@ -176,7 +180,7 @@ def chosen_analysis(options: Namespace, flags: Mapping[str, str]) -> Analysis:
     settings = replace(analysis.settings, prediction=_alignment(options, analysis))
     for key, texts in sorted(given.items()):  # a preset comes before the changes to it
         settings = with_choice(settings, key, texts)
-    return replace(
+    analysis = replace(
         analysis,
         data=add_symbols(analysis.data, options.symbols) if options.symbols else analysis.data,
         settings=settings,
@@ -186,6 +190,7 @@ def chosen_analysis(options: Namespace, flags: Mapping[str, str]) -> Analysis:
         watcher=_watched,
         n_jobs=-1 if options.scheduler else options.jobs,
     )
+    return analysis, readings
 
 
 def _alignment(options: Namespace, saved: Analysis) -> PredictionChoices:
@@ -206,16 +211,18 @@ def _is_public(names: Sequence[str]) -> bool:
     return len(names) == 1 and not Path(names[0]).exists() and is_public(names[0])
 
 
-def load(names: Sequence[str], options: ReadOptions, read: Callable[..., tuple]) -> ExpressionData:
+def _load(
+    names: Sequence[str], options: ReadOptions, read: Callable[..., tuple], tell: Callable[[str], None]
+) -> ExpressionData:
     """A named set or an accession, or else files or a folder, with a few lines on what was understood of them."""
     if _is_public(names):
         return _watched("Downloading", lambda progress: load_public(names[0], progress=progress))
     data, reading = _watched("Reading", lambda progress: read(names, options=options, progress=progress))
-    say("\n  ".join([data.name, *(f"{heading}: {line}" for heading, line in reading.summary(data).items())]))
+    tell("\n  ".join([data.name, *(f"{heading}: {line}" for heading, line in reading.summary(data).items())]))
     return data
 
 
-def read_options(answers: Sequence[tuple[str, str]]) -> ReadOptions:
+def _read_options(answers: Sequence[tuple[str, str]]) -> ReadOptions:
     known = [option.name for option in fields(ReadOptions)]
     if unknown := [name for name, _ in answers if name not in known]:
         raise InputError(f"--read has no option “{unknown[0]}”. Its options are: {', '.join(known)}.")
@@ -272,8 +279,9 @@ def _watched(label: str, work: Callable[[Progress], T]) -> T:
 
 
 def _say_calls(calls: Calls) -> None:
-    say("\n".join((calls.verdict, *calls.cautions, *calls.notes)))
+    say(calls.verdict, *calls.cautions, *calls.notes)
 
 
-def say(text: str) -> None:
-    tqdm.write(text, file=sys.stderr)
+def say(*lines: str) -> None:
+    for line in lines:
+        tqdm.write(line, file=sys.stderr)

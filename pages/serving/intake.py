@@ -252,7 +252,7 @@ def _put_to_use(upload: Upload) -> None:
     lost = me.data_name if me.has_lost(me.data_name) else ""
     key = me.hold(upload)
     if upload.recipe.purpose == "study":
-        me.add_studies([key])
+        me.use_studies((*me.studies, key))
     elif upload.recipe.purpose == "new samples":
         me.use_new_samples(key)
     elif key == lost and me.settings.reading != upload.recipe.options:

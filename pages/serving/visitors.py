@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -225,13 +225,9 @@ class Visitor:
         self.belongings.drop(key)
 
     @property
-    def own_cache(self) -> Cache:
-        return self.belongings.cache
-
-    @property
     def cache(self) -> Cache:
         """Where results go. Once a visitor has kept anything private, theirs may come from it, and are not shared."""
-        return self.own_cache if self.belongings.has_kept else storage.SHARED_CACHE
+        return self.belongings.cache if self.belongings.has_kept else storage.SHARED_CACHE
 
     @property
     def data_name(self) -> str:
@@ -362,9 +358,6 @@ class Visitor:
     def use_new_samples(self, name: str) -> None:
         self.settings = self.choices.settings_for(name, self.studies)
         self.new_key = name
-
-    def add_studies(self, names: Iterable[str]) -> None:
-        self.use_studies((*self.studies, *names))
 
     def use_studies(self, names: Sequence[str]) -> None:
         studies = tuple(dict.fromkeys(names))

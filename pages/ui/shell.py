@@ -7,7 +7,7 @@ from typing import Literal
 
 import streamlit as st
 
-from engine import Analysis, InputError
+from engine import InputError
 from engine.errors import Question
 
 from ..serving import intake, internals, jobs, sources, state, storage
@@ -31,14 +31,6 @@ MENUS = {
 """The title of each page by its module. Those under no heading are one click away."""
 
 _NEWS_SECONDS = 6
-
-
-def warm_up() -> Analysis:
-    return sources.warm_up()
-
-
-def expire() -> None:
-    storage.expire()
 
 
 def draw_page() -> None:

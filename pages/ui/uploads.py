@@ -143,7 +143,7 @@ def other_studies() -> None:
     )
     hint = f"One study at a time: its matrix, with its CLS file or sample sheet. {PRIVACY}"
     intake.uploader("Upload a study", "study", hint, partial(intake.bring, purpose="study"))
-    geo_accession("Or its GEO accession", lambda name: me.add_studies([name]))
+    geo_accession("Or its GEO accession", lambda name: me.use_studies((*me.studies, name)))
 
 
 def understood() -> None:

@@ -78,7 +78,7 @@ def test_a_saved_analysis_gives_the_same_tables_on_two_processes_and_on_a_cluste
 def test_the_word_on_alignment_covers_only_the_samples_that_it_was_given_for(files, matrix):
     def alignment(line):
         options = parser().parse_args(f"run {line} --out out".split())
-        choices = (analysis := chosen_analysis(options, {})).settings.prediction
+        choices = (analysis := chosen_analysis(options, {})[0]).settings.prediction
         (files / "last.arraylab").write_bytes(save_analysis(analysis))
         return choices.align, choices.align_studies
 
@@ -110,8 +110,7 @@ def test_a_small_experiment_opens_on_its_design_and_gets_genes_but_no_classifier
     run("run small.txt --reference wild --out out")
     said = capsys.readouterr().err
     analysis = open_analysis(next(Path("out").glob("*.arraylab")))
-    assert analysis.summary()[0].startswith(analysis.cohort.sentence) and "\n".join(analysis.summary()) in said
-    assert "treated against wild" in said and "ccuracy" not in said
+    assert "treated against wild" in said.splitlines()[0] and all(said.count(own) == 1 for own in analysis.summary())
     assert not {"model.arraylab-model", "leaderboard.csv"} & contents("out").keys()
 
 
@@ -132,6 +131,13 @@ def test_follow_up_gives_a_risk_model_that_scores_new_samples(files, matrix):
     run("predict out/risk-model.arraylab-model new.txt --out risks.csv")
     scores = pd.read_csv("risks.csv")["score"]
     assert scores[::2].min() > scores[1::2].max() and "model.arraylab-model" not in contents("out")
+
+
+@pytest.mark.parametrize("classes", ["a", "a --without-class b"])
+def test_leaving_out_too_many_classes_gets_the_reason(files, capsys, classes):
+    with suppress(SystemExit):
+        run(f"run study.txt --out out --without-class {classes}")
+    assert "left out" in capsys.readouterr().err.splitlines()[0]
 
 
 def test_a_question_names_the_flag_that_answers_it(files, matrix):
@@ -193,7 +199,7 @@ def test_ctrl_c_cannot_come_between_the_old_results_and_the_new(tmp_path, monkey
 
 @pytest.mark.parametrize("line", ["run study.txt --out new.txt/out", "predict model new.txt --out study.txt/calls.csv"])
 def test_a_place_that_cannot_be_written_is_noticed_before_the_work(files, monkeypatch, line):
-    for work in ("load", "open_model"):
+    for work in ("_load", "open_model"):
         monkeypatch.setattr(terminal, work, pytest.fail)
     assert "cannot be written" in refusal(line)
 
@@ -256,7 +262,6 @@ def test_an_accession_is_fetched(files, mirror):
         ("run study.txt --out out --reference c", "“a”"),
         ("run study.txt --out out --contrast Nonsense", "Nonsense"),
         ("run study.txt --out out --gene-sets kegg", "hallmark"),
-        ("run study.txt --out out --without-class a --without-class b", "left out"),
         ("run study.txt --out out --class grade", "grade"),
         ("run study.txt --out out --method oracle", "panel-ridge"),
         ("run study.txt --out out --folds 1", "not possible for folds"),

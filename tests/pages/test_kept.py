@@ -280,7 +280,7 @@ def test_the_budget_drops_results_first_then_tells_whoever_was_away_longest(brow
     later = browser("later").upload("Your own files", later=matrix())
     monkeypatch.setattr(storage, "BUDGET", storage.CACHE_BYTES + 2 * me(early).belongings.size + 100)
     storage.make_room()
-    assert not me(early).own_cache.size and me(early).data and me(later).data
+    assert not me(early).cache.size and me(early).data and me(later).data
 
     last = browser("last").upload("Your own files", last=matrix())
     assert me(last).data and me(later).data
