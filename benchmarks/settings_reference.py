@@ -4,30 +4,32 @@ from pathlib import Path
 
 from engine.analysis.settings import DECLARED
 from engine.declaration import PRESETS, Setting
+from engine.methods.common import PREPARATION
 
 PAGE = Path(__file__).parents[1] / "docs" / "settings.md"
 _OPENING = """# Settings reference
 
-Written by `python -m benchmarks.settings_reference`. The names are those of `make_model` and of links, as in
-`kalman.q=10`. The pages offer only the listed values that can work on the data; the engine also takes other numbers.
-A 0 for `markers` means all genes, and for `panel` none."""
+Use these names in `make_model`, in a link (`kalman.q=10`) or after `--set`. On the pages, each control's help says what
+it does. The engine also takes numbers between those listed. A 0 for `markers` means all genes, and for `panel` none.
+`python -m benchmarks.settings_reference` writes this page."""
 
 
-def _row(setting: Setting) -> str:
-    options = [f"`{option}`" for option in setting.options]
-    offered = (
-        f"{options[0]}, {options[1]} … {options[-1]}" if setting.is_numeric and len(options) > 9 else ", ".join(options)
-    )
-    presets = " | ".join(f"`{setting.preset_value(preset)}`" for preset in PRESETS)
-    return f"| `{setting.name}` | {offered} | {presets} | {setting.label}. {setting.help} |"
+def _table(title: str, settings: list[Setting]) -> str:
+    rows = ["| Name | Control | Values | Recommended | Paper |", "|---" * 5 + "|"]
+    for setting in settings:
+        options = [f"`{option}`" for option in setting.options]
+        offered = f"{options[0]} to {options[-1]}" if setting.is_numeric else ", ".join(options)
+        presets = (f"`{setting.preset_value(preset)}`" for preset in PRESETS)
+        rows.append(f"| `{setting.name}` | {setting.label} | {offered} | {' | '.join(presets)} |")
+    return "\n".join([f"## {title}", "", *rows])
 
 
 def reference() -> str:
-    lines = [_OPENING]
+    tables = [_table("Every classifier", list(PREPARATION))]
     for name, method in DECLARED.items():
-        lines += ["", f"## {method.title} (`{name}`)", "", method.summary, ""]
-        lines += ["| Setting | Values | Recommended | Paper | Meaning |", "|---" * 5 + "|", *map(_row, method.settings)]
-    return "\n".join(lines) + "\n"
+        if own := [setting for setting in method.settings if setting not in PREPARATION]:
+            tables.append(_table(f"{method.title} (`{name}`)", own))
+    return "\n\n".join([_OPENING, *tables]) + "\n"
 
 
 if __name__ == "__main__":

@@ -93,7 +93,7 @@ def test_another_study_is_reported_with_its_intervals(study):
     assert "gets 24 of 24 calls right in theirs" in words(analysis)
     assert "100% (74–100%)" in words(analysis)
     assert analysis.tables()["external-1-performance"].iloc[0, :3].tolist() == ["tumour", "Sensitivity", 1]
-    assert "without its labels" in " ".join(analysis.report_contents.chapters["Methods"])
+    assert "without their labels" in " ".join(analysis.report_contents.chapters["Methods"])
 
 
 def test_a_refused_or_unmatched_study_is_a_warning_and_no_validation(study):
