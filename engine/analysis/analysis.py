@@ -118,7 +118,8 @@ class Analysis:
     @cached_property
     def cohort(self) -> Cohort:
         choices = self.settings.design, self.settings.scale, self.settings.normalise
-        return shared((self.data.digest, *choices), lambda: make_cohort(self.data, *choices))
+        key = id(self.data), self.data.digest, *choices  # an equal copy of the data may yet be edited
+        return shared(key, lambda: make_cohort(self.data, *choices))
 
     @property
     def questions(self) -> tuple[Question, ...]:
