@@ -106,7 +106,7 @@ def batch_steps(values: Values) -> Steps:
 
 def opening_steps(values: Values, *, shared: bool = False, grouped: bool = False) -> Steps:
     """Preprocessing, then batch correction, markers, the Kalman filter and emphasis where the settings ask for them."""
-    preparation = {"scale": values["scale"], "normalise": values["normalise"]}
+    preparation = {"scale": values["scale"], "normalise": values.get("normalise", "auto")}
     steps: Steps = {"preprocess": Preprocessor(standardise=values.get("standardise", True), **preparation)}
     steps |= batch_steps(values)
     if values.get("markers"):

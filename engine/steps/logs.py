@@ -107,6 +107,19 @@ def brightness_gap(logs: Array, labels: ArrayLike | None, one_way: float = _ONE_
     return bool((gaps > 0).mean() > one_way or gaps.median() > _BRIGHTNESS_GAP)
 
 
+def above_background(logs: Array, labels: ArrayLike) -> Array:
+    """Whether each gene is bright enough to show half of the classes' gap in brightness, if that gap is wide.
+
+    The others are mostly background in the dimmer class, and normalising them would only blow up its noise.
+    """
+    means = pd.DataFrame(logs, copy=False).groupby(np.asarray(labels)).mean()
+    levels, order = means.mean(axis=1), means.mean().dropna().sort_values().index
+    gaps = (means.loc[levels.idxmax()] - means.loc[levels.idxmin()])[order]
+    gaps = gaps.rolling(max(_GENES_A_BAND, len(gaps) // _MOST_BANDS), center=True, min_periods=1).median()
+    is_clear = (gaps > gaps.iloc[-1] / 2).reindex(means.columns, fill_value=False).to_numpy()
+    return is_clear | (not gaps.iloc[-1] > _BRIGHTNESS_GAP or is_clear.sum() < SMALL_PANEL)
+
+
 class Normaliser(OneToOneFeatureMixin, Transformer):
     """Give each sample's logs the mean training distribution (Bolstad et al., Bioinformatics 19:185, 2003).
 

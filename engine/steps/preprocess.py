@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
@@ -11,7 +12,7 @@ from ..errors import InputError, check_choice
 from ..estimator import Transformer
 from ..types import Array
 from .counts import LogCPM
-from .logs import NORMALISATIONS, Normaliser, Reads, brightness_gap, positive_logs
+from .logs import NORMALISATIONS, Normaliser, Reads, above_background, brightness_gap, positive_logs
 
 _LEARNABLE_GAP = 2 / 3  # of the genes one way: a classifier adds up a gap that no single gene shows
 _LARGE = 2_000_000  # values; for each as many more, TMM and the medians are judged on fewer of them
@@ -22,7 +23,8 @@ class Preprocessor(Transformer):
 
     Read counts always become log counts per million of the expressed genes, since they mean nothing as given. So do
     logged counts, and CPM or TPM whose classes differ in depth. Other values are normalised if the classes differ in
-    brightness. Genes mostly missing in training are dropped, and other gaps take the gene's training median.
+    brightness, and then lose the genes that are mostly background. Genes mostly missing in training are dropped, and
+    other gaps take the gene's training median.
     Standardising then
 
     1. logs intensities, after adding an offset that damps the noise of the dimmest;
@@ -71,11 +73,15 @@ class Preprocessor(Transformer):
             self.log_cpm_ = LogCPM(pooled=True, depth=_common_depth(values, y), stride=stride)
             values = np.asarray(self.log_cpm_.fit_transform(values, y))
         medians, present = _medians(values, stride)
-        self.measured_ = np.flatnonzero(present >= len(values) / 2)
+        is_measured, self.normaliser_ = present >= len(values) / 2, self._normaliser(values, y)
+        if self.normaliser_ and y is not None:
+            is_measured &= above_background(positive_logs(values) if self._is_linear else values, y)
+        self.measured_ = np.flatnonzero(is_measured)
         if not self.measured_.size:
             raise InputError("Every gene is missing in most of the training samples.")
         self.genes_ = self.log_cpm_.genes_[self.measured_] if self.log_cpm_ else self.measured_
         self.medians_ = medians[self.measured_]
+        self.offset_ = log_offset(values) if self._is_linear and self.standardise else None
         values = self._logs(values, y, fitting=True)
         if not self.standardise:
             return values
@@ -102,6 +108,10 @@ class Preprocessor(Transformer):
             values /= self.spreads_
         return values
 
+    @property
+    def _is_linear(self) -> bool:
+        return self.scale_ == "linear" and not self.log_cpm_
+
     def _reads(self, values: Array, y: ArrayLike | None) -> Reads | None:
         if self.normalise != "auto" or self.scale_ == "counts" or not (reads := Reads.of(values, self.scale_)):
             return None
@@ -116,27 +126,23 @@ class Preprocessor(Transformer):
 
     def _logs(self, values: Array, y: ArrayLike | None = None, *, fitting: bool = False) -> Array:
         """Filled in and normalised. Linear values are logged only if they are to be standardised."""
-        given, is_linear = values, self.scale_ == "linear" and not self.log_cpm_
         if len(self.measured_) < values.shape[1]:
             values = values.take(self.measured_, axis=1)
         elif not self.log_cpm_:
             values = values.copy()
         if np.isnan(values.sum()):
             np.copyto(values, self.medians_, where=np.isnan(values))
-        if fitting:
-            self.normaliser_ = self._normaliser(values, y, is_linear=is_linear)
-            self.offset_ = log_offset(given) if is_linear and self.standardise else None
         if step := self.normaliser_:
-            logs = positive_logs(values) if is_linear else values
+            logs = positive_logs(values) if self._is_linear else values
             logs = np.asarray((step.fit(logs, y) if fitting else step).transform(logs))
-            values = np.where(values > 0, np.exp2(logs), values) if is_linear else logs
+            values = np.where(values > 0, np.exp2(logs), values) if self._is_linear else logs
         if self.offset_ is not None:
             np.maximum(values, 0, out=values)
             values += self.offset_
             np.log2(values, out=values)
         return values
 
-    def _normaliser(self, values: Array, y: ArrayLike | None, *, is_linear: bool) -> Normaliser | None:
+    def _normaliser(self, values: Array, y: ArrayLike | None) -> Normaliser | None:
         if self.normalise == "none" or self.log_cpm_:
             return None
         if self.normalise == "quantile":
@@ -144,10 +150,10 @@ class Preprocessor(Transformer):
         if y is None or values.shape[1] < SMALL_PANEL:
             return None
         some = values[:, :: -(-values.shape[1] // 500)]
-        some = positive_logs(some) if is_linear else some
+        some = positive_logs(some) if self._is_linear else some
         if not self.standardise:
             return Normaliser() if brightness_gap(some, y) else None
-        levels = np.nan_to_num(some, nan=np.nanmin(some, initial=0)).mean(axis=1)
+        levels = pd.DataFrame(some).mean(axis=1).fillna(0).to_numpy()
         is_kept = _unexplained(levels, y) < 1  # any other difference in the samples' means is evened out
         return Normaliser() if is_kept and brightness_gap(some, y, _LEARNABLE_GAP) else None
 

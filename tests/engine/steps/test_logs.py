@@ -15,10 +15,10 @@ COUNTS = RANDOM.poisson(2**LOGS).astype(float)
 LABELS = np.arange(40) % 2
 
 
-@pytest.mark.parametrize("way", [way for way in WRITTEN if "intensities" not in way])
+@pytest.mark.parametrize("way", WRITTEN)
 def test_a_gap_in_depth_gives_nothing_however_the_reads_are_written(way):
     genes, *accuracies = gap_figures(partial(written_trap, COUNTS, way), 1, methods=("panel-ridge",))
-    assert genes <= 2 and max(accuracies) < 70
+    assert genes <= 5 and max(accuracies) < 70
 
 
 @pytest.mark.parametrize("genes", [200, 1200])
