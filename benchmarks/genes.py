@@ -171,9 +171,9 @@ def main() -> None:
             cases = (made_up(genes=SET_GENES, scale=scale) for scale in ("log", "counts"))
             print_table(headings, (row(case, of_sets=True) for case in cases))
         if "shuffled" in parts:
-            headings = "Data", "Samples", "Sets called", "Shuffled, mean", "Shuffles that call any"
+            columns = "Data", "Samples", "Sets called", "Shuffled, mean", "Shuffles that call any"
             print_table(
-                headings, (shuffled_row(name, size) for name in ("tb_london", "tcga_brca_er") for size in (3, None))
+                columns, (shuffled_row(name, size) for name in ("tb_london", "tcga_brca_er") for size in (3, None))
             )
 
 

@@ -96,8 +96,9 @@ class GenesSection(Section):
 
     @cached_property
     def _usable_rows(self) -> Array:
-        cohort = self.analysis.cohort
-        if not cohort.trait:
+        """A trend needs no classes, and a dose with one sample counts in it."""
+        cohort, trend = self.analysis.cohort, self.choices.trend
+        if not (cohort.trait or (trend and (trend == cohort.design.label or len(cohort.classes) < 2))):
             return cohort.rows[cohort.training_rows]
         cohort.require_answers("subject", "batch", "split", "covariates")
         return cohort.selected[self.is_for_training]
@@ -121,7 +122,7 @@ class GenesSection(Section):
         if trend and choices.contrast:
             raise InputError(f"The trend with {listing([trend])} has no contrast. Choose one or the other.")
         samples = samples.dropna(subset=[name for name in (trend, factor) if name])
-        classes = tuple(name for name in cohort.classes if name in set(as_text(samples[label])))
+        classes = tuple(name for name in cohort.classes if name in levels(samples[label]))
         if not trend and len(classes) < 2:
             raise InputError(f"Comparing genes needs samples of two classes in {listing([label])}.")
         own_levels = self._levels(as_text(samples[factor])) if factor else ()
@@ -162,7 +163,7 @@ class GenesSection(Section):
         """Of the tested samples. A gene need be expressed only in as many as the smallest group has."""
         conditions = self._conditions.drop(columns="trend", errors="ignore")
         groups = conditions.groupby(list(conditions)).ngroup().to_numpy()
-        return self.analysis.cohort.logs(self.rows, groups if groups.any() else None)
+        return self.analysis.cohort.logs(self.rows, groups if groups.any() and np.bincount(groups).min() > 1 else None)
 
     @property
     def has_repeated_measures(self) -> bool:

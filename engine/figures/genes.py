@@ -85,7 +85,9 @@ def _dots(genes: pd.DataFrame, points: Array, name: str, colour: str, **more: An
     marker = {"color": colour, "size": 5, "opacity": 0.4 if colour == GREY else 0.8}
     about = {"text": list(map(safe, genes["name"])), "customdata": genes["column"].tolist()}
     unselected = {"marker": {"opacity": marker["opacity"]}}
-    return line(*points.T, colour, name, mode="markers", marker=marker, unselected=unselected, **about | more)
+    return line(
+        points[:, 0], points[:, 1], colour, name, mode="markers", marker=marker, unselected=unselected, **about | more
+    )
 
 
 def _name(point: Array, name: str) -> dict[str, Any]:
@@ -148,7 +150,8 @@ def sample_values(title: str, table: pd.DataFrame, samples: Samples, test: Hypot
     points = np.column_stack([places, values])
     subjects = pd.DataFrame(points).sort_values(0).groupby(pd.Series(table["subject"].to_numpy()))
     if paths := [np.vstack([own, [np.nan, np.nan]]) for _, own in subjects]:
-        scenery.append(quiet(line(*np.vstack(paths).T, GREY, width=1, opacity=0.6)))
+        across, up = np.vstack(paths).T
+        scenery.append(quiet(line(across, up, GREY, width=1, opacity=0.6)))
     dots = samples.traces(points, sizes=(6, 6), showlegend=bool(test.trend) and len(set(samples.labels)) > 1)
     return figure(safe(title, 48), scenery + dots, x, unit, height=_HEIGHT)
 
@@ -197,14 +200,13 @@ def overlap(hits: pd.DataFrame) -> Figure:
         "hovertext": hover,
         "hoverinfo": "text",
     }
-    dots = [
-        quiet(line(*np.nonzero(members == on), GREY, mode="markers", yaxis="y2", marker={"size": 11, "color": colour}))
-        for on, colour in ((False, "rgba(138,148,160,0.2)"), (True, BLUE))
-    ]
+    across, down = np.indices(members.shape).reshape(2, -1)
+    marker = {"size": 11, "color": np.where(members.ravel(), BLUE, "rgba(138,148,160,0.2)").tolist()}
+    dots = quiet(line(across, down, GREY, mode="markers", yaxis="y2", marker=marker))
     names, share = [f"{title} ({total:,})" for title, total in hits.sum().items()], 0.07 * hits.shape[1]
     return figure(
         "Genes by the contrasts in which they are significant",
-        [bars, *dots],
+        [bars, dots],
         axis(visible=False, anchor="y2"),
         axis("Genes", domain=[share + 0.04, 0.97]),
         height=_HEIGHT,

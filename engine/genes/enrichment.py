@@ -181,6 +181,8 @@ def rotation_test(sets: MeasuredSets, fit: GeneFit, effects: Array) -> pd.DataFr
         the class which `stands_out`.
     """
     tested, freedom = fit.design.model.ranks
+    if tested < fit.design.model.tested:
+        raise InputError("The design can tell only some of these groups apart. Compare two classes to test gene sets.")
     is_tested = (fit.fits.rank > 0).astype(np.float32)
     members = sets.members.astype(np.float32).multiply(is_tested).tocsr()
     sizes, sums = members.sum(axis=1), (members @ effects).astype(float)
@@ -190,7 +192,7 @@ def rotation_test(sets: MeasuredSets, fit: GeneFit, effects: Array) -> pd.DataFr
         totals = members @ scores.T
         others = (scores.sum(axis=1) - totals) / (is_tested.sum() - sizes)[:, None]
         shifts = (totals / sizes[:, None] - others) / scores[:, is_tested > 0].std(axis=1)
-        changes = members @ fit.changes.T / sizes[:, None]
+        changes = members @ np.nan_to_num(fit.changes.T) / sizes[:, None]
     largest = np.arange(len(sizes)), np.abs(totals).argmax(axis=1)
     is_up = sums[:, 0] >= 0 if fit.hypothesis.has_direction else totals[largest] >= 0
     table = sets.terms.to_frame().assign(

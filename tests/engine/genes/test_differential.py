@@ -117,6 +117,12 @@ def test_a_trend_reads_numbers_in_one_unit(names, numbers):
     assert (found if found is None else found.tolist()) == numbers
 
 
+def test_a_dose_with_one_sample_counts_in_a_trend():
+    samples = pd.DataFrame({"dose": [0.0, 0, 1, 1, 2, 2, 9]})
+    table = compare(noise(7, 1), samples, "dose", contrast=None, trend=True)
+    assert table["p"].item() == pytest.approx(stats.linregress(samples["dose"], noise(7, 1)["0"]).pvalue)
+
+
 def test_several_contrasts_are_each_what_it_is_alone():
     options = {"contrast": None, "reference": "normal", "subject": "patient"}
     table = compare(LOGS, test=compare_contrasts, **options)
@@ -228,6 +234,8 @@ def test_any_difference_covers_only_the_classes_that_share_a_batch():
     with pytest.warns(UserWarning, match="Some classes coincide"):
         table = compare(LOGS, samples, contrast=None, batch="site")
     np.testing.assert_allclose(table["p"], LIMMA.loc["plain", "p"], rtol=2e-5)
+    with pytest.raises(InputError, match="Compare two classes"):
+        compare(LOGS, samples, test=gene_set_test, sets=gene_sets(own=LOGS.columns[:9]), contrast=None, batch="site")
 
 
 def test_annotations_that_repeat_each_other_change_nothing():
