@@ -184,18 +184,3 @@ def _from_the_rest(names: Sequence[str]) -> tuple[Sequence[str], Array]:
     if len(names) <= 2:
         return [""], np.ones((1, 1))
     return names, (np.eye(len(names)) - 1 / len(names))[:, 1:] * len(names) / (len(names) - 1)
-
-
-_BASELINE = re.compile(
-    r"(?<![a-z])(normal|controls?|ctrl|healthy|untreated|vehicle|mock|wt|wild.?type|benign|baseline|neg(ative)?|non?)"
-    r"(?![a-z])",
-    re.IGNORECASE,
-)
-
-
-def default_contrast(classes: Sequence[str]) -> Contrast:
-    """Of two classes, the change from the one that is named like a control, or else from the first."""
-    if len(classes) != 2:
-        return ()
-    baseline, other = sorted(classes, key=lambda name: not _BASELINE.search(name))
-    return other, baseline
