@@ -42,7 +42,7 @@ def show() -> None:
         panels.headline(section.figures(), section.sentence)
         for caution in section.cautions:
             text.warning(caution)
-        views: dict[str, Callable[[Analysis], None]] = {"Volcano": volcano}
+        views: dict[str, Callable[[Analysis], None]] = {"Volcano": partial(volcano, beside)}
         if not section.are_markers:
             views |= {"Pathways": partial(pathways, beside), "Gene lists": partial(gene_lists, beside)}
         views |= {"Table": table, "Heat map": heat_map}
@@ -69,7 +69,7 @@ def undo_control(analysis: Analysis) -> None:
     try:
         analysis.genes.check_choices()
     except InputError:
-        if now != plain:
+        if now != plain and not analysis.questions:
             hint = "Forget the contrast, trend and second factor that were chosen."
             st.button(
                 "Use the default comparison", help=hint, on_click=lambda: change(lambda own: replace(own, genes=plain))
@@ -228,7 +228,7 @@ def clicked(chart: str) -> Any:
     return next((own["customdata"] for own in st.session_state[chart].selection.points if "customdata" in own), None)
 
 
-def volcano(analysis: Analysis) -> None:
+def volcano(beside: DeltaGenerator, analysis: Analysis) -> None:
     def follow_click() -> None:
         if (column := clicked("volcano")) is not None:
             st.session_state[_GENE] = analysis.data.values.columns[column]
@@ -251,13 +251,12 @@ def volcano(analysis: Analysis) -> None:
             text.info(str(error))
         if notice:
             text.caption(notice)
-        plots = st.container()
-        options = plot_options(analysis) if genes else {}
-    with left:
-        panels.chart(section.volcano_chart(*genes), key="volcano", on_select=follow_click, selection_mode="points")
-    with plots:
+        with beside:
+            options = plot_options(analysis) if genes else {}
         for gene in genes:
             panels.chart(section.gene_chart(gene, **options))
+    with left:
+        panels.chart(section.volcano_chart(*genes), key="volcano", on_select=follow_click, selection_mode="points")
 
 
 def pathways(beside: DeltaGenerator, analysis: Analysis) -> None:

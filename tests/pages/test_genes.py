@@ -55,3 +55,14 @@ def test_a_link_to_a_class_that_does_not_exist_can_be_undone(app):
     assert "The classes are" in page.warnings
     page.widget("Use the default comparison").click()
     assert page.run().metrics["Significant"] != "0"
+
+
+def test_a_second_factor_a_trend_and_adjusted_values_can_be_chosen(app, matrix):
+    rows = (f"s{n},{'ab'[n % 2]},{'WT' if n < 8 else 'KO'},p{n // 2},{20 + 1.5 * (n // 2)}" for n in range(16))
+    sheet = "\n".join(["sample,class,genotype,patient,age", *rows]).encode()
+    page = app().upload("Your own files", study=matrix(("a", "b") * 8, genes=300, labelled=False), sheet=sheet)
+    assert page.go("genes").set("Adjusted", True).charts[1]["layout"]["yaxis"]["title"]["text"].endswith("adjusted")
+    assert page.set("Second factor", "genotype").charts[0]["layout"]["title"]["text"] == "b against a: KO minus WT"
+    assert page.metrics["Significant"] == "0"
+    assert int(page.set("Measure", "KO").metrics["Significant"]) > 20
+    assert page.set("Compare", "age").charts[0]["layout"]["title"]["text"] == "The trend with age"
