@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .genes import GenesSection
 
 CHARTED_SETS = 12
+_MOST_EFFECTS = 15_000_000
 _SETS = "genes.sets", "gene_sets"
 _THRESHOLDS = "genes.fdr", "genes.fold_change"
 _DIRECTIONS = {"both": "either", "up": "up", "down": "down"}
@@ -68,12 +69,16 @@ class PathwaysSection(Section):
     # The rotation test
 
     @cached(label="Testing the gene sets")
-    def _effects(self) -> Array:
-        return self._genes.fit.effects(self._genes.logs, progress)
+    def _effects(self, places: Array) -> Array:
+        return self._genes.fit.effects(self._genes.logs, places, progress)
 
     @cached(*_SETS)
     def _tests(self) -> pd.DataFrame:
-        return rotation_test(self._measured, self._genes.fit, self._effects())
+        """The collections share the effects of all genes, unless those would crowd other results out of the cache."""
+        sets, fit = self._measured, self._genes.fit
+        is_large = len(fit.genes) * len(fit.design.rows) > _MOST_EFFECTS
+        places = np.unique(sets.members.indices) if is_large else np.arange(len(fit.genes))
+        return rotation_test(sets, fit, places, self._effects(places))
 
     @property
     def results(self) -> pd.DataFrame:

@@ -103,8 +103,8 @@ class GeneFit:
         table = pd.DataFrame(columns, self.genes).dropna(subset="p")
         return table.assign(fdr=false_discovery_rates(table["p"].to_numpy()), mean=pd.Series(self.means, self.genes))
 
-    def effects(self, logs: Logs, progress: Progress = no_progress) -> Array:
-        """Each gene's `LinearModel.effects` in a row, in units of its SD, for a rotation test of gene sets.
+    def effects(self, logs: Logs, places: Array, progress: Progress = no_progress) -> Array:
+        """The `LinearModel.effects` of those `genes` at these places, each in a row and in units of its SD.
 
         The SD must be the same for any rotation, so it is from all the effects. The largest is left out, lest a gene
         that changes seem noisy (Giner and Smyth, F1000Research 5:2605, 2016).
@@ -112,10 +112,10 @@ class GeneFit:
         model, count = self.design.model, sum(self.design.model.ranks)
         shares, widths = special.roots_sh_legendre(128)
         usual_largest = count * shares ** (count - 1) * special.chdtri(1, 1 - shares) @ widths
-        effects, done = np.empty((len(self.genes), count), np.float32), 0
-        for values, weights in _chunks(logs, self.design, self.voom, self.genes, progress):
+        effects, done = np.empty((len(places), count), np.float32), 0
+        for values, weights in _chunks(logs, self.design, self.voom, self.genes[places], progress):
             own, rows = model.effects(filled(values), weights), slice(done, done := done + values.shape[1])
-            squares, prior = np.square(own), Prior(self.prior.variances[rows], self.prior.freedom)
+            squares, prior = np.square(own), Prior(self.prior.variances[places[rows]], self.prior.freedom)
             variances = (squares.sum(axis=0) - squares.max(axis=0)) / (count - usual_largest)
             effects[rows] = (
                 own / np.sqrt(np.maximum(prior.moderated(variances, _TRIMMED_FREEDOM * (count - 1)), 1e-30))

@@ -168,11 +168,14 @@ def measured_sets(sets: GeneSets, symbols: pd.Series, species: str) -> MeasuredS
     return MeasuredSets(sets.terms.iloc[kept].set_index("id")["term"], members, names.to_numpy(object), note)
 
 
-def rotation_test(sets: MeasuredSets, fit: GeneFit, effects: Array) -> pd.DataFrame:
+def rotation_test(sets: MeasuredSets, fit: GeneFit, places: Array, effects: Array) -> pd.DataFrame:
     """Whether each set's genes move together: limma's `fry`, the limit of Wu et al., Bioinformatics 26:2176, 2010.
 
     The set's mean effect is judged against its mean residuals, which carry whatever its genes have in common. Where
     several changes are tested at once, F takes the place of t.
+
+    Args:
+        effects: what `GeneFit.effects` gives for `places`, which take in all the sets' genes.
 
     Returns:
         A row for each set by its id, most significant first: its `term`, how many `genes` (or probes) were tested,
@@ -185,7 +188,7 @@ def rotation_test(sets: MeasuredSets, fit: GeneFit, effects: Array) -> pd.DataFr
         raise InputError("The design can tell only some of these groups apart. Compare two classes to test gene sets.")
     is_tested = (fit.fits.rank > 0).astype(np.float32)
     members = sets.members.astype(np.float32).multiply(is_tested).tocsr()
-    sizes, sums = members.sum(axis=1), (members @ effects).astype(float)
+    sizes, sums = members.sum(axis=1), (members[:, places] @ effects).astype(float)
     scores = np.nan_to_num(fit.scores, posinf=0, neginf=0)
     with np.errstate(all="ignore"):
         ratios = np.square(sums[:, :tested]).mean(axis=1) / np.square(sums[:, tested:]).mean(axis=1)

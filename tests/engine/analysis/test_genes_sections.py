@@ -201,6 +201,12 @@ def test_adjusted_values_lose_the_subjects_and_keep_the_change():
     assert len(section.gene_chart("g0", pairs=True)["data"]) == len(section.gene_chart("g0")["data"]) + 1
 
 
+def test_a_large_study_rotates_only_the_genes_of_its_sets_with_the_same_result(counts, monkeypatch):
+    expected = gene_set_test(counts, sets=first_genes())
+    monkeypatch.setattr(pathways, "_MOST_EFFECTS", 0)
+    pd.testing.assert_frame_equal(gene_set_test(counts, sets=first_genes()), expected, rtol=1e-4)
+
+
 def test_a_threshold_repeats_no_test(t_cells, monkeypatch):
     before = t_cells.pathways.ranked["significant"].sum()
     monkeypatch.setattr("engine.analysis.genes.fit_genes", None)
