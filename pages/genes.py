@@ -1,6 +1,6 @@
 """The genes and pathways that change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,6 +18,7 @@ from .ui import controls, panels, text, uploads
 FDRS = (0.001, 0.01, 0.05, 0.1, 0.25)
 FOLD_CHANGES = (1.0, 1.2, 1.5, 2.0, 3.0, 4.0, 8.0)
 _GENE, _SET = "view.gene", "view.gene_set"
+_NO_FACTOR = {"factor": "", "within": "", "overlap": ()}
 _DIRECTIONS = {"apart": "Higher and lower apart", "both": "Together", "up": "Higher", "down": "Lower"}
 _REPLICATES = {"auto": "As the data suggest", "correlated": "Correlated", "pooled": "Pooled"}
 
@@ -36,10 +37,12 @@ def show() -> None:
         factor_controls(analysis)
     with right, uploads.explained():
         with left:
-            threshold_controls(analysis)
+            if not section.are_markers:
+                threshold_controls(analysis)
             beside = st.container()
-            more_controls(analysis)
-        panels.headline(section.figures(), section.sentence)
+            variance_control(analysis)
+            gene_sets_upload(analysis)
+        panels.headline(section.numbers(), section.sentence)
         for caution in section.cautions:
             text.warning(caution)
         views: dict[str, Callable[[Analysis], None]] = {"Volcano": partial(volcano, beside)}
@@ -53,13 +56,21 @@ def show() -> None:
             folded.code(section.methods_text(), language=None, wrap_lines=True)
 
 
-def choices(key: str, value: Any, edit: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
-    """The arguments that tie a widget to the choices about genes. `edit` gives those that its new value changes."""
-    return controls.bound(f"genes.{key}", value, lambda now, new: now.with_choices("genes", **edit(new)))
+def bound(name: str, value: Any, edit: Callable[[Any], dict[str, Any]] | None = None, key: str = "") -> dict[str, Any]:
+    """The arguments that tie a widget to the choice `name`, or to those that `edit` makes of its new value."""
+    changes = edit or (lambda new: {name: new})
+    return controls.bound(f"genes.{name}{key}", value, lambda now, new: now.with_choices("genes", **changes(new)))
 
 
-def choice(name: str, value: Any, *, key: str = "") -> dict[str, Any]:
-    return choices(key or name, value, lambda new: {name: new})
+def menu(label: str, name: str, options: Mapping[Any, str], value: Any, hint: str, **binding: Any) -> None:
+    """Of the `options`, each with its words."""
+    tied = bound(name, value, **binding)
+    st.selectbox(label, list(options), list(options).index(value), options.__getitem__, help=hint, **tied)
+
+
+def search_box(label: str, key: str, placeholder: str, hint: str) -> str:
+    look: dict[str, Any] = {"label_visibility": "collapsed", "icon": ":material/search:"}
+    return st.text_input(label, key=key, placeholder=placeholder, help=hint, persist_state="session", **look)
 
 
 def undo_control(analysis: Analysis) -> None:
@@ -71,115 +82,66 @@ def undo_control(analysis: Analysis) -> None:
     except InputError:
         if now != plain and not analysis.questions:
             hint = "Forget the contrast, trend and second factor that were chosen."
-            st.button(
-                "Use the default comparison", help=hint, on_click=lambda: change(lambda own: replace(own, genes=plain))
-            )
+            undo = partial(change, lambda own: replace(own, genes=plain))
+            st.button("Use the default comparison", help=hint, on_click=undo)
 
 
 def contrast_controls(analysis: Analysis) -> None:
     """An option of the first menu is a class, the empty contrast, or the name of a trend."""
-    section = analysis.genes
-    test, label = section.hypothesis, analysis.cohort.design.label
-    firsts: list[Any] = [()] * (len(test.classes) > 2) + [(name,) for name in test.classes]
-    firsts += dict.fromkeys(filter(None, (*section.trends, test.trend)))
-    first = test.trend or test.contrast[:1]
+    section, test = analysis.genes, analysis.genes.hypothesis
+    firsts: dict[Any, str] = {(): "All the classes"} if len(test.classes) > 2 else {}
+    firsts |= {(name,): name for name in test.classes}
+    firsts |= {name: f"Trend with {name}" for name in (*section.trends, test.trend) if name}
 
     def edit(new: Any) -> dict[str, Any]:
         trend, contrast = (new, ()) if isinstance(new, str) else ("", new)
-        no_factor = {"factor": "", "within": "", "overlap": ()} if trend != test.trend else {}
-        return {"trend": trend, "contrast": contrast, **no_factor}
+        return {"trend": trend, "contrast": contrast, **(_NO_FACTOR if trend != test.trend else {})}
 
-    st.selectbox(
-        "Compare",
-        firsts,
-        firsts.index(first),
-        lambda own: f"Trend with {own}" if isinstance(own, str) else own[0] if own else "All the classes",
-        help="The class whose change is measured, or a trend. With all the classes, any difference counts.",
-        **choices(f"compare.{label}", first, edit),
-    )
+    hint = "The class whose change is measured, or a trend. With all the classes, any difference counts."
+    first = test.trend or test.contrast[:1]
+    menu("Compare", "compare", firsts, first, hint, edit=edit, key=analysis.cohort.design.label)
     if test.trend:
         is_ranked = section.choices.spacing == "ranks"
-        hint = "Take the values as equal steps, as suits doses of 0, 1, 10 and 100."
-        spacing = choices("spacing", is_ranked, lambda on: {"spacing": "ranks" if on else "values"})
-        st.toggle("Equal steps", is_ranked, help=hint, **spacing)
+        tied = bound("spacing", is_ranked, lambda on: {"spacing": "ranks" if on else "values"})
+        st.toggle("Equal steps", is_ranked, help="Space the values evenly, as suits doses of 0, 1, 10 and 100.", **tied)
     elif test.contrast and len(test.classes) > 2:
-        pairs = [test.contrast[:1], *((test.contrast[0], name) for name in test.classes if name != test.contrast[0])]
-        st.selectbox(
-            "Against",
-            pairs,
-            pairs.index(test.contrast),
-            lambda own: own[1] if len(own) == 2 else "The rest",
-            help="The class that the change is measured from. The rest is the mean of the other classes.",
-            **choice("contrast", test.contrast, key=f"against.{test.classes.index(test.contrast[0])}"),
-        )
+        own = test.contrast[0]
+        pairs = {(own,): "The rest", **{(own, name): name for name in test.classes if name != own}}
+        hint = "The class that the change is measured from. The rest is the mean of the other classes."
+        menu("Against", "contrast", pairs, test.contrast, hint, key=str(test.classes.index(own)))
 
 
 def factor_controls(analysis: Analysis) -> None:
-    section = analysis.genes
-    test = section.hypothesis
-    if len(factors := list(dict.fromkeys(("", *section.factors, test.factor)))) > 1:
-        st.selectbox(
-            "Second factor",
-            factors,
-            factors.index(test.factor),
-            lambda name: name or "None",
-            help="Ask whether the change depends on this. To adjust for it only, make it a covariate on the Data page.",
-            **choices("factor", test.factor, lambda new: {"factor": new, "within": "", "overlap": ()}),
-        )
+    section, test = analysis.genes, analysis.genes.hypothesis
+    if len(factors := {name: name or "None" for name in ("", *section.factors, test.factor)}) > 1:
+        hint = "Ask whether the change depends on this. To adjust for it only, make it a covariate on the Data page."
+        menu("Second factor", "factor", factors, test.factor, hint, edit=lambda new: _NO_FACTOR | {"factor": new})
     if test.factor:
-        levels = ["", *test.levels]
-        st.selectbox(
-            "Measure",
-            levels,
-            levels.index(test.within),
-            lambda level: f"The change in {level}" if level else "The interaction",
-            help="The interaction is how the change differs between the levels of the second factor.",
-            **choice("within", test.within, key=f"within.{test.factor}"),
-        )
+        levels = {"": "The interaction", **{level: f"The change in {level}" for level in test.levels}}
+        hint = "The interaction is how the change differs between the levels of the second factor."
+        menu("Measure", "within", levels, test.within, hint, key=test.factor)
     if section.has_repeated_measures or section.choices.replicates != "auto":
-        st.selectbox(
-            "Samples of one subject",
-            list(_REPLICATES),
-            list(_REPLICATES).index(section.choices.replicates),
-            _REPLICATES.__getitem__,
-            help="Repeated measures are correlated. Technical replicates, such as runs of one library, are pooled.",
-            **choice("replicates", section.choices.replicates),
-        )
+        hint = "Repeated measures are correlated. Technical replicates, such as runs of one library, are pooled."
+        menu("Samples of one subject", "replicates", _REPLICATES, section.choices.replicates, hint)
 
 
 def threshold_controls(analysis: Analysis) -> None:
-    section = analysis.genes
-    now = section.choices
-    if section.are_markers:
-        return
-    st.select_slider(
-        "False discovery rate",
-        sorted({*FDRS, now.fdr}),
-        now.fdr,
-        lambda rate: f"{100 * rate:g}%",
-        help="The share of the significant genes, or gene sets, that may be expected to be false.",
-        **choice("fdr", now.fdr),
-    )
-    if section.has_fold_changes:
-        st.select_slider(
-            "Least fold change",
-            sorted({*FOLD_CHANGES, now.fold_change}),
-            now.fold_change,
-            lambda fold: "any" if fold == 1 else f"{fold:g}×",
-            help="A gene must also change by at least this much, up or down, to count as significant.",
-            **choice("fold_change", now.fold_change),
-        )
+    now = analysis.genes.choices
+    hint = "The share of the significant genes, or gene sets, that may be expected to be false."
+    rates, tied = sorted({*FDRS, now.fdr}), bound("fdr", now.fdr)
+    st.select_slider("False discovery rate", rates, now.fdr, wording.percent, help=hint, **tied)
+    if analysis.genes.has_fold_changes:
+        hint = "A gene must also change by at least this much, up or down, to count as significant."
+        folds = {fold: "any" if fold == 1 else f"{fold:g}×" for fold in sorted({*FOLD_CHANGES, now.fold_change})}
+        tied = bound("fold_change", now.fold_change)
+        st.select_slider("Least fold change", list(folds), now.fold_change, folds.__getitem__, help=hint, **tied)
 
 
-def more_controls(analysis: Analysis) -> None:
-    section = analysis.genes
-    if section.fit.voom is None:
+def variance_control(analysis: Analysis) -> None:
+    if (fit := analysis.genes.fit).voom is None:
         hint = "Expect a gene's variance to follow its mean (limma-trend), as it does in logged RNA-seq."
-        variances = choices(
-            "variances", section.fit.is_trended, lambda on: {"variances": "trend" if on else "constant"}
-        )
-        st.toggle("Variance follows the mean", section.fit.is_trended, help=hint, **variances)
-    gene_sets_upload(analysis)
+        tied = bound("variances", fit.is_trended, lambda on: {"variances": "trend" if on else "constant"})
+        st.toggle("Variance follows the mean", fit.is_trended, help=hint, **tied)
 
 
 def gene_sets_upload(analysis: Analysis) -> None:
@@ -201,14 +163,8 @@ def collection_control(analysis: Analysis) -> None:
     names = {key: collection.name for key, collection in COLLECTIONS.items()}
     names |= {"": "Your own"} if analysis.gene_sets else {}
     chosen = analysis.genes.choices.sets or ("" if analysis.gene_sets else "hallmark")
-    st.selectbox(
-        "Collection",
-        list(names),
-        list(names).index(chosen),
-        names.__getitem__,
-        help="Hallmark has 50 broad processes, Reactome 1,271 pathways, and the Gene Ontology 5,223 processes.",
-        **choice("sets", chosen, key=f"sets.{len(names)}"),
-    )
+    hint = "Hallmark has 50 broad processes, Reactome 1,271 pathways, and the Gene Ontology 5,223 processes."
+    menu("Collection", "sets", names, chosen, hint, key=str(len(names)))
 
 
 def plot_options(analysis: Analysis, *, pairs: bool = True) -> dict[str, bool]:
@@ -235,15 +191,8 @@ def volcano(beside: DeltaGenerator, analysis: Analysis) -> None:
 
     section, (left, right) = analysis.genes, panels.chart_columns(1, 1)
     with right:
-        name = st.text_input(
-            "Gene to show",
-            key=_GENE,
-            placeholder="Click a dot, or type a gene's symbol or id",
-            label_visibility="collapsed",
-            icon=":material/search:",
-            help="The gene whose values are drawn. An earlier symbol, such as HER2, will do.",
-            persist_state="session",
-        )
+        hint = "The gene whose values are drawn. An earlier symbol, such as HER2, will do."
+        name = search_box("Gene to show", _GENE, "Click a dot, or type a gene's symbol or id", hint)
         try:
             genes, notice = section.find(name)
         except InputError as error:
@@ -273,19 +222,10 @@ def pathways(beside: DeltaGenerator, analysis: Analysis) -> None:
     with left:
         panels.chart(section.chart(), key="moving sets", on_select=follow_click, selection_mode="points")
     with right:
-        chosen = (
-            st.selectbox(
-                "Gene set to show",
-                terms.sort_values().index,
-                None,
-                terms.to_dict().__getitem__,
-                key=_SET,
-                placeholder="Click a bar, or choose a gene set",
-                label_visibility="collapsed",
-                help="The set whose genes and scores are shown.",
-            )
-            or terms.index[0]
-        )
+        look: dict[str, Any] = {"placeholder": "Click a bar, or choose a gene set", "label_visibility": "collapsed"}
+        names, hint = terms.sort_values().to_dict(), "The set whose genes and scores are shown."
+        chosen = st.selectbox("Gene set to show", list(names), None, names.__getitem__, key=_SET, help=hint, **look)
+        chosen = chosen or terms.index[0]
         panels.chart(section.barcode_chart(chosen))
     if section.note:
         text.caption(section.note)
@@ -317,14 +257,8 @@ def gene_lists(beside: DeltaGenerator, analysis: Analysis) -> None:
     with beside:
         collection_control(analysis)
         if analysis.genes.hypothesis.has_direction:
-            st.selectbox(
-                "Genes to test",
-                list(_DIRECTIONS),
-                list(_DIRECTIONS).index(direction),
-                _DIRECTIONS.__getitem__,
-                help="Test the higher and the lower genes as two lists, or as one.",
-                **choice("direction", direction),
-            )
+            hint = "Test the higher and the lower genes as two lists, or as one."
+            menu("Genes to test", "direction", _DIRECTIONS, direction, hint)
     st.markdown(text.plain(section.enrichment_sentence()))
     if figures := section.enrichment_charts():
         panels.charts(*figures)
@@ -334,15 +268,8 @@ def gene_lists(beside: DeltaGenerator, analysis: Analysis) -> None:
 
 
 def table(analysis: Analysis) -> None:
-    search = st.text_input(
-        "Search the genes",
-        key="view.gene_search",
-        placeholder="Search by id, symbol or description; commas divide several",
-        label_visibility="collapsed",
-        icon=":material/search:",
-        help="Every gene is searched, in any letter case.",
-        persist_state="session",
-    )
+    placeholder = "Search by id, symbol or description; commas divide several"
+    search = search_box("Search the genes", "view.gene_search", placeholder, "Every gene is searched, in any case.")
     genes = analysis.genes.table(search)
     if genes.empty:
         text.info("No gene matches this search.")
@@ -358,14 +285,9 @@ def heat_map(analysis: Analysis) -> None:
 def overlap(beside: DeltaGenerator, analysis: Analysis) -> None:
     section = analysis.genes
     titles = [test.title for test in section.contrasts]
-    beside.multiselect(
-        "Contrasts",
-        list(section.hypothesis.relatives),
-        titles,
-        max_selections=MOST_CONTRASTS,
-        help="The contrasts whose significant genes are set side by side.",
-        **choices(f"overlap.{section.hypothesis.factor}", titles, lambda new: {"overlap": tuple(new)}),
-    )
+    hint, options = "The contrasts whose significant genes are set side by side.", list(section.hypothesis.relatives)
+    tied = bound("overlap", titles, key=section.hypothesis.factor)
+    beside.multiselect("Contrasts", options, titles, max_selections=MOST_CONTRASTS, help=hint, **tied)
     panels.chart(section.overlap_chart())
     st.markdown(text.plain(section.overlap_sentence()))
     panels.table(section.contrasts_table(), "contrasts", height=250)

@@ -17,8 +17,7 @@ from ..figures.base import Figure
 from ..figures.samples import Samples
 from ..genes import wording
 from ..genes.contrasts import GeneChoices, Hypothesis, as_numbers, checked_contrast
-from ..genes.design import GeneDesign, gene_design
-from ..genes.differential import GeneFit, are_technical_replicates, fit_genes
+from ..genes.differential import GeneDesign, GeneFit, are_technical_replicates, fit_genes, gene_design
 from ..report.document import Blocks, Charts, Heading, Headline, Table, warning
 from ..steps.logs import Logs, one_way_warning
 from ..types import Array
@@ -30,6 +29,18 @@ HEAT_MAP_GENES, MOST_PROBES = 30, 5
 _MOST_LEVELS, _REPORT_ROWS = 12, 25
 _MINOR_COLUMNS = ["Significant", "Moderated t", "Moderated F", "Mean log value"]
 _THRESHOLDS = "genes.fdr", "genes.fold_change"
+_WORKS = {
+    "Benjamini and Hochberg 1995": "Journal of the Royal Statistical Society B 57:289",
+    "Chen et al. 2016": "F1000Research 5:1438",
+    "Giner and Smyth 2016": "F1000Research 5:2605",
+    "Law et al. 2014": "Genome Biology 15:R29",
+    "Liberzon et al. 2015": "Cell Systems 1:417",
+    "Ritchie et al. 2015": "Nucleic Acids Research 43:e47",
+    "Robinson and Oshlack 2010": "Genome Biology 11:R25",
+    "Smyth 2004": "Statistical Applications in Genetics and Molecular Biology 3:3",
+    "Smyth et al. 2005": "Bioinformatics 21:2067",
+    "Wu et al. 2010": "Bioinformatics 26:2176",
+}
 
 
 class Found(NamedTuple):
@@ -262,7 +273,7 @@ class GenesSection(Section):
         """Whether each row of `results` passes the chosen false discovery rate and fold change."""
         return self._passing(self._table)
 
-    def figures(self) -> dict[str, str | tuple[str, str]]:
+    def numbers(self) -> dict[str, str | tuple[str, str]]:
         if self.are_markers:
             return {"Genes ranked": f"{self._table['F'].count():,}"}
         return wording.headline(self._table, self.significant, self.hypothesis)
@@ -302,12 +313,9 @@ class GenesSection(Section):
 
     # One gene
 
-    @cached_property
-    def species(self) -> str:
-        return self._species()
-
+    @property
     @cached()
-    def _species(self) -> str:
+    def species(self) -> str:
         return identifiers.species_of(self.analysis.data.symbols)
 
     @cached()
@@ -323,11 +331,8 @@ class GenesSection(Section):
         if len(exact) or not name:
             return Found(list(exact) if name else [])
         meant = identifiers.meant_symbols(name)
-        symbols = table["symbol"][self._human_symbols().isin(meant)]
-        if len(symbols):
-            return Found(
-                list(symbols.index), f"{listing([name])} is shown as {listing(symbols.unique(), quoted=False)}."
-            )
+        if len(own := table["symbol"][self._human_symbols().isin(meant)]):
+            return Found(list(own.index), f"{listing([name])} is shown as {listing(own.unique(), quoted=False)}.")
         has_symbols = (table["symbol"] != "").any()
         return Found([], f"{listing(meant, quoted=False)} was not measured." if meant and has_symbols else "")
 
@@ -352,9 +357,8 @@ class GenesSection(Section):
 
     @cached_property
     def samples(self) -> Samples:
-        return Samples(
-            self._conditions.index.to_numpy(str), self._conditions["class"].to_numpy(str), self.analysis.palette
-        )
+        classes = self._conditions["class"]
+        return Samples(classes.index.to_numpy(str), classes.to_numpy(str), self.analysis.palette)
 
     @cached(*_THRESHOLDS)
     def _volcano(self) -> Figure:
@@ -400,19 +404,16 @@ class GenesSection(Section):
         if np.isnan(row["F"]):
             values = self.analysis.data.values[gene].to_numpy()[self.rows]
             return self.values_chart(f"{name}: not tested", values, "Value as read", pairs=pairs)
-        title, values = (
-            name if self.are_markers else f"{name}: FDR {row['fdr']:.2g}",
-            self.logs.of(np.array([row["column"]])),
-        )
+        title = name if self.are_markers else f"{name}: FDR {row['fdr']:.2g}"
+        values = self.logs.of(np.array([row["column"]]))
         return self.values_chart(title, values[:, 0], self.logs.unit, pairs=pairs, adjusted=adjusted)
 
     @cached(*_THRESHOLDS)
     def heatmap_chart(self, *, adjusted: bool = False) -> Figure:
         """The best of the significant genes, or of all if none is, in the samples of the compared classes."""
         found, contrast = bool(self.significant.any()), self.hypothesis.contrast
-        columns = self._table["column"][self.significant if found else self._table["F"].notna()].to_numpy()[
-            :HEAT_MAP_GENES
-        ]
+        best = self._table["column"][self.significant if found else self._table["F"].notna()]
+        columns = best.to_numpy()[:HEAT_MAP_GENES]
         rows = np.isin(self.samples.labels, contrast if len(contrast) == 2 else self.samples.labels)
         logs = self.fit.design.adjusted(self.logs.of(columns)) if adjusted else self.logs.of(columns)
         names = wording.short_gene_names(self.analysis.data, columns)
@@ -500,7 +501,7 @@ class GenesSection(Section):
         return f"{text} References: {'; '.join(cited)}."
 
     def chapter(self) -> Blocks:
-        yield Headline(self.figures())
+        yield Headline(self.numbers())
         yield self.sentence
         yield from map(warning, self.cautions)
         if self._table["change"].notna().any():
@@ -516,17 +517,3 @@ class GenesSection(Section):
                 yield Table("contrasts", self.contrasts_table(), most_rows=10)
             except InputError as error:
                 yield str(error)
-
-
-_WORKS = {
-    "Benjamini and Hochberg 1995": "Journal of the Royal Statistical Society B 57:289",
-    "Chen et al. 2016": "F1000Research 5:1438",
-    "Giner and Smyth 2016": "F1000Research 5:2605",
-    "Law et al. 2014": "Genome Biology 15:R29",
-    "Liberzon et al. 2015": "Cell Systems 1:417",
-    "Ritchie et al. 2015": "Nucleic Acids Research 43:e47",
-    "Robinson and Oshlack 2010": "Genome Biology 11:R25",
-    "Smyth 2004": "Statistical Applications in Genetics and Molecular Biology 3:3",
-    "Smyth et al. 2005": "Bioinformatics 21:2067",
-    "Wu et al. 2010": "Bioinformatics 26:2176",
-}

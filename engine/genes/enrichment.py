@@ -18,8 +18,7 @@ from ..reading.limits import within_limits
 from ..reading.source import Source
 from ..types import Array
 from ..wording import listing, percent
-from .design import filled
-from .differential import GeneFit, false_discovery_rates
+from .differential import GeneFit, false_discovery_rates, filled
 
 SMALLEST_SET = 3
 _ALIKE = 0.5

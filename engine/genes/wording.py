@@ -79,13 +79,13 @@ def readable_sets(table: pd.DataFrame, change: str = "") -> pd.DataFrame:
 
 def headline(results: pd.DataFrame, significant: pd.Series, test: Hypothesis) -> dict[str, str | tuple[str, str]]:
     changes = results["change"][significant]
-    figures: dict[str, str | tuple[str, str]] = {
+    numbers: dict[str, str | tuple[str, str]] = {
         "Genes tested": (f"{results['p'].count():,}", "Genes that are not expressed, or lack values, are left out."),
         "Significant": (f"{len(changes):,}", "The genes that pass the false discovery rate and the fold change."),
     }
     if not test.has_direction:
-        return figures | {"Lowest FDR": (f"{results['fdr'].min():.2g}", "That of the most significant gene.")}
-    return figures | {
+        return numbers | {"Lowest FDR": (f"{results['fdr'].min():.2g}", "That of the most significant gene.")}
+    return numbers | {
         "Higher": (f"{(changes > 0).sum():,}", f"Significant genes whose change is positive. {test.title}."),
         "Lower": (f"{(changes < 0).sum():,}", f"Significant genes whose change is negative. {test.title}."),
     }
