@@ -34,11 +34,15 @@ def marker_scores(X: Array, codes: Array) -> Array:
 
 
 def ranked_markers(scores: Array, depth: int) -> Array:
-    """Up to `depth` distinct genes for each class: every class's best, then every class's second best, and so on."""
-    weakness = -np.abs(scores)
-    depth = min(depth, scores.shape[1])
-    best = np.argpartition(weakness, depth - 1, axis=1)[:, :depth]
-    best = np.take_along_axis(best, np.take_along_axis(weakness, best, axis=1).argsort(axis=1), axis=1).T.ravel()
+    """Up to `depth` distinct genes for each class: every class's best, then every class's second best, and so on.
+
+    Ties, which are common among sparse counts, go by chip order. `argpartition` would leave them to the processor.
+    """
+    depth, by_class = min(depth, scores.shape[1]), []
+    for weakness in -np.abs(scores):
+        strong = np.flatnonzero(weakness <= np.partition(weakness, depth - 1)[depth - 1])
+        by_class.append(strong[weakness[strong].argsort(kind="stable")[:depth]])
+    best = np.column_stack(by_class).ravel()
     return best[np.sort(np.unique(best, return_index=True)[1])]
 
 

@@ -36,3 +36,8 @@ def test_a_gene_that_barely_varies_does_not_outrank_a_true_marker():
     X = np.random.default_rng(0).normal(size=(20, 50))
     X[:, 0], X[:, 1] = X[:, 0] + 3 * codes, 0.001 * (X[:, 1] + 30 * codes)  # by a t-test, the second would win
     assert list(MarkerSelector(1, shared=True).fit(X, codes).genes_) == [0]
+
+
+def test_ties_go_by_chip_order():
+    scores = np.tile(np.arange(500) % 2 + 1.0, (2, 1))
+    assert list(ranked_markers(scores, 100)) == list(range(1, 200, 2))
