@@ -48,7 +48,7 @@ def show() -> None:
 def _short_table(table: pd.DataFrame, name: str, width: int = 540) -> None:
     with st.container(width=width):
         shown = table.drop(columns=["95% low", "95% high", "Accuracy"], errors="ignore")
-        panels.static_table(shown.round({"Seconds": 2}).reset_index(), percent=_SHARES)
+        panels.static_table(shown.reset_index(), percent=_SHARES)
         panels.download("Download as CSV", name, lambda: table)
 
 

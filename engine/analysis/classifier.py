@@ -260,7 +260,7 @@ class ClassifierSection(Section):
     def sweep_sentence(self, swept: SweepMap) -> str:
         scores = swept.table["Balanced accuracy"]
         return (
-            f"The best is {percent(scores.max())}, at {_phrase(self.method, swept.cells[scores.argmax()])}. "
+            f"The best accuracy is {percent(scores.max())}, at {_phrase(self.method, swept.cells[scores.argmax()])}. "
             f"Corrected for picking among {len(scores)}, it is {percent(swept.corrected)}."
         )
 

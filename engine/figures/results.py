@@ -217,7 +217,7 @@ def sweep_chart(
         targets | {"customdata": [*range(len(cells)), *[None] * len(blank_rows)]},
     ]
     x, y = (
-        named_axis(s.label, map(s.text, own), fixedrange=True, range=[-0.5, len(own) - 0.5])
+        named_axis(s.label, map(s.text, own), most=14, fixedrange=True, range=[-0.5, len(own) - 0.5])
         for s, own in zip(axes, steps, strict=True)
     )
     height = max(_MAP_HEIGHT, 80 + 14 * len(grid))

@@ -174,8 +174,8 @@ def sweep_tab(section: ClassifierSection) -> None:
         ready = ReadySweep(dict.fromkeys(names[label] for label in (first, second) if label in names))
     if not (swept := jobs.on_request("Run the sweep", section.sweep(section.ready_grid(ready)))):
         return
-    panels.clickable_chart(section.sweep_chart(swept, ready.measure), method.name, swept.cells)
     st.markdown(section.sweep_sentence(swept))
+    panels.clickable_chart(section.sweep_chart(swept, ready.measure), method.name, swept.cells)
     lowered = "In some cells another setting is lowered to fit, as it would be on the page. Point at one to see."
     if note := f"{ready.note} {lowered * any(swept.remarks)}".strip():
         text.caption(note)
