@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import math
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import fields
@@ -200,10 +201,11 @@ def _fill(sheet: Any, table: pd.DataFrame, bold: Any, text: Any) -> None:
         sheet.write_string(0, place, str(heading), bold)
         width = max(len(str(heading)), 10 if column.dtype.kind in "biuf" else column.head(50).map(str).str.len().max())
         sheet.set_column(place, place, min(width + 2, 50))
-        for row, cell in enumerate(column.tolist(), 1):
+        rows = np.flatnonzero(column.notna()) + 1
+        for row, cell in zip(rows.tolist(), column.dropna().tolist(), strict=True):
             if isinstance(cell, bool):
                 sheet.write_boolean(row, place, cell)
-            elif isinstance(cell, int | float) and -np.inf < cell < np.inf:
+            elif isinstance(cell, (int, float)) and math.isfinite(cell):
                 sheet.write_number(row, place, cell)
-            elif pd.isna(cell) is not True and cell != "":
+            elif cell != "":
                 sheet.write_string(row, place, str(cell), text)

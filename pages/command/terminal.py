@@ -98,14 +98,14 @@ def _run(options: Namespace, flags: Mapping[str, str]) -> None:
     if analysis.settings.genes != Settings().genes:
         analysis.genes.check_choices()
     say(design := analysis.cohort.sentence, *readings)
+    contents = analysis.report_contents  # first, since it validates all the methods in one pass
     say(*(sentence for sentence in analysis.summary() if sentence != design))
-    for warning in analysis.report_contents.warnings:
-        say(f"Note: {warning}")
+    say(*(f"Note: {warning}" for warning in contents.warnings))
     has_classifier = analysis.cohort.supports_classifiers and analysis.prediction.outcome == "classes"
     tests = analysis.studies.external() if analysis.other_studies and has_classifier else ()
     if not all(test.evaluation for test in tests) and not analysis.studies.is_aligned:
         say("If each other study holds more than one class, add --align.")
-    tables = analysis.tables()
+    tables = contents.tables
     with writing.replacing_results(options.out) as folder:
         (folder / "report.html").write_text(analysis.report(), "utf-8")
         (folder / "tables.xlsx").write_bytes(to_workbook(tables))
