@@ -49,15 +49,15 @@ KINDS: dict[str, tuple[int, Callable[[Random], Array]]] = {
     "Skewed (gamma, shape 4)": (1, lambda random: cloud(random, random.gamma(4, 0.5, (80, 5)))),
     "Two outliers": (1, lambda random: cloud(random) + random.normal(0, 4, (80, 300)) * (np.arange(80) < 2)[:, None]),
     **{f"{groups} groups": (groups, lambda random, groups=groups: planted(random, groups)) for groups in (2, 3, 5)},
+    "2 groups, of 64 and 16": (2, lambda random: planted(random, 2, 128)[np.r_[0:128:2, 1:32:2]]),
 }
 
 
 def right_count(kind: str, count: int) -> float:
     """The share of `count` simulated data sets that get the right number of groups."""
     groups, make = KINDS[kind]
-    return np.mean(
-        [best_count(gap_tests(centred_logs(make(np.random.default_rng(n)))[1])) == groups for n in range(count)]
-    )
+    found = [best_count(gap_tests(centred_logs(make(np.random.default_rng(seed)))[1])) for seed in range(count)]
+    return found.count(groups) / count
 
 
 def recovery(name: str) -> list[float]:

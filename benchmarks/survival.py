@@ -7,6 +7,7 @@ it runs only with `python -m benchmarks.survival forest`.
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from time import process_time
 from typing import Any
@@ -172,7 +173,7 @@ def simulate(count: int = 300) -> None:
 
 def main() -> None:
     if find_spec("sksurv") and find_spec("SurvSet"):
-        models: dict[str, Scorer] = {"ArrayLab": ours, "Ten genes": lambda *data: ours(*data, genes=10)}
+        models: dict[str, Scorer] = {"ArrayLab": ours, "Ten genes": partial(ours, genes=10)}
         compare_on_survset(
             models | {"Lasso": lasso, "Ridge": ridge} | ({"Forest": forest} if "forest" in sys.argv else {})
         )

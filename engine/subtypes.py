@@ -24,6 +24,7 @@ DEFAULT_GENES, MOST_TESTED, NULLS, LEVEL = 2000, 8, 99, 0.05
 FEWEST_SAMPLES, MOST_GROUPS, MOST_GENES = 6, 20, 10_000
 _GENE_SHARES, _COMPONENTS = (0.1, 0.25, 0.5, 1), (5, 10, 20, 40)
 _NEIGHBOUR = 7
+_NEARLY = 0.7  # five clear groups also make two clear ones, and either may have the wider gap
 _STARTS, _KEPT = 8, 3
 _MOST_CLUSTERED, _MOST_TESTED_SAMPLES = 800, 300
 
@@ -58,7 +59,7 @@ class Subtypes:
         stability: the share of runs in which a sample was with a member of its group, on average.
         consensus: the share of runs in which each two samples were together, for the samples of `order`.
         order: the clustered samples, with those that go together side by side.
-        tests: by number of groups, how much tighter they are than in one cloud, if that number was left to the data.
+        tests: by number of groups, how well they stand apart, if that number was left to the data.
     """
 
     labels: Array
@@ -116,7 +117,7 @@ def centred_logs(
 def make_views(columns: Array, logs: Array, genes: int, progress: Progress = no_progress) -> Views:
     """From what `centred_logs` gives."""
     values, rows = logs[:, :genes], _some(len(logs), _MOST_CLUSTERED)
-    directions = np.zeros((len(_GENE_SHARES), len(_COMPONENTS), len(rows), max(_COMPONENTS)), np.float32)
+    directions: Array = np.zeros((len(_GENE_SHARES), len(_COMPONENTS), len(rows), max(_COMPONENTS)), np.float32)
     for place, share in enumerate(_GENE_SHARES):
         space = Decomposition(values[rows, : max(round(share * genes), min(genes, 20))].astype(float))
         for view, count in zip(directions[place], _COMPONENTS, strict=True):
@@ -185,7 +186,7 @@ def _fuzzy_runs(views: Views, groups: int) -> Array:
     points = _unit(views.directions[len(_COMPONENTS) - 1 :: len(_COMPONENTS), :, :groups])
     centres = _spread_centres(points, groups)
     for _ in range(50):
-        closeness = 1 / np.maximum(1 - 2 * _nearness(points, centres), 1e-6)
+        closeness = 1 / np.maximum(_distances(points, centres), 1e-6)
         weights = np.square(closeness / closeness.sum(axis=2, keepdims=True))
         centres = weights @ points[:, None] / weights.sum(axis=3, keepdims=True)
     return closeness.argmax(axis=2).reshape(-1, len(views.rows))
@@ -212,7 +213,7 @@ def _lbg_runs(views: Views, groups: int) -> Array:
     for size in range(1, groups):
         members = labels[:, :, None] == np.arange(size)[:, None]
         codewords = (members @ points[:, None] / np.maximum(members.sum(axis=3, keepdims=True), 1)).astype(np.float32)
-        errors = ((1 - 2 * _nearness(points, codewords)) * members)[:, 0]
+        errors = (_distances(points, codewords) * members)[:, 0]
         cell = errors.sum(axis=2).argmax(axis=1)
         twins = 0.99 * codewords[each, 0, cell] + 0.01 * points[each, errors[each, cell].argmax(axis=1)]
         labels = _lloyd(points, np.concatenate([codewords, twins[:, None, None]], axis=2))[0]
@@ -227,37 +228,39 @@ _RUNS: dict[str, Callable[[Views, int], Array]] = {
 }
 
 
-def _nearness(points: Array, centres: Array) -> Array:
-    """Views × starts × centres × points. For points of unit length, the squared distance is 1 − 2 × this."""
-    products = centres.reshape(len(points), -1, points.shape[2]) @ points.mT
-    return products.reshape(*centres.shape[:3], -1) - np.vecdot(centres, centres)[..., None] / 2
+def _distances(points: Array, centres: Array) -> Array:
+    """Squared, as views × starts × centres × points."""
+    distances = (-2 * centres.reshape(len(points), -1, points.shape[2]) @ points.mT).reshape(*centres.shape[:3], -1)
+    distances += np.vecdot(centres, centres)[..., None]
+    distances += np.vecdot(points, points)[:, None, None]
+    return distances
 
 
 def _spread_centres(points: Array, groups: int) -> Array:
     """Views × starts × groups × dimensions. Each start draws points that are far from those that it has drawn."""
     random = np.random.default_rng(0)
     centres = np.empty((len(points), _STARTS, groups, points.shape[2]), np.float32)
-    gaps = np.full((len(points), _STARTS, points.shape[1]), 4, np.float32)
+    gaps = np.full((len(points), _STARTS, points.shape[1]), 4 * np.vecdot(points, points).max(), np.float32)
     for group in range(groups):
         drawn = (np.square(gaps) / random.standard_exponential(gaps.shape, np.float32).clip(1e-9)).argmax(axis=2)
         centres[:, :, group] = np.take_along_axis(points, drawn[..., None], 1)
-        gaps = np.minimum(gaps, 1 - 2 * _nearness(points, centres[:, :, group, None])[:, :, 0])
+        gaps = np.minimum(gaps, _distances(points, centres[:, :, group, None])[:, :, 0])
     return centres
 
 
 def _lloyd(points: Array, centres: Array, passes: int = 12) -> tuple[Array, Array]:
     """k-means from every start of every view at once: the labels, and the sums of squares within groups."""
     for _ in range(passes):
-        nearness = _nearness(points, centres)
-        best = nearness.max(axis=2, keepdims=True)
-        members = (nearness == best).astype(np.float32)
+        distances = _distances(points, centres)
+        least = distances.min(axis=2, keepdims=True)
+        members = (distances == least).astype(np.float32)
         sums = (members.reshape(len(points), -1, points.shape[1]) @ points).reshape(centres.shape)
         centres = sums / np.maximum(members.sum(axis=3, keepdims=True), 1)
-    return nearness.argmax(axis=2), (1 - 2 * best).sum(axis=(2, 3))
+    return distances.argmin(axis=2), least.sum(axis=(2, 3))
 
 
 def gap_tests(values: Array, progress: Progress = no_progress) -> pd.DataFrame:
-    """For each number of groups, the `gap`: the log of how much tighter k-means gets them than it does in one cloud.
+    """For each number of groups, the `gap`: the log of how much further apart they are than those cut from one cloud.
 
     The clouds are the data turned at random in the space of the samples. That keeps the covariance of the genes
     exactly, and leaves a normal distribution as it was, so the test is exact for one. `p` allows for trying every
@@ -267,19 +270,36 @@ def gap_tests(values: Array, progress: Progress = no_progress) -> pd.DataFrame:
     scores = space.coordinates[:, :MOST_TESTED]
     noise = np.random.default_rng(0).standard_normal((NULLS, *scores.shape))
     turned = np.linalg.qr(noise - noise.mean(axis=1, keepdims=True))[0] * np.linalg.norm(scores, axis=0)
-    clouds = np.concatenate([scores[None], turned]).astype(np.float32)
-    counts, tightness = range(2, min(max(len(scores) // 3, 2), MOST_TESTED) + 1), []
-    for count in counts:
-        progress((count - 2) / len(counts))
-        points = _unit(clouds[..., :count])
-        tightness.append(-np.log(_lloyd(points, _spread_centres(points, count), 5)[1].min(axis=1).clip(1e-4)))
-    gaps = np.transpose(tightness) - np.mean(tightness, axis=1)
-    sds = np.maximum(gaps.std(axis=0), 1e-9)
+    clouds = (np.concatenate([scores[None], turned]) / scores[:, 0].std()).astype(np.float32)
+    counts = range(2, min(max(len(scores) // 3, 2), MOST_TESTED) + 1)
+    gaps = np.empty((len(clouds), len(counts)))
+    for place, count in enumerate(counts):
+        progress(place / len(counts))
+        gaps[:, place] = np.log(_separation(np.ascontiguousarray(clouds[..., :count]), count))
+    gaps -= gaps.mean(axis=0)
+    sds, usual = np.maximum(gaps.std(axis=0), 1e-9), gaps[1:].mean(axis=0)
     highest = (gaps / sds).max(axis=1)
     p, needed = (highest[:, None] >= gaps[0] / sds).mean(axis=0), np.quantile(highest[1:], 1 - LEVEL, method="higher")
-    shift = gaps[1:].mean(axis=0)
-    columns = {"gap": gaps[0] - shift, "sd": gaps[1:].std(axis=0), "needed": needed * sds - shift, "p": p}
-    return pd.DataFrame(columns, pd.Index(counts, name="groups"))
+    return pd.DataFrame(
+        {"gap": gaps[0] - usual, "needed": needed * sds - usual, "p": p}, pd.Index(counts, name="groups")
+    )
+
+
+def _separation(clouds: Array, groups: int) -> Array:
+    """In each cloud, how far apart the two nearest groups of k-means are, in their SDs along the line between them.
+
+    The sum of squares within groups would be the usual measure, but it rewards cutting a large group in two.
+    """
+    labels, scatter = _lloyd(clouds, _spread_centres(clouds, groups), 5)
+    members = labels[np.arange(len(clouds)), scatter.argmin(axis=1), None] == np.arange(groups)[:, None]
+    sizes = members.sum(axis=2)[..., None]
+    centres = members @ clouds / np.maximum(sizes, 1)
+    residuals = (clouds - members.mT @ centres)[:, None]
+    squares = (members[..., None] * residuals).mT @ residuals
+    covariances = (squares + 2 * squares.sum(axis=1, keepdims=True) / clouds.shape[1]) / (sizes[..., None] + 1)
+    lines = centres[:, :, None] - centres[:, None]
+    spreads = np.sqrt(np.maximum(np.vecdot(lines @ covariances, lines), 1e-12))
+    return (np.vecdot(lines, lines) / (spreads + spreads.mT))[:, *np.triu_indices(groups, 1)].min(axis=1).clip(1e-3)
 
 
 def _without_outliers(values: Array) -> Decomposition:
@@ -295,6 +315,6 @@ def _without_outliers(values: Array) -> Decomposition:
 
 
 def best_count(tests: pd.DataFrame) -> int:
-    """The fewest groups that are significant and within one SD of the widest gap; 1 if no number is significant."""
-    passed = tests[tests["p"] <= LEVEL]
-    return int((passed["gap"] >= (passed["gap"] - passed["sd"]).max()).idxmax()) if len(passed) else 1
+    """The most groups that are significant and have nearly the widest gap; 1 if no number is significant."""
+    gaps = tests["gap"][tests["p"] <= LEVEL]
+    return int(gaps.index[gaps >= _NEARLY * gaps.max()].max()) if len(gaps) else 1

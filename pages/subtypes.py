@@ -24,7 +24,6 @@ def show() -> None:
         for caution in section.cautions:
             text.warning(caution)
         views = {"Groups": groups, "Consensus": consensus, "Heat map": heat_map, "Annotations": matches}
-        views |= {"Markers": markers} if section.result.groups > 1 else {}
         panels.tabs("subtypes", {title: partial(view, section) for title, view in views.items()})
         with left:
             keep_button(section)
@@ -33,7 +32,7 @@ def show() -> None:
 def clustering_controls(section: SubtypesSection) -> None:
     choices, counts, sizes = section.choices, [0, *section.group_counts], section.gene_counts
     count, size, method = min(choices.groups, counts[-1]), min(choices.genes, sizes[-1]), choices.clustering
-    hint = "At “auto”, the fewest groups that the data support, which may be one."
+    hint = "At “auto”, the number that stands apart best, which is one if none does."
     st.select_slider(
         "Groups", counts, count, lambda own: str(own or "auto"), help=hint, **subtype_choice("groups", count)
     )
@@ -66,7 +65,7 @@ def keep_button(section: SubtypesSection) -> None:
         change(section.as_classes)
 
     if section.is_kept:
-        text.caption(f"These groups are the classes, “{ANNOTATION}”, on the other pages.")
+        text.caption(f"These groups are the classes, “{ANNOTATION}”, on the other pages. Genes lists their markers.")
     elif section.result.groups > 1:
         hint = f"Add the annotation “{ANNOTATION}”, and make it the classes for Genes, Signature, Predict and Survival."
         st.button("Use as the classes", icon=":material/label:", help=hint, on_click=keep)
@@ -94,8 +93,3 @@ def heat_map(section: SubtypesSection) -> None:
 def matches(section: SubtypesSection) -> None:
     text.caption("How far the groups follow what is already known of the samples: 0 is chance, and 1 is wholly.")
     panels.table(section.matches, "subtypes-and-annotations")
-
-
-def markers(section: SubtypesSection) -> None:
-    text.caption("These genes have no p-values: groups that were found in the same values always differ in them.")
-    panels.table(section.markers, "subtype-markers", height=280)

@@ -91,7 +91,7 @@ def clinical_menu(section: SurvivalSection, without: str = "") -> None:
         [name for name in names if name != without] for names in (section.clinical_options, section.clinical)
     )
     hint = "What is known without the genes, such as age and grade. Cox models are adjusted for these."
-    st.multiselect("Clinical variables", options, chosen, help=hint, **choice("clinical", chosen))
+    st.multiselect("Clinical variables", options, chosen, help=hint, wrap=True, **choice("clinical", chosen))
 
 
 def show_finding(finding: Finding, name: str) -> None:

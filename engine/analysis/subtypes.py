@@ -15,7 +15,6 @@ from ..core.expression import ExpressionData
 from ..design.name_parts import annotation
 from ..design.roles import association
 from ..errors import Choices
-from ..estimator import class_means
 from ..figures import survival as charts
 from ..figures.base import Figure, Palette, figure
 from ..figures.samples import Samples
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
     from .settings import Settings
 
 ANNOTATION = "found subtype"
-CLUSTERINGS = {
+CLUSTERINGS: dict[Clustering, str] = {
     "consensus": "k-means and spectral",
     "fuzzy": "Fuzzy c-means",
     "mixture": "Normal mixture",
@@ -41,7 +40,7 @@ _GENE_COUNTS = (50, 100, 200, 500, 1000, DEFAULT_GENES, 5000, MOST_GENES)
 _SEX_GENES = ("XIST", "RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "EIF2S3Y")
 _FOLLOWS, _STABLE = 0.5, 0.7
 _FEWEST_TESTED_SUBJECTS = 12
-_HEAT_MAP_GENES, _MARKERS, _MOST_BARS, _MOST_LEVELS = 30, 10, 4, 14
+_HEAT_MAP_GENES, _MOST_BARS, _MOST_LEVELS = 30, 4, 14
 _TESTED = ("subtypes.genes", "subtypes.centre_batches")
 
 
@@ -142,9 +141,9 @@ class SubtypesSection(Section):
     def sentence(self) -> str:
         groups, best = self.result.groups, best_count(self.tests)
         if groups == best == 1:
-            return "There is no evidence of subtypes: no grouping is tighter than one cloud of correlated genes gives."
+            return "There is no evidence of subtypes: no groups stand further apart than those cut from one cloud."
         if groups == best:
-            sentence = f"The samples fall into {groups} groups, which are tighter than one cloud would give."
+            sentence = f"The samples fall into {groups} groups, which stand further apart than one cloud allows."
         else:
             sentence = f"These are the {counted(groups, 'group')} that you asked for; the data suggest {best}."
         known = [name for name in self._bars.columns[1:] if self.matches.at[name, "Agreement"] >= _FOLLOWS]
@@ -159,7 +158,7 @@ class SubtypesSection(Section):
         design, agreement = self.analysis.cohort.design, self.matches["Agreement"]
         is_doubtful, cautions = self.p_value > LEVEL or best_count(self.tests) == 1, []
         if is_doubtful:
-            cautions.append("These groups are no tighter than one cloud gives. Any data can be cut into stable groups.")
+            cautions.append("These groups may be cuts through one cloud, which can look stable too.")
         for name in map(str, agreement.index[agreement >= _FOLLOWS]):
             if name == design.batch or names_batch(name):
                 cautions.append(f"The groups follow the batch, “{name}”, so they may be technical.")
@@ -192,22 +191,6 @@ class SubtypesSection(Section):
         table = pd.DataFrame({"Subtype": self.labels, "Stability": self.result.stability})
         return table.rename_axis("Sample").sort_values("Stability", kind="stable")
 
-    @property
-    def markers(self) -> pd.DataFrame:
-        """The genes that are highest in each group. They have no p-values, since the groups were cut along them."""
-        values, labels, data = self._views.values, self.result.labels, self.analysis.data
-        sizes = np.bincount(labels)
-        leads = class_means(values, labels) * (len(labels) / np.maximum(len(labels) - sizes, 1))[:, None]
-        best = np.argsort(-leads / np.maximum(values.std(axis=0), 1e-9), axis=1)[:, :_MARKERS]
-        columns = self._views.genes[best.ravel()]
-        table = {
-            "Subtype": np.repeat(levels(self.labels), best.shape[1]),
-            "Gene": short_gene_names(data, columns),
-            "Above the rest, in logs": np.take_along_axis(leads, best, 1).ravel().astype(float),
-            "Description": data.titles.iloc[columns].to_numpy(),
-        }
-        return pd.DataFrame(table)
-
     def components_chart(self) -> Figure:
         samples = Samples(self.labels.index.to_numpy(str), self.labels.to_numpy(str), Palette(levels(self.labels)))
         points, shares = np.pad(self._views.components, ((0, 0), (0, 1))), np.r_[self._views.shares, 0]
@@ -229,7 +212,9 @@ class SubtypesSection(Section):
         return charts.subtype_heatmap(values, names, self._bars.iloc[order], self._palettes)
 
     def chapter(self) -> Blocks:
-        yield from (Headline(self.numbers()), self.sentence, *map(warning, self.cautions))
+        yield Headline(self.numbers())
+        yield self.sentence
+        yield from map(warning, self.cautions)
         yield Charts([self.components_chart(), self.evidence_chart()])
         if self.result.groups > 1:
             yield Charts([self.consensus_chart(), self.heatmap_chart()])

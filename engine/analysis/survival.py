@@ -73,7 +73,9 @@ class Finding:
 
     def blocks(self, name: str) -> Blocks:
         yield from [Headline(self.numbers)] * bool(self.numbers)
-        yield from (self.sentence, *map(warning, self.cautions), *[Charts(self.charts)] * bool(self.charts))
+        yield self.sentence
+        yield from map(warning, self.cautions)
+        yield from [Charts(self.charts)] * bool(self.charts)
         yield Table(name, self.table, most_rows=20)
 
 
@@ -268,7 +270,7 @@ class SurvivalSection(Section):
         """Whether the genes add to the clinical variables in telling the classes apart. It needs no follow-up."""
         study, names = self.analysis.study, [name for name in self.clinical if name != self._design.label]
         clinical = _clinical_variables(self.analysis.cohort.samples[names])
-        kinds = ({"genes": False}, {"clinic": False}, {})
+        kinds = ({"genes": False}, {"clinic": False}, {"genes": True})
         models = [ClinicalClassifier(scale=self.analysis.cohort.scale, **kind) for kind in kinds]
         with_clinic = replace(study, roles={**study.roles, "clinical": clinical})
         results = evaluate_all(models, with_clinic, progress=part_of(progress, 0, 2))
@@ -360,7 +362,8 @@ class SurvivalSection(Section):
         if kind == "gene":
             sentence += f" If you picked this gene from the ranking, go by its FDR, {self.ranking.at[name, 'FDR']:.2g}."
         chart = self._curves(f"Survival by {str(variable.name).removesuffix(', per SD')}", sets, groups, colours)
-        forest = charts.forest("Cox model", table.dropna(), "Hazard ratio", 1, log=True)
+        shown = table.dropna().rename(lambda row: row.removeprefix(f"{name}: ").replace(" against ", " vs "))
+        forest = charts.forest("Cox model", shown, "Hazard ratio", 1, log=True)
         asked = self.choices.curves_of.strip()
         is_found = asked.upper() in ("", name.upper(), self.analysis.data.symbols.get(name, "").upper())
         cautions = [f"No {kind} that can be tested is called {listing([asked])}, so the first is shown."] * (
@@ -380,7 +383,7 @@ class SurvivalSection(Section):
             f"({c.low:.2f} to {c.high:.2f})."
         )
         genes = tuple(data.values.columns), tuple(data.symbols)
-        endpoint = design.event, design.event_value or "", self._follow_up.unit
+        endpoint = str(design.event), design.event_value, self._follow_up.unit
         return RiskPredictor(
             self.model.preprocessor_, self.model.rule_, *genes, self.choices.groups, self.horizon, *endpoint, summary
         )
@@ -450,11 +453,13 @@ class SurvivalSection(Section):
         yield f"The analysis has {self.description}"
         yield from replace(self.risk, charts=[*self.risk.charts, self.curve_chart()]).blocks("risk-groups")
         yield from (Heading("Calibration"), *self.calibration.blocks("survival-calibration"))
-        yield from (Heading("The risk model"), *[Formula(self.formula)] * bool(self.size))
+        yield Heading("The risk model")
+        yield from [Formula(self.formula)] * bool(self.size)
         yield Table("risk-model", self.weights, most_rows=10)
         if self.clinical:
             yield from (Heading("Does it add to the clinic?"), *self.clinic.blocks("survival-clinic"))
-        yield from (Heading("Genes by survival"), self.ranking_sentence)
+        yield Heading("Genes by survival")
+        yield self.ranking_sentence
         yield Table("survival-genes", self.ranking, most_rows=10)
         if self.choices.curves_of or self.choices.curves_by != "gene":
             yield from (Heading("Curves"), *self.curves.blocks("cox-model"))
@@ -540,7 +545,7 @@ class SurvivalSection(Section):
         """Long follow-up is drawn in years."""
         unit, ticks = self._follow_up.unit, self._round_times(sets.time.max(), 8)
         year = _A_YEAR[unit] if unit in _A_YEAR and sets.time.max() >= 3 * _A_YEAR[unit] else 1
-        x = "Years" if year > 1 else unit.capitalize() or self._design.time
+        x = "Years" if year > 1 else unit.capitalize() or str(self._design.time)
         return charts.survival_curves(title, sets.time / year, sets.event, groups, colours, x, ticks / year)
 
 

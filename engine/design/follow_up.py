@@ -180,7 +180,7 @@ def _meanings(column: pd.Series) -> dict[str, bool | None]:
     counts = _cells(column).value_counts()
     key = dict(re.findall(r"(\d)\s*[=:]\s*([a-z][a-z -]*)", str(column.name).lower()))
     flags = _FLAGS if not _is_reversed(column) else {}
-    meanings = {}
+    meanings: dict[str, bool | None] = {}
     for place, (cell, count) in enumerate(counts.items()):
         text = key.get(cell, cell).lower().replace("_", " ").strip()
         meaning = flags.get(text.partition(":")[0].strip(), _worded(text))

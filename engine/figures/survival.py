@@ -31,7 +31,7 @@ def survival_curves(
             curve.index.to_numpy(), curve[["survival", "low", "high"]].ffill().fillna(0)
         )
         marks = curve[curve["censored"] > 0]
-        band = {"width": 0, "fill": "toself", "fillcolor": colour, "opacity": 0.12}
+        band: dict[str, Any] = {"width": 0, "fill": "toself", "fillcolor": colour, "opacity": 0.12}
         traces += [quiet(line(np.r_[times, times[::-1]], np.r_[low, high[::-1]], colour, **band))] * (
             len(names) <= _MOST_BANDS
         )
@@ -65,13 +65,17 @@ def _with_intervals(x: Any, y: Any, table: pd.DataFrame, value: str, *, along: s
     """Dots with a bar from the table's "95% low" to its "95% high"."""
     above, below = (table["95% high"] - table[value]).to_numpy(), (table[value] - table["95% low"]).to_numpy()
     bars = {"array": above, "arrayminus": below, "color": BLUE, "thickness": 1.2, "width": 3}
-    return line(x, y, BLUE, **{"mode": "markers", "marker": {"size": 8}, f"error_{along}": bars} | more)
+    return line(x, y, BLUE, mode="markers", marker={"size": 8}) | {f"error_{along}": bars} | more
 
 
 def c_index_by_size(curve: pd.DataFrame, chosen: int) -> Figure:
     """`curve` has the "C-index" and its interval by number of genes, where 0 is all."""
     places, names = np.arange(len(curve)), [str(size or "all") for size in curve.index]
-    hover = {"text": names, "hovertemplate": "%{text} genes: %{y:.3f}<extra></extra>", "mode": "lines+markers"}
+    hover: dict[str, Any] = {
+        "text": names,
+        "hovertemplate": "%{text} genes: %{y:.3f}<extra></extra>",
+        "mode": "lines+markers",
+    }
     ring = {"symbol": "circle-open", "size": 16, "color": ORANGE, "line": {"width": 2}}
     traces = [
         quiet(line([-0.4, len(curve) - 0.6], [0.5, 0.5], GREY, "Chance", width=1, dash="dash")),
@@ -100,12 +104,12 @@ def forest(title: str, table: pd.DataFrame, value: str, null: float, *, log: boo
 
 
 def gaps(tests: pd.DataFrame, chosen: int) -> Figure:
-    """How much tighter each number of groups is than in one cloud."""
+    """How much further apart each number of groups is than in one cloud."""
     sizes = np.where(tests.index == chosen, 13, 7).tolist()
     hover = {"customdata": tests["p"].tolist(), "hovertemplate": "%{x} groups: p = %{customdata:.2f}<extra></extra>"}
     needed = line(tests.index, tests["needed"], GREY, "One cloud, 1 time in 20", dash="dash", width=1)
     found = line(tests.index, tests["gap"], BLUE, "This data", mode="lines+markers", marker={"size": sizes}, **hover)
-    x, y = axis("Number of groups", dtick=1), axis("Tighter than one cloud (gap)", rangemode="tozero")
+    x, y = axis("Number of groups", dtick=1), axis("Separation beyond one cloud", rangemode="tozero")
     return figure("Evidence for each number of groups", [quiet(needed), found], x, y)
 
 

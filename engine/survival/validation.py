@@ -154,7 +154,7 @@ class Patients:
         else:
             count = max(min(design.folds, most_folds(events, groups), int(events.sum())), 2)
             folds = KFolds(count, design.repeats, design.seed).split(None, events, groups)
-        by_sample = [tuple(np.flatnonzero(np.isin(self.numbers, side)) for side in fold) for fold in folds]
+        by_sample = [(np.isin(self.numbers, a).nonzero()[0], np.isin(self.numbers, b).nonzero()[0]) for a, b in folds]
         study = Study(_single(data, self.rows), events[self.numbers], None, self.numbers, {"batch": self.batches})
         return PatientFolds(study.with_folds(by_sample), self.numbers, cache, step)
 
@@ -221,7 +221,7 @@ def hold_out(folds: PatientFolds, sets: RiskSets, genes: int = 0, progress: Prog
         baselines.append(sets.take(train).baseline(fits.usual_scores[:, 0]))
     c = c_index(sets, [test for _, test in folds.folds], [own[:, 0] for own in scores])
     patients = np.concatenate([test for _, test in first])
-    return HeldOut(c, patients, sets.take(patients), *(own[: len(first)] for own in (scores, usual, baselines)))
+    return HeldOut(c, patients, sets.take(patients), scores[: len(first)], usual[: len(first)], baselines[: len(first)])
 
 
 def c_index_by_size(folds: PatientFolds, sets: RiskSets, sizes: list[int], progress: Progress) -> list[Estimate]:
@@ -286,9 +286,8 @@ def compare_with_clinic(
         own, unshuffled = _training_sets(sets, train), np.arange(len(train))[:, None]
         traits, new_traits = _standardised(clinical[train], clinical[train], clinical[test])
         alone.append(fit_all(traits, 1, own, unshuffled).scores(new_traits)[:, 0])
-        if 0 < genes < known.shape[1]:
-            chosen = fit_ridge(known, own, genes).columns
-            known, new = known[:, np.ravel(chosen)], new[:, np.ravel(chosen)]
+        if genes and (chosen := fit_ridge(known, own, genes).columns) is not None:
+            known, new = known[:, chosen[0]], new[:, chosen[0]]
         unit = ridge_penalty(known) ** 0.5
         fits = fit_all(np.hstack([traits, known / unit]), 1, own, unshuffled)
         both.append(fits.scores(np.hstack([new_traits, new / unit]))[:, 0])
@@ -318,7 +317,9 @@ def added_value_p(
     """
     subjects = np.zeros(len(residuals), int)
     subjects[folds.patients] = folds.study.group_codes
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (1 + SHUFFLES, subjects.max() + 1))[:, subjects]
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (1 + SHUFFLES, subjects.max() + 1))[
+        :, subjects
+    ]
     signs[0] = 1
     statistics = np.zeros(len(signs))
     for train, test, known, new in islice(folds.features(progress), folds.first_round):

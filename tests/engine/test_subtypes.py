@@ -38,6 +38,11 @@ def test_one_cloud_is_one_group(kind):
     assert right_count(kind, 8) >= 7 / 8
 
 
+@pytest.mark.parametrize("kind", ["2 groups, of 64 and 16", "5 groups"])
+def test_a_large_group_is_not_cut_and_clear_groups_are_not_joined(kind):
+    assert right_count(kind, 3) == 1
+
+
 def test_the_published_kinds_of_a_real_set_are_found_as_read():
     data = load_dataset("leukemia")
     assert adjusted_rand_score(data.samples["subtype"], find_subtypes(data.values, 3).labels) > 0.7
@@ -73,7 +78,7 @@ def test_what_cannot_work_is_refused(values, more, message):
 def test_groups_that_are_forced_on_one_cloud_are_called_that():
     own = section(cloud(random()))
     assert own.sentence.startswith("There is no evidence of subtypes") and not own.cautions
-    assert "no tighter than one cloud" in choosing(own, groups=3).cautions[0]
+    assert "cuts through one cloud" in choosing(own, groups=3).cautions[0]
 
 
 def test_groups_that_follow_the_batch_say_so_and_go_when_it_is_centred():
@@ -109,4 +114,4 @@ def test_subtypes_become_classes_whose_genes_have_no_p_values():
     kept = Analysis(own.annotated, own.as_classes(own.analysis.settings))
     assert kept.subtypes.is_kept and kept.data.found_groups == (ANNOTATION,)
     assert kept.cohort.labels.value_counts().tolist() == [40, 39]
-    assert not {"p", "FDR"} & {*kept.genes.table(), *own.markers}
+    assert not {"p", "FDR"} & set(kept.genes.table())
