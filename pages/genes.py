@@ -106,7 +106,8 @@ def contrast_controls(analysis: Analysis) -> None:
         st.toggle("Equal steps", is_ranked, help="Space the values evenly, as suits doses of 0, 1, 10 and 100.", **tied)
     elif test.contrast and len(test.classes) > 2:
         own = test.contrast[0]
-        pairs = {(own,): "The rest", **{(own, name): name for name in test.classes if name != own}}
+        pairs: dict[tuple[str, ...], str] = {(own,): "The rest"}
+        pairs |= {(own, name): name for name in test.classes if name != own}
         hint = "The class that the change is measured from. The rest is the mean of the other classes."
         menu("Against", "contrast", pairs, test.contrast, hint, key=str(test.classes.index(own)))
 
