@@ -264,8 +264,8 @@ class ComparisonSection(Section):
     @cached()
     def markers(self) -> pd.DataFrame:
         """Every gene as a marker, best first. A test set that is held out has no say in it."""
-        data, options = self.analysis.data, {"cache": self.cache, "progress": progress}
-        table = marker_table(self.analysis.study, data.values.columns, data.titles, steps=self._marker_steps, **options)
+        data, study, steps = self.analysis.data, self.analysis.study, self._marker_steps
+        table = marker_table(study, data.values.columns, data.titles, steps=steps, cache=self.cache, progress=progress)
         table.insert(1, "Symbol", table["gene"].map(data.symbols))
         empty = [name for name in ("Symbol", "description") if (table[name] == "").all()]
         return table.drop(columns=empty).rename(columns=_MARKER_HEADINGS)

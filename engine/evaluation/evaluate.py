@@ -303,7 +303,7 @@ def in_parallel(function: Callable[[Any], Any], tasks: Iterable[Any], n_jobs: in
 
 
 def _run_folds(plans: list[Plan], study: Study, cache: Cache, n_jobs: int, progress: Progress) -> Iterator[Any]:
-    here = {"cache": cache, "progress": progress} if n_jobs == 1 else {}  # neither can be sent to a worker
+    here: dict[str, Any] = {"cache": cache, "progress": progress} if n_jobs == 1 else {}  # neither suits a worker
     for done, outcomes in enumerate(
         in_parallel(partial(_run_fold, plans, study, **here), range(len(study.folds)), n_jobs), 1
     ):

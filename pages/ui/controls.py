@@ -75,7 +75,8 @@ def setting_controls(name: str, wanted: Iterable[str], shape: Shape | None = Non
 
 def last_moved(name: str, sliders: Sequence[str]) -> str:
     """Which of a method's `sliders` the visitor moved last; until then, the first."""
-    return moved if (moved := st.session_state.get(f"moved.{name}")) in sliders else sliders[0]
+    moved: str = st.session_state.get(f"moved.{name}", "")
+    return moved if moved in sliders else sliders[0]
 
 
 def method_controls(

@@ -108,14 +108,17 @@ def _pins() -> dict[str, Values]:
 
 def _pin_button(name: str) -> None:
     is_pinned = name in _pins()
+
+    def switch() -> None:
+        if not _pins().pop(name, None):
+            _pins()[name] = visitor().settings.values(name)
+
     st.button(
         "Unpin" if is_pinned else "Pin",
         icon=":material/keep_off:" if is_pinned else ":material/keep:",
         type="tertiary",
         help="Pinned settings stay on the curve as a dashed line, and later ones are tested against them.",
-        on_click=lambda: (
-            _pins().pop(name, None) if is_pinned else _pins().update({name: visitor().settings.values(name)})
-        ),
+        on_click=switch,
     )
 
 
