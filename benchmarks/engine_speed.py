@@ -52,7 +52,7 @@ def textbook_svm(X: Array, y: Array) -> Array:
     X = X - np.average(X, axis=0, weights=weights)
     svm = SVC(kernel="linear", C=len(X) / np.vdot(X, X))
     sides = [y == label for label in classes[int(len(classes) == 2) :]]
-    return np.column_stack([X @ svm.fit(X, side, weights).coef_[0] + svm.intercept_ for side in sides]).squeeze()
+    return np.column_stack([X @ svm.fit(X, side, weights).coef_[0] + svm.intercept_ for side in sides])
 
 
 def textbook_rfe(X: Array, y: Array, tolerance: float = 1e-3) -> Array:
@@ -104,7 +104,7 @@ def _svms() -> Iterator[Comparison]:
 
 
 def _svm_scores(X: Array, y: Array) -> Array:
-    return LinearSVM().fit(X, y).decision_function(X)
+    return LinearSVM().fit(X, y).class_scores(X)[:, int(len(set(y)) == 2) :]
 
 
 def comparisons() -> Iterator[Comparison]:
