@@ -7,13 +7,12 @@ import streamlit as st
 
 from engine import AmbiguousDesignError, Analysis, InputError, OtherStudyError, Predictor, Settings, open_model
 from engine.analysis.prediction import (
-    FINAL_MODEL,
     OPENED_MODEL,
-    REFIT,
     TYPICALITY,
     Calls,
     PredictionSection,
     describe,
+    privacy_note,
     shares,
 )
 from engine.prediction.choices import PREDICT
@@ -162,7 +161,9 @@ def _labels(section: PredictionSection) -> None:
 def _model(section: PredictionSection) -> None:
     model = section.calling_model()
     if not section.analysis.opened_model:
-        choose.model_download(model, REFIT if section.is_refit else FINAL_MODEL)
+        choose.model_download(model, "")
+        if not (isinstance(model, Predictor) and model.keeps_samples):
+            text.caption(privacy_note(model))
     elif isinstance(model, Predictor):
         source = model.provenance
         text.caption(

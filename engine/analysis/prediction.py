@@ -432,16 +432,13 @@ def alignment_note(table: pd.DataFrame, model: Predictor, asked: bool, known: di
             f"The samples were aligned to the training study by {counted(len(known), 'sample')} of known class, so "
             "each call depends on those and on the rest of the cohort. The anchors are not scored."
         )
-    return (
-        "The samples were aligned to the training study as a mixed cohort, without their labels, so each call depends "
-        "on the rest of the cohort. If they are all of one class, many of the calls are wrong."
-    )
+    return "The samples were aligned without their labels, so each call depends on the rest of the cohort."
 
 
 def genes_note(table: pd.DataFrame, model: Predictor) -> str:
     filled, total, aligned = table.attrs["genes_filled"], len(model.genes), table.attrs["aligned"]
     sentences = []
-    if aligned or table.attrs["matched_by"] == "symbol":
+    if (aligned and filled) or table.attrs["matched_by"] == "symbol":
         sentences.append(f"{counted(total - filled, 'gene')} matched by {table.attrs['matched_by']}.")
     if filled:
         verb, source = "was" if filled == 1 else "were", "the other markers" if aligned else "the training data"

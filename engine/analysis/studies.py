@@ -164,7 +164,8 @@ class ExternalTest:
         text += f"chance is {percent(result.chance)}."
         if uncalled := (self.rows["label"].notna() & self.rows["call"].isna()).sum():
             text += f" {uncalled:,} more could not be called."
-        return text + " Each call depends on the rest of its cohort." * self.rows.attrs["aligned"]
+        aligned = " The study was aligned without its labels, so each call depends on the rest of its cohort."
+        return text + aligned * self.rows.attrs["aligned"]
 
     def confusion_chart(self) -> Figure:
         if not self.evaluation:
@@ -403,7 +404,10 @@ class StudiesSection(Section):
         rows = table.assign(label=study.labels)
         if not (rows["label"].notna() & rows["call"].notna()).any():
             return replace(result, refusal="None of its labelled samples could be called.")
-        notes = alignment_note(table, predictor, self.is_aligned, {}), genes_note(table, predictor)
+        notes = (
+            "" if table.attrs["aligned"] else alignment_note(table, predictor, self.is_aligned, {}),
+            genes_note(table, predictor),
+        )
         cautions = copies_note(copies(), len(rows)), untypical_note(table, predictor), *_class_notes(predictor, study)
         return replace(
             result,

@@ -70,7 +70,13 @@ class GenePairs(Classifier):
         studies = np.zeros(len(codes), int) if batch is None else np.unique(batch, return_inverse=True)[1]
         some = even_choice(np.arange(len(codes)), codes + len(self.classes_) * studies, _ENOUGH_SAMPLES)
         values, codes, studies = values[some], codes[some], studies[some]
-        genes = self._usable_genes(values, codes, gene)
+        usable, scale = np.isnan(values).mean(axis=0) <= 0.5, value_scale(values, self.scale)
+        if scale == "counts":
+            usable &= well_read(values, codes)
+        elif written := Reads.of(values, scale):
+            usable &= well_read(written.counts(values), codes)
+        if len(genes := np.flatnonzero(usable if gene is None else usable & (gene >= 0))) < 2:
+            raise InputError(f"Gene pairs need at least two measured genes, and there is {len(genes)} feature(s).")
         ranks = sample_ranks(values, genes)
         if (gaps := np.isnan(ranks)).any():
             ranks = np.where(gaps, np.nanmean(ranks, axis=0), ranks)
@@ -97,21 +103,13 @@ class GenePairs(Classifier):
         scores = np.nan_to_num(votes) @ self.weights_.T / np.maximum(~np.isnan(votes) @ self.weights_.T, 1e-12)
         return scores[:, 1:] * [-1, 1] if len(self.classes_) == 2 else scores
 
-    def _usable_genes(self, values: Array, codes: Array, gene: Array | None) -> Array:
-        """Without those that are mostly missing, or have so few reads that their order shows the depth."""
-        usable = np.isnan(values).mean(axis=0) <= 0.5
-        if gene is not None:
-            usable &= gene >= 0
-        scale = value_scale(values, self.scale)
-        if (written := Reads.of(values, scale) if scale != "counts" else None) or scale == "counts":
-            values = written.counts(values) if written else values
-            sizes = total_reads(values)
-            shallow = min(np.median(sizes[codes == code]) for code in range(len(self.classes_)))
-            reads = class_means(np.nan_to_num(values) * (shallow / sizes).astype(values.dtype)[:, None], codes).max(0)
-            usable &= reads >= min(MIN_READS, np.sort(reads)[-2 * CANDIDATES :][0])
-        if usable.sum() < 2:
-            raise InputError(f"Gene pairs need at least two measured genes, and there is {usable.sum()} feature(s).")
-        return np.flatnonzero(usable)
+
+def well_read(counts: Array, codes: Array) -> Array:
+    """Whether each gene has enough reads in some class, at the depth of the shallowest. The others show the depth."""
+    sizes = total_reads(counts)
+    shallow = min(np.median(sizes[codes == code]) for code in np.unique(codes))
+    reads = class_means(np.nan_to_num(counts) * (shallow / sizes).astype(counts.dtype)[:, None], codes).max(axis=0)
+    return reads >= min(MIN_READS, np.sort(reads)[-2 * CANDIDATES :][0])
 
 
 def _marker_scores(ranks: Array, codes: Array, studies: Array) -> Array:

@@ -14,8 +14,9 @@ from ..estimator import Classifier, Transformer, balancing_weights, check_count,
 from ..types import Array
 from .batches import BatchCorrector
 from .counts import MIN_READS, total_reads
-from .logs import brightness_gap
+from .logs import Reads, brightness_gap
 from .markers import marker_scores, ranked_markers
+from .pairs import well_read
 from .preprocess import log_offset
 
 _SHORTLIST, _LONGEST_SHORTLIST = 20, 1000
@@ -94,9 +95,15 @@ class ForwardSelection(Transformer):
         self.offset_ = log_offset(values) if kind == "linear" else None
         if self.are_counts_:
             genes = self._learn_reference(values, codes, genes)
+        normalises = not self.are_counts_ and self.normalise != "none"
+        if written := normalises and Reads.of(values, kind):
+            genes = genes[well_read(written.counts(values), codes)[genes]]
         logs = self._logs(values.take(genes, axis=1))
-        if not self.are_counts_ and self.normalise != "none" and brightness_gap(logs, codes):
-            genes = genes[self._learn_brightness(logs, codes)]
+        if normalises and brightness_gap(logs, codes):
+            if self.offset_:  # it is added before the reference is taken out, so it would bend a factor into a pattern
+                self.offset_ /= 20
+                logs = self._logs(values.take(genes, axis=1))
+            genes = genes[self._learn_brightness(logs, codes, 0.5 if written else 0.1)]
             logs = self._logs(values.take(genes, axis=1))
         weights, gaps = balancing_weights(codes).astype(logs.dtype), np.isnan(logs)
         centres = _centre(logs, gaps, weights)
@@ -136,15 +143,15 @@ class ForwardSelection(Transformer):
         measurable = np.flatnonzero(highest >= min(MIN_READS, np.sort(highest)[-_FEWEST_CANDIDATES:][0]))
         return genes[np.r_[reference, measurable[measurable != reference]]]
 
-    def _learn_brightness(self, logs: Array, codes: Array) -> Array:
-        """The reference gene, then the brightest third of the others, which neither background nor a floor bends."""
+    def _learn_brightness(self, logs: Array, codes: Array, share: float) -> Array:
+        """The reference gene, then the brightest `share` of the others, which no background bends."""
         filled = np.nan_to_num(logs, nan=float(np.nanmedian(logs)))
         bright = np.argsort(-filled.mean(axis=0), kind="stable")[: max(len(filled.T) // 10, 5)]
         filled -= np.median(filled[:, bright], axis=1, keepdims=True)
         reference = bright[filled[:, bright].std(axis=0).argmin()]
         self.has_reference_, self.reference_level_ = True, float(np.nanmedian(logs[:, reference]))
         order = np.argsort(-class_means(filled, codes).max(axis=0), kind="stable")
-        return np.r_[reference, np.sort(order[order != reference][: max(len(order) // 3, _FEWEST_CANDIDATES)])]
+        return np.r_[reference, np.sort(order[order != reference][: max(int(share * len(order)), _FEWEST_CANDIDATES)])]
 
     def _logs(self, values: Array) -> Array:
         """In place. Any reference gene is the first column."""

@@ -20,6 +20,7 @@ from . import controls, panels, text
 from .controls import bound
 
 _THRESHOLDS = tuple(step / 20 for step in range(1, 20))
+_GENE_PAIRS = "Gene pairs call each sample alone, by the order of its own genes, so the mix of classes does not matter."
 _ANSWERS = {"": "Leave out", OTHER_CLASS: "Another class"}
 
 
@@ -117,35 +118,31 @@ def ask_to_align(
     question: str, consent: str, otherwise: Callable[[], None], *, can_train: bool = True, is_one_class: bool = False
 ) -> None:
     """Yes sets the choice named `consent`, No shows `otherwise`, and Not sure turns to gene pairs."""
+    key = f"mixed {visitor().new_key} {visitor().studies} {consent}"
+    answer = "No" if is_one_class else st.session_state.get(key, "")
     with st.container(border=True):
-        answer = "No"
         if not is_one_class:
             st.markdown(f"**{question}** The values cannot show that, and aligning a single class gives wrong calls.")
-            key = f"mixed {visitor().new_key} {visitor().studies} {consent}"
             with st.container(horizontal=True):
                 hint = "They are put on the training study's scale. Each call then depends on the rest of the cohort."
                 st.button("Yes, align them", type="primary", help=hint, on_click=choose, kwargs={consent: True})
                 for label, hint in (("No", "They are few, or of one class."), ("Not sure", "Do without alignment.")):
                     st.button(label, help=hint, on_click=st.session_state.update, args=({key: label},))
-            answer = st.session_state.get(key, "")
-        if answer == "No":
+                if can_train and not answer:
+                    gene_pairs_button()
+        if answer == "No" or (answer and not can_train):
             otherwise()
-        if can_train:
-            gene_pairs_button("primary" if answer == "Not sure" else "secondary", is_explained=bool(answer))
-        elif answer:
-            st.markdown("A model of the method Gene pairs calls each sample alone. Ask this file's maker for one.")
-        if answer == "Not sure" and not can_train:
-            otherwise()
+        if answer:
+            st.markdown(_GENE_PAIRS + " Ask the maker of this model file for such a model." * (not can_train))
+        if answer and can_train:
+            gene_pairs_button()
 
 
-def gene_pairs_button(kind: Any = "secondary", *, is_explained: bool = False) -> None:
-    about = "Gene pairs call each sample alone, by the order of its own genes, so the mix of classes does not matter."
-    if is_explained:
-        st.markdown(about)
+def gene_pairs_button() -> None:
     st.button(
         "Use gene pairs",
-        type=kind,
-        help=f"{about} They become the final model.",
+        icon=":material/swap_vert:",
+        help=f"{_GENE_PAIRS} They become the final model.",
         on_click=lambda: change(lambda settings: settings.tuned(PREDICT.name, method=GENE_PAIRS.name)),
     )
 
