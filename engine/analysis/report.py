@@ -41,7 +41,7 @@ def summary(analysis: Analysis) -> Blocks:
         if _has_classifiers(analysis):
             yield from analysis.performance.summary()
         else:
-            yield Headline(analysis.genes.figures() if _compares_genes(analysis) else analysis.overview.numbers())
+            yield Headline(analysis.genes.numbers() if _compares_genes(analysis) else analysis.overview.numbers())
     for is_wanted, sentences in (
         (True, lambda: [analysis.overview.sentence()]),
         (_compares_genes(analysis), lambda: [analysis.genes.sentence]),

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ CALLS_IN_VERSION_1 = {
     "svm": "010111111010000100000100",
     "ann": "010111011011000101001100",
     "1nn": "010111011000000000101101",
-    "forest": "000110110001000110010100",
+    "forest": "000010110001000110010000",  # one fold has tied markers, whose order in 1.0 hung on the processor
     "centroid": "000100111011001100010001",
 }
 
@@ -99,3 +100,11 @@ def test_what_is_written_today_is_version_3():
     analysis = open_analysis(stored)
     assert analysis.gene_sets and analysis.opened_model and analysis.new_samples and analysis.other_studies
     assert keys(manifest(io.BytesIO(save_analysis(analysis)))) == keys(manifest(stored))
+
+
+def test_version_3_keeps_the_users_gene_sets_and_the_calls_of_an_opened_model():
+    analysis = open_analysis(SAVED / "version-3.arraylab")
+    assert sorted(analysis.genes.pathways.ranked.index) == ["first", "second"]
+    another_method = replace(analysis, settings=analysis.settings.tuned("predict", method="1nn"))
+    calls = another_method.prediction.calls().rows["call"].astype("str").tolist()
+    assert calls == VERSION_2["whole"]["new calls"].split()
