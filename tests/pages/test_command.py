@@ -45,7 +45,7 @@ def test_files_become_a_report_tables_a_model_and_a_saved_analysis(files, capsys
     board = pd.read_csv("out/leaderboard.csv", index_col="Method")
     assert board.loc["Signature", "Balanced accuracy"] == saved.evaluate("signature").balanced_accuracy
     book = CalamineWorkbook.from_path("out/tables.xlsx")
-    listed = {row[0] for row in book.get_sheet_by_name("Contents").to_python()[1:]}
+    listed = {row[0] for row in book.get_sheet_by_name("Contents", load_merged_cells=False).to_python()[1:]}
     assert listed == {path.stem for path in (files / "out").glob("*.csv")}
     predictor = open_model("out/model.arraylab-model")
     assert predictor.fingerprint in (files / "out/report.html").read_text("utf-8")

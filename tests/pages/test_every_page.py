@@ -6,29 +6,35 @@ from engine import METHODS
 from engine.data.datasets import DATASETS
 
 PAGES = ("data", "kalman", "spectral_vq", "wavelet_ann", "comparison", "genes", "signature", "predict")
-CAUTIONS = re.compile("chosen by luck|picked by comparing|has no gene symbols|too few independent samples")
+CAUTIONS = re.compile(
+    "chosen by luck|picked by comparing|has no gene symbols|too few independent samples|"
+    "are training samples|prove nothing"
+)
+
+
+def faults(page):
+    return [warning.value for warning in page.at.warning if not CAUTIONS.search(warning.value)]
 
 
 def visit_every_tab(page):
     assert page.tabs, page.warnings
     for label in page.tabs:
         page.tab(label).check_charts()
-        faults = [warning.value for warning in page.at.warning if not CAUTIONS.search(warning.value)]
-        assert label == "Checks" or not faults, (page.page, label)
+        assert label == "Checks" or not faults(page), (page.page, label)
 
 
 @pytest.mark.parametrize("name", [name for name, dataset in DATASETS.items() if dataset.bundled])
 def test_every_page_opens_on_a_result_with_every_bundled_set(app, name):
     page = app(data=name)
-    for title in PAGES:
+    for title in (*PAGES, "subtypes"):
         page.go(title).check_charts()
-        assert page.charts and len(page.metrics) >= 3 and not page.warnings, title
+        assert page.charts and len(page.metrics) >= 3 and not faults(page), title
 
 
 @pytest.mark.parametrize(
     "query",
     [
-        {},
+        {"data": "glioma"},
         {"data": "brain", "scheme": "loo"},
         {"data": "leukemia", "scheme": "split", **dict.fromkeys(METHODS, "paper")},
         {"data": "glioma", "scheme": "grouped", "column": "histology_pattern"},

@@ -54,10 +54,10 @@ def test_a_workbook_keeps_symbols_and_formulas_as_text_and_numbers_as_numbers():
     long = "a table whose name is too long for: a [sheet]"
     content = to_workbook({"genes": genes.rename_axis("Gene"), long: genes, f"{long} too": genes.iloc[:0]})
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    heading, *rows = book.get_sheet_by_name("Genes").to_python()
+    heading, *rows = book.get_sheet_by_name("Genes", load_merged_cells=False).to_python()
     assert heading == ["Gene", "Symbol", "p", "Up", "Rank"] and [row[1] for row in rows] == symbols
     assert [row[2] for row in rows] == [1e-300, 0.5, "", "inf", -1, 0] and rows[5][3:] == [True, 5]
-    contents = book.get_sheet_by_name("Contents").to_python()[1:]
+    contents = book.get_sheet_by_name("Contents", load_merged_cells=False).to_python()[1:]
     assert [row[1] for row in contents] == book.sheet_names[1:] and contents[1][::2] == [long, 6]
     assert b"<f>" not in zipfile.ZipFile(io.BytesIO(content)).read("xl/worksheets/sheet2.xml")
 
