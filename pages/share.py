@@ -49,8 +49,10 @@ def _download(label: str, name: str, make: Callable[[], str | bytes], hint: str)
 
 def _exports(analysis: Analysis) -> None:
     for_report, others = st.columns([1, 1])
-    with _card(others, "Link", "Opens the Comparison page with this data set, validation and every setting."):
-        _link()
+    cohort = analysis.cohort
+    page = "Comparison" if cohort.supports_classifiers else "Genes" if len(cohort.classes) > 1 else "Data"
+    with _card(others, "Link", f"Opens the {page} page with this data set and every setting."):
+        _link("" if page == "Data" else page.lower())
     source = "" if is_public(analysis.settings.dataset) else " from the saved analysis"
     about = f"One file with the data and every choice, to carry on from. The script reproduces the leaderboard{source}."
     with _card(others, "Saved analysis and script", about):
@@ -84,6 +86,8 @@ def _report(analysis: Analysis) -> None:
         controls.setting_controls(PREDICT.name, ["method"])
         prediction_controls.threshold(analysis, analysis.performance.threshold_sentence)
     if contents := jobs.on_request("Prepare the report", analysis.report_job):
+        if not has_classifier:
+            st.markdown(text.plain(" ".join(block for block in contents.summary if isinstance(block, str))))
         with st.container(horizontal=True):
             write = partial(render_report, contents, visitor().image_format)
             name = f"{download_stem(analysis, 'report', 'all')}.html"
@@ -95,8 +99,8 @@ def _report(analysis: Analysis) -> None:
         prediction_controls.model_download(analysis.prediction.final_model())
 
 
-def _link() -> None:
-    url = urljoin(st.context.url or "/", f"comparison?{urlencode(address_to_share(), doseq=True)}")
+def _link(path: str) -> None:
+    url = urljoin(st.context.url or "/", f"./{path}?{urlencode(address_to_share(), doseq=True)}")
     st.code(url, language=None)
     if visitor().settings.dataset == PRIVATE:
         st.markdown("**Your data is not shared:** the link holds only settings. Send the saved analysis to share both.")

@@ -54,6 +54,17 @@ def test_unlabelled_data_has_a_report_and_can_be_saved_and_is_told_why_it_has_no
     assert "Quality" in download("html")[1] and not visit.warnings
 
 
+def test_an_open_question_stands_above_the_page_once_and_the_report_waits_for_it(app, matrix):
+    rows = "".join(f"s{n},{'ab'[n % 2]},{'xy'[n // 2 % 2]}\n" for n in range(8))
+    files = {"mine": matrix([*"ab"] * 4, labelled=False), "sheet": f"sample,diet,light\n{rows}".encode()}
+    visit = app(data="private").upload("Your own files", **files).go("share")
+    assert [button.label for button in visit.at.download_button] == ["Save the analysis"] and not visit.warnings
+    (answer,) = (button for button in visit.at.button if "light" in button.label)
+    answer.click()
+    assert "Download the report" in [button.label for button in visit.run().at.download_button]
+    assert visit.visitor.settings.design.label == "light" and "light" not in str(visit.at.query_params)
+
+
 def test_each_download_has_another_name_under_other_settings(app, matrix, download):
     visit = app(data="private").upload("Your own files", mine=matrix([*"ab"] * 8)).go("share")
     kinds = "html", "xlsx", "py", "arraylab-model"
