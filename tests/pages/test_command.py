@@ -129,7 +129,7 @@ def test_follow_up_gives_a_risk_model_that_scores_new_samples(files, matrix):
     pd.DataFrame(sheet).to_csv("sheet.csv", index=False)
     run("run patients.txt sheet.csv --time t --event e --folds 2 --out out")
     run("predict out/risk-model.arraylab-model new.txt --out risks.csv")
-    scores = pd.read_csv("risks.csv")["score"]
+    scores = pd.read_csv("risks.csv")["Risk score"]
     assert scores[::2].min() > scores[1::2].max() and "model.arraylab-model" not in contents("out")
 
 
