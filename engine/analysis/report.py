@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 def write_report(analysis: Analysis, progress: Progress) -> Report:
     """Raises `AmbiguousDesignError` while a question about the design is open."""
     analysis.cohort.require_answers()
+    if _has_classifiers(analysis):
+        with suppress(InputError):  # first, since it prepares each fold once for all the models that the chapters need
+            _ = analysis.comparison.contest
     wanted, chapters = _chapters(analysis), {}
     for done, (title, chapter) in enumerate(wanted.items()):
         progress(done / len(wanted))
