@@ -20,7 +20,8 @@ from .steps.preprocess import Preprocessor, log_offset
 from .types import Array, Progress, no_progress
 
 Clustering = Literal["consensus", "fuzzy", "mixture", "lbg"]
-DEFAULT_GENES, MOST_TESTED, NULLS, LEVEL = 2000, 8, 99, 0.05
+DEFAULT_GENES, MOST_TESTED, NULLS = 2000, 8, 99
+LEVEL = 0.02  # stricter than usual, since real clouds are not quite normal
 FEWEST_SAMPLES, MOST_GROUPS, MOST_GENES = 6, 20, 10_000
 _GENE_SHARES, _COMPONENTS = (0.1, 0.25, 0.5, 1), (5, 10, 20, 40)
 _NEIGHBOUR = 7
