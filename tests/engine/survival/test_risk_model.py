@@ -9,7 +9,7 @@ from benchmarks.survival import analysis, cohort, null_results
 from engine import AmbiguousDesignError, Analysis, Design, InputError, Settings
 from engine.design.follow_up import concordance
 from engine.survival import risk, validation
-from engine.survival.cox import RiskSets
+from engine.survival.cox import RiskSets, kaplan_meier
 from engine.survival.risk import make_risk_model
 
 DATA = cohort(0, patients=240, signal=1, age=0.5)
@@ -218,3 +218,10 @@ def test_a_model_of_all_genes_carries_over_to_a_platform_with_a_third_of_them():
 def test_a_few_pairs_that_agree_prove_nothing():
     sets = RiskSets(np.arange(4.0), np.array([1, 1, 0, 0]))
     assert validation.c_index(sets, [np.arange(4)], [-sets.time]).low < 0.6
+
+
+def test_predicted_survival_starts_at_one_and_averages_to_the_observed():
+    model = fit(X)
+    assert (model.predict_survival(X[140:], 0) == 1).all()
+    observed = kaplan_meier(TIME[140:].to_numpy(), EVENT[140:].to_numpy())["survival"].loc[:24].iloc[-1]
+    assert model.predict_survival(X[140:], 24).mean() == pytest.approx(observed, abs=0.1)
