@@ -11,7 +11,17 @@ from importlib import import_module
 
 SPEED = ("reliability", "engine_speed", "signal_speed", "scaling", "reading", "genes")
 APP = ("app.start", "app.sliders", "app.large_data", "app.viewers")
-STATISTICS = ("accuracy", "simulation", "probabilities", "traps", "rejection", "cohorts", "signature")
+STATISTICS = (
+    "accuracy",
+    "simulation",
+    "probabilities",
+    "traps",
+    "rejection",
+    "cohorts",
+    "signature",
+    "survival",
+    "subtypes",
+)
 ALL = (*SPEED, *APP, *STATISTICS)
 
 if __name__ == "__main__":
