@@ -136,13 +136,10 @@ def _refit(section: StudiesSection, test: str) -> None:
     result, refit = section.test(train, test), section.refit(train, test)
     (st.markdown if result.evaluation else st.warning)(text.plain(result.sentence))
     choose.model_download(refit, REFIT, "Download the refit")
-    genes, crossed = panels.chart_columns(2, 3)
-    with genes:
-        choose.model_contents(refit)
-    with crossed:
-        if (table := jobs.on_request("Test each study on every other", section.table_job)) is not None:
-            panels.chart(section.table_chart())
-            panels.download("Download the table", "cross-study accuracy", lambda: table)
+    if (table := jobs.on_request("Test each study on every other", section.table_job)) is not None:
+        panels.chart(section.table_chart())
+        panels.download("Download the table", "cross-study accuracy", lambda: table)
+    choose.model_contents(refit)
 
 
 def _alignment(section: StudiesSection) -> None:

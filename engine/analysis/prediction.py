@@ -187,10 +187,6 @@ class PredictionSection(Section):
     def model_file(self, method: str | None = None) -> bytes:
         return save_model(self.final_model(method))
 
-    def privacy(self, method: str | None = None) -> str:
-        """A sentence on what that file holds of the training samples, to show before it is downloaded."""
-        return privacy_note(self.final_model(method))
-
     def description(self) -> str:
         """Which model makes the calls."""
         role = OPENED_MODEL if self.analysis.opened_model else REFIT if self.is_refit else FINAL_MODEL
@@ -375,7 +371,8 @@ def privacy_note(model: SavedModel) -> str:
 def contents_table(model: SavedModel) -> pd.DataFrame:
     """The rules of gene pairs, each class's weightiest first; or the genes that any other model reads."""
     if not (isinstance(model, Predictor) and model.takes_any_platform):
-        return pd.DataFrame({"Gene": model.genes} | ({"Symbol": model.symbols} if any(model.symbols) else {}))
+        has_symbols = not set(model.symbols) <= {"", *model.genes}
+        return pd.DataFrame({"Gene": model.genes} | ({"Symbol": model.symbols} if has_symbols else {}))
     step, symbols = model.steps[-1], pd.Series(model.symbols or "", model.genes, "str")
     higher, lower = (
         [gene if symbol in ("", gene) else f"{symbol} ({gene})" for gene, symbol in symbols.iloc[columns].items()]

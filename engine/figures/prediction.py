@@ -28,7 +28,7 @@ from .base import (
 )
 from .samples import Samples
 
-_MOST_POINTS = 2000
+_MOST_POINTS, _ROOM_FOR_NAMES = 2000, 36
 _POINTS: dict[str, Any] = {"mode": "markers", "hovertemplate": "%{text}<extra></extra>", "cliponaxis": False}
 
 _HEIGHT = 300
@@ -79,9 +79,13 @@ def cross_study_chart(table: pd.DataFrame, chance: float) -> Figure:
     rows, columns = np.indices(scores.shape).reshape(2, -1)
     cells = heatmap(scores, hover, zmin=chance, zmax=1, xgap=2, ygap=2)
     numbers = labels(columns, rows, texts.ravel(), size=14 if len(table.columns) < 6 else 11)
-    x = named_axis("Tested on (in brackets: its own folds)", table.columns, range=[-0.5, len(table.columns) - 0.5])
-    y = named_axis("Trained on", table.index, most=26 if len(table.columns) > 2 else 14, range=[len(table) - 0.5, -0.5])
-    return figure("Balanced accuracy of refits between studies", [cells, numbers], x, y, height=290)
+    across, down = list(table.columns), list(table.index)
+    if sum(map(len, across)) > _ROOM_FOR_NAMES:  # each column then goes by the number of its row
+        across = [str(number) for number in range(1, len(across) + 1)]
+        down[: len(across)] = (f"{number}. {name}" for number, name in zip(across, table.columns, strict=True))
+    x = named_axis("Tested on (in brackets: its own folds)", across, range=[-0.5, len(across) - 0.5])
+    y = named_axis("Trained on", down, most=20, range=[len(down) - 0.5, -0.5])
+    return figure("Balanced accuracy of refits", [cells, numbers], x, y, height=max(290, 100 + 24 * len(down)))
 
 
 def studies_scatter(title: str, points: Array, shares: Array, samples: Samples, studies: Sequence[str]) -> Figure:

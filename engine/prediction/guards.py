@@ -31,8 +31,8 @@ _LEAST_SCATTER = 0.1
 """In the log of a residual. A very uniform study would otherwise refuse its own next batch."""
 
 _FOREIGN = (
-    "shifted from the training data gene by gene, as happens in another laboratory, on another platform or in another "
-    "tissue, or when genes have been centred."
+    "shifted from the training data gene by gene, as happens in another laboratory or on another platform, in a class "
+    "that the model has never seen, or when genes have been centred."
 )
 
 
@@ -300,7 +300,7 @@ def screen_values(values: Array, reasons: Array, distances: Array, usual: UsualR
     foreign = distances > (_FOREIGN_AMONG_OTHERS if is_at_home else FOREIGN_SAMPLE)
     mostly_far = sound.sum() > 2 and (distances[sound] > _FOREIGN_COHORT).mean() > 0.5
     if foreign[sound].all() or mostly_far or gene_shift(summary, values[sound & ~foreign]) > _MOST_SHIFT:
-        subject = "The new sample is" if len(values) == 1 else "The new samples are"
+        subject = "The new sample is" if len(values) == 1 else "The new samples are untypical as a whole. They are"
         raise OtherStudyError(f"{subject} {_FOREIGN} The calls would be unreliable.")
     reasons[sound & foreign] = f"It is {_FOREIGN}"
 

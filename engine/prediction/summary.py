@@ -43,7 +43,10 @@ class LogTransform:
         """For counts, the median ratio of each sample's genes to their usual reads; otherwise ones."""
         if self.reads is None:
             return np.ones(len(values), values.dtype)
-        ratios = np.ma.masked_invalid(values[:, self.reads > 0] / self.reads[self.reads > 0])
+        ratios = values[:, self.reads > 0] / self.reads[self.reads > 0]
+        if np.isfinite(ratios).all() and (depths := np.median(ratios, axis=1)).min() > 0:  # masks are slow
+            return depths
+        ratios = np.ma.masked_invalid(ratios)
         depths = np.ma.median(ratios, axis=1).filled(0)
         depths = np.where(depths > 0, depths, ratios.mean(axis=1).filled(0))  # most genes of a shallow library are 0
         return np.where(depths > 0, depths, 1)

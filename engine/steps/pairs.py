@@ -22,7 +22,8 @@ PLATFORM_NOISE = 0.1
 FULL_VOTE = 0.3
 """The gap between two ranks at which a rule casts most of its vote."""
 _FEWEST_IN_A_STUDY = 3
-_ENOUGH_SAMPLES = 250
+_ENOUGH_VALUES, _FEWEST_SAMPLES = 5e6, 100
+"""A large study learns from an even choice of its samples, since ranking them all would take seconds."""
 
 
 def even_choice(rows: Array, codes: Array, enough: int) -> Array:
@@ -68,7 +69,8 @@ class GenePairs(Classifier):
         check_count("pairs", self.pairs)
         values, codes = self._check_labelled(X, y)
         studies = np.zeros(len(codes), int) if batch is None else np.unique(batch, return_inverse=True)[1]
-        some = even_choice(np.arange(len(codes)), codes + len(self.classes_) * studies, _ENOUGH_SAMPLES)
+        enough = max(int(_ENOUGH_VALUES // values.shape[1]), _FEWEST_SAMPLES)
+        some = even_choice(np.arange(len(codes)), codes + len(self.classes_) * studies, enough)
         values, codes, studies = values[some], codes[some], studies[some]
         usable, scale = np.isnan(values).mean(axis=0) <= 0.5, value_scale(values, self.scale)
         if scale == "counts":

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from engine import Analysis, Design, ExpressionData, Predictor, Settings, load_dataset, open_model, save_model
+from engine.analysis.prediction import privacy_note
 from engine.analysis.studies import ALL_OTHERS
 from engine.prediction.alignment import pooled_logs
 from engine.prediction.choices import NO_LABELS, OTHER_CLASS, PredictionChoices
@@ -114,7 +115,8 @@ def test_the_model_file_carries_the_threshold_and_gives_the_pages_calls():
     from_file = Analysis(HOME, new_samples=new, opened_model=open_model(strict.model_file())).prediction
     pd.testing.assert_frame_equal(from_file.calls().rows, strict.calls().rows)
     assert (strict.calls().rows["nearest"] == "a").sum() < (plain.calls().rows["nearest"] == "a").sum()
-    assert "no sample's name or values" in plain.privacy() and "holds values of training" in plain.privacy("1nn")
+    assert "no sample's name or values" in privacy_note(plain.predictor())
+    assert "holds values of training" in privacy_note(plain.predictor("1nn"))
 
 
 def other_studies(labels=TRUTH):
@@ -260,3 +262,12 @@ def test_the_report_calls_each_of_many_studies_a_fixed_number_of_times(monkeypat
 def test_gene_pairs_are_pooled_without_alignment():
     section = Analysis(HOME, Settings().tuned("predict", method="gene-pairs"), other_studies=other_studies()).studies
     assert min(section.locked("arrays").accuracy, section.test(ALL_OTHERS, "reads").accuracy) > 0.8
+
+
+def test_studies_with_long_names_that_begin_alike_keep_their_columns():
+    names = [f"Expression Project for Oncology, breast tumours, part {part}" for part in "AB"]
+    others = tuple(replace(study, name=name) for study, name in zip(other_studies(), names, strict=True))
+    section = Analysis(HOME, choosing(align_studies=True), other_studies=others).studies
+    layout = section.table_chart()["layout"]
+    assert list(section.table().columns) == ["home", *names] and layout["xaxis"]["ticktext"] == ["1", "2", "3"]
+    assert [text[:2] for text in layout["yaxis"]["ticktext"]] == ["1.", "2.", "3.", "Al"]
