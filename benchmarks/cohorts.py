@@ -17,7 +17,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 
-from engine import METHODS, InputError, make_model
+from engine import METHODS, make_model
 from engine.core.scale import value_scale
 from engine.core.shared_genes import match_genes
 from engine.prediction.calling import Predictor
@@ -25,7 +25,7 @@ from engine.prediction.guards import gene_shift
 from engine.prediction.predictor import fit_predictor
 from engine.types import Array
 
-from .rejection import confidence_bands
+from .rejection import called, confidence_bands
 from .suite import DATA, load
 from .timing import print_table
 
@@ -93,14 +93,6 @@ def anchored(predictor: Predictor, pair: Pair, rng: np.random.Generator) -> floa
         new = pair.X_new.iloc[rng.permutation(np.flatnonzero(pair.truth == name))]
         shares.append((called(predictor, new, known=dict.fromkeys(new.index[:3], name))["call"][3:] == name).mean())
     return 100 * float(np.mean(shares))
-
-
-def called(predictor: Predictor, X_new: pd.DataFrame, **options: Any) -> pd.DataFrame:
-    """The predictor's table. A refusal is no call for any of the samples."""
-    try:
-        return predictor.predict(X_new, **options)
-    except InputError:
-        return pd.DataFrame({"call": None, "nearest": None, "confidence": np.nan, "typicality": np.nan}, X_new.index)
 
 
 def by_family(rows: list[dict[str, Any]]) -> pd.DataFrame:

@@ -1,9 +1,11 @@
 """How often prediction rejects a class that it never saw, and how honest its confidence is."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from engine import KFolds, load_dataset, make_model, make_study
+from engine import InputError, KFolds, Predictor, load_dataset, make_model, make_study
 from engine.prediction.choices import STRICTNESS, UNUSUAL
 from engine.prediction.predictor import fit_predictor
 from engine.types import Array
@@ -16,13 +18,21 @@ LABELS = {name: "subtype" if name == "golub" else "class" for name in SUITE if n
 SHARES = [float(option) for option in STRICTNESS.options[1:]]
 
 
+def called(predictor: Predictor, X_new: pd.DataFrame, **options: Any) -> pd.DataFrame:
+    """The predictor's table. A refusal is no call for any of the samples."""
+    try:
+        return predictor.predict(X_new, **options)
+    except InputError:
+        return pd.DataFrame({"call": None, "nearest": None, "confidence": np.nan, "typicality": np.nan}, X_new.index)
+
+
 def held_out_calls(X: Array, y: Array, unknown: str) -> pd.DataFrame:
     """Calls on each of five folds and on the class `unknown`, by a predictor that was trained on neither."""
     values, known, tables = pd.DataFrame(X).add_prefix("gene "), np.flatnonzero(y != unknown), []
     for train, test in make_study(X[known], y[known], KFolds(5)).folds:
         predictor = fit_predictor(make_model("panel-ridge"), values.iloc[known[train]], y[known[train]])
-        rows = np.append(known[test], np.flatnonzero(y == unknown))
-        tables.append(predictor.predict(values.iloc[rows]).assign(truth=y[rows], unknown=unknown))
+        for rows in (known[test], np.flatnonzero(y == unknown)):
+            tables.append(called(predictor, values.iloc[rows]).assign(truth=y[rows], unknown=unknown))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -37,7 +47,7 @@ def leave_each_class_out() -> pd.DataFrame:
 
 def rejected(calls: pd.DataFrame, strictness: float) -> pd.DataFrame:
     """Percent rejected in each set, averaged over the class left out."""
-    low, unknown = 100 * (calls["typicality"] < strictness), calls["truth"] == calls["unknown"]
+    low, unknown = 100 * ~(calls["typicality"] >= strictness), calls["truth"] == calls["unknown"]
     kinds = {"Unknown": unknown, "Known": ~unknown, "Known and called right": calls["truth"] == calls["nearest"]}
     shares = pd.DataFrame({kind: low.where(chosen) for kind, chosen in kinds.items()})
     return shares.groupby([calls["set"], calls["unknown"]]).mean().groupby("set").mean()
@@ -45,7 +55,7 @@ def rejected(calls: pd.DataFrame, strictness: float) -> pd.DataFrame:
 
 def confidence_bands(calls: pd.DataFrame) -> pd.DataFrame:
     """Stated confidence beside the share of right calls."""
-    known = calls.assign(right=calls["nearest"] == calls["truth"])
+    known = calls.dropna(subset="nearest").assign(right=calls["nearest"] == calls["truth"])
     bands = known.groupby(pd.cut(known["confidence"], [0, 0.5, 0.7, 0.9, 0.97, 1]).astype(str))
     table = 100 * bands[["confidence", "right"]].mean().set_axis(["Stated, %", "Right, %"], axis=1)
     return table.assign(Calls=bands.size())

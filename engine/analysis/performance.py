@@ -142,7 +142,8 @@ class PerformanceSection(Section):
         yield from (self._model_text(), f"What {method.title} does: {method.summary}")
         if predictor.takes_any_platform:
             yield Table("rules", rules := contents_table(predictor), shares(rules), most_rows=20)
-        yield from (Heading("Preprocessing"), *self._preprocessing())
+        yield Heading("Preprocessing")
+        yield from self._preprocessing()
 
     def chapter(self) -> Blocks:
         if self.evaluation.is_confounded:

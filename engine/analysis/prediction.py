@@ -265,7 +265,8 @@ class PredictionSection(Section):
         if self.new_samples.are_training:
             return
         calls = self.calls()
-        yield from (self.description(), calls.verdict, *map(warning, calls.cautions), *map(Note, calls.notes))
+        yield from (self.description(), calls.verdict)
+        yield from (*map(warning, calls.cautions), *map(Note, calls.notes))
         yield from [Charts(calls.charts)] * bool(calls.charts)
         yield TYPICALITY * ("call" in calls.rows)
         yield Table("predictions", calls.table, shares(calls.table))

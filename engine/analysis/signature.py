@@ -241,7 +241,8 @@ class SignatureSection(Section):
         return samples.expression_heatmap(title, values, trained, self._names[shown], cluster=False)
 
     def chapter(self) -> Blocks:
-        yield from (self.description(), self.headline()[1], *map(warning, self.cautions))
+        yield from (self.description(), self.headline()[1])
+        yield from map(warning, self.cautions)
         yield Charts([*self.accuracy_charts(self.curve_chart), self.weights_chart()])
         table = self.table.loc[:, (self.table.notna() & (self.table != "")).any()]
         shown = table.drop(columns=[name for name in table if name.startswith("Weight for ")])

@@ -201,7 +201,7 @@ class StudiesSection(Section):
         every, classes, label = (analysis.data, *analysis.other_studies), sorted(cohort.classes), cohort.design.label
         keys = [(content_id(data), data.name) for data in every]
         wanted = ([*_entries(choices.study_names, key), key[1]][0] or key[1] for key in keys)
-        studies = {}
+        studies: dict[str, MatchedStudy] = {}
         for name, key, data in zip(distinct(wanted, "Study"), keys, every, strict=True):
             column = [*_entries(choices.study_columns, key), ""][0] if studies else label
             answers = list(_entries(choices.study_classes, key))

@@ -32,7 +32,7 @@ from .summary import StudySummary, Typicality
 
 Known: TypeAlias = Mapping[Any, Any] | pd.Series
 
-_FOREIGN_SHARPNESS = 2.2
+_FOREIGN_SHARPNESS = 3.0
 """The log odds that a lead of 1 in the vote of gene pairs is worth on another platform."""
 
 
@@ -247,7 +247,7 @@ class Predictor:
             typicality[~at_home] = np.nan
             trust[~at_home] = 1 / np.hypot(1, self.calibration.sharpness / _FOREIGN_SHARPNESS)
         elif self.usual_misfit:  # a few genes may be all that there is to show another laboratory
-            trust = self.usual_misfit / np.maximum(panel_misfit(self.summary, values), self.usual_misfit)
+            trust = np.maximum(panel_misfit(self.summary, values) / self.usual_misfit, 1) ** -2.0
         return _Scored(scores, self.calibration, typicality, trust[:, None], not np.isnan(distances).all())
 
     def _score_cohort(

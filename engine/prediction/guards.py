@@ -24,7 +24,7 @@ _MOST_SHIFT = 0.35
 _WITNESS_GENES, _COMPONENTS, _WITNESS_SAMPLES = 500, 10, 200
 FOREIGN_SAMPLE, _FOREIGN_COHORT = 2.5, 2.0
 """The distance beyond which one sample is of another laboratory, and that for the median of three or more."""
-_FOREIGN_AMONG_OTHERS = 4.0
+_FOREIGN_AMONG_OTHERS = 3.0
 """Beside samples that are at home, one that is a little far is more likely noisy than foreign."""
 _FEWEST_READS = 25
 _LEAST_SCATTER = 0.1

@@ -39,7 +39,7 @@ def sample_ranks(values: Array, columns: Array | slice = slice(None)) -> Array:
     for own, wanted, row in zip(ranks, chosen, values, strict=True):
         ordered, order = np.sort(row), wanted.argsort()[: np.count_nonzero(~np.isnan(wanted))]
         places = ordered.searchsorted(wanted[order], "left") + ordered.searchsorted(wanted[order], "right")
-        own[order] = places / (2 * max(ordered.searchsorted(np.inf, "right"), 1))
+        own[order] = places / (2 * max(int(ordered.searchsorted(np.inf, "right")), 1))
     return ranks
 
 
@@ -134,7 +134,8 @@ def _margins(higher: Array, lower: Array, in_class: Array, studies: Array) -> Ar
 
 def _best_rules(margins: Array, count: int) -> tuple[Array, Array]:
     """The rows and columns of the largest margins, using none too often. A rule that does not hold is a last resort."""
-    left, uses, chosen = margins.copy(), np.zeros((2, len(margins)), int), []
+    left, uses = margins.copy(), np.zeros((2, len(margins)), int)
+    chosen: list[tuple[int, int]] = []
     while len(chosen) < count and left.max() > (0 if chosen else -np.inf):
         row, column = divmod(int(left.argmax()), len(left))
         chosen.append((row, column))

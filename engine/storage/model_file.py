@@ -259,7 +259,7 @@ def _from_version_1(entry: Any, checksum: str) -> Any:
         case {"class": str(old), "state": dict(state)}:
             name = _OLD_PARTS.get(old, re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "-", old).lower())
             are_counts = state.get("has_reference_")
-            added = {
+            added: dict[str, dict[str, Any]] = {
                 "predictor": {"laboratory": None, "usual_misfit": None},
                 "log-cpm": {"stride": 1},
                 "provenance": {"identity": checksum},
@@ -272,7 +272,9 @@ def _from_version_1(entry: Any, checksum: str) -> Any:
             }
             keys = {"n_features_in_": "inputs_"} | _OLD_KEYS.get(name, {})
             values = {
-                keys.get(key, key): _OLD_SCALES[own] if key in ("kind", "kind_") else _from_version_1(own, checksum)
+                str(keys.get(key, key)): _OLD_SCALES[own]
+                if key in ("kind", "kind_")
+                else _from_version_1(own, checksum)
                 for key, own in state.items()
             } | added.get(name, {})
             given = {key: own for key, own in values.items() if not key.endswith("_")}
