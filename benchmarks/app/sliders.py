@@ -15,7 +15,7 @@ from playwright.sync_api import Locator, Page
 from ..timing import print_table
 from .browser import ROOT, STREAMLIT, chromium, serving, settle, timed
 
-PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "comparison", "genes", "signature", "predict")
+PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "comparison", "genes", "signature", "subtypes")
 _MOVES = 4
 _CHARTS = """() => JSON.stringify(
     [...document.querySelectorAll(".js-plotly-plot")].filter((chart) => chart.offsetWidth).map((chart) =>

@@ -25,7 +25,7 @@ from ..timing import print_table
 from .browser import Server, chromium, serving, settle
 from .large_data import simulated, write_matrix
 
-PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "genes", "signature", "predict")
+PAGES = ("reliability", "kalman", "spectral_vq", "wavelet_ann", "genes", "signature", "subtypes")
 SECRET = "a-private-upload"
 _PAUSE = 5.0
 _FINISHED = ForwardMsg.FINISHED_SUCCESSFULLY, ForwardMsg.FINISHED_FRAGMENT_RUN_SUCCESSFULLY
@@ -47,6 +47,7 @@ class Viewer:
     socket: Any
     page: str
     query: str = ""
+    page_hash: str = ""
     elements: list[Any] = field(default_factory=list)
     tabs_id: str = ""
     sliders: dict[str, tuple[Any, str]] = field(default_factory=dict)
@@ -56,7 +57,7 @@ class Viewer:
     async def ask(self, *widgets: WidgetState, fragment: str = "") -> None:
         message = BackMsg()
         message.rerun_script.page_name, message.rerun_script.query_string = self.page, self.query
-        message.rerun_script.fragment_id = fragment
+        message.rerun_script.page_script_hash, message.rerun_script.fragment_id = self.page_hash, fragment
         message.rerun_script.widget_states.widgets.extend(widgets)
         await self.socket.send(message.SerializeToString())
 
@@ -78,6 +79,8 @@ class Viewer:
             assert element.alert.format != Alert.ERROR, element
             if kind == "new_session":
                 self.elements, self.sliders = [], {}
+            elif kind == "navigation":
+                self.page_hash = message.navigation.page_script_hash
             elif kind == "page_info_changed":
                 self.query = message.page_info_changed.query_string
             elif kind == "delta":
@@ -99,6 +102,8 @@ class Viewer:
 
         Returns the seconds until the headline, and until the whole page: infinite if its curve came too late.
         """
+        while not self.sliders:  # they may come after the headline
+            await self.receive("end")
         slider, fragment = rng.choice(list(self.sliders.values()))
         position = rng.choice([option for option in slider.options if option != slider.options[int(slider.default[0])]])
         self.moves.append((slider.label, position))
@@ -108,7 +113,7 @@ class Viewer:
         await self.receive("headline")
         headline = time.perf_counter() - started
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.receive("end"), pause if self.sliders else None)
+            await asyncio.wait_for(self.receive("end"), pause)
             whole = time.perf_counter() - started
         await asyncio.sleep(started + headline + pause - time.perf_counter())
         for key, (value,) in parse_qs(self.query).items():
