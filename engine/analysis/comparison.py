@@ -11,7 +11,7 @@ from ..cache import cached_property
 from ..design.design import FOLDED
 from ..errors import InputError
 from ..evaluation.evaluate import Evaluation, evaluate_all
-from ..evaluation.markers import fold_shares, marker_steps, marker_table, marker_values
+from ..evaluation.markers import marker_steps, marker_table, marker_values
 from ..evaluation.measures import class_measures
 from ..evaluation.significance import (
     LEVEL,
@@ -79,8 +79,7 @@ class ComparisonSection(Section):
             # On large data the prepared values are too big to keep, so the markers are chosen while they are at hand.
             markers: dict[str, Any] = {"": self._marker_steps} if analysis.study.X.size > _LARGE else {}
             contest.evaluations = analysis.evaluate_all(contest.models | markers)
-            if contest.evaluations.pop("", None):
-                fold_shares(analysis.study, markers[""], self.cache)
+            contest.evaluations.pop("", None)
         except (ValueError, ArithmeticError):
             self._evaluate_in_turn(contest)
         if not contest.evaluations:

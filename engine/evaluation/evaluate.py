@@ -93,7 +93,8 @@ class FoldFitter:
         latest = self._latest.get(len(steps))
         if latest and latest[0] == steps[-1].key:
             return latest[1]
-        fitted = self.cache.compute(self.key(steps), lambda: self._fit_last(steps), interim=True)
+        interim = not getattr(steps[-1].estimator, "is_result", False)
+        fitted = self.cache.compute(self.key(steps), lambda: self._fit_last(steps), interim=interim)
         self._latest[len(steps)] = steps[-1].key, fitted
         return fitted
 

@@ -14,7 +14,7 @@ from ..methods.model import Model
 from ..steps.contract import column_genes
 from ..steps.markers import marker_scores
 from ..types import Array, Progress, no_progress
-from .evaluate import Fitted, fit_fold, plan
+from .evaluate import Fitted, fit_fold
 from .study import Study
 
 
@@ -26,6 +26,7 @@ class _BestMarkers(Transformer):
     """
 
     _dtype = [np.float64, np.float32]  # noqa: RUF012
+    is_result = True  # so that the large outputs of other steps do not push it out of the cache
 
     def __init__(self, per_class: int) -> None:
         self.per_class = per_class
@@ -71,26 +72,16 @@ def marker_table(
     `fold_share` (the share of training folds whose `marker_steps` keep it). Scores come from the samples that some
     fold trains on. Genes too often missing, or with too few reads, come last.
     """
-    steps = steps or marker_steps()
+    steps, chosen = steps or marker_steps(), np.zeros(len(genes))
+    for fold in range(len(study.folds)):
+        progress(fold / (len(study.folds) + 1))
+        if np.ptp(study.codes[study.folds[fold][0]]):
+            chosen[fit_fold(steps, study, fold, before="classifier", cache=cache).genes] += 1
     *preparing, best = fit_fold(steps, _all_training(study), before="classifier", cache=cache).transformers
     table = pd.DataFrame({"gene": genes, "description": descriptions.reindex(genes).fillna("").to_numpy()})
     table = table.join(best.ranking_.set_axis(column_genes(preparing, len(genes))))
-    table = table.assign(fold_share=fold_shares(study, steps, cache or Cache(), progress))
+    table = table.assign(fold_share=chosen / len(study.folds))
     return table.sort_values(["place", "score"], ascending=[True, False], ignore_index=True).drop(columns="place")
-
-
-def fold_shares(study: Study, steps: Steps, cache: Cache, progress: Progress = no_progress) -> Array:
-    """For each gene, the share of the training folds in which `steps` keep it."""
-
-    def count() -> Array:
-        chosen = np.zeros(study.X.shape[1])
-        for fold, (train, _) in enumerate(study.folds):
-            progress(fold / len(study.folds))
-            if np.ptp(study.codes[train]):
-                chosen[fit_fold(steps, study, fold, before="classifier", cache=cache).genes] += 1
-        return chosen / len(study.folds)
-
-    return cache.compute(("fold shares", cache.limit and study.digest, plan(steps)[-1].key), count)
 
 
 def marker_values(study: Study, steps: Steps, *, cache: Cache | None = None) -> pd.DataFrame:
