@@ -103,7 +103,7 @@ class _Bar:
         if now > max(self.started + _SHOW_AFTER, self.drawn + 0.2):
             self.drawn = now
             self.place.progress(min(share, 1.0), self._text(share, now - self.started))
-        if now > self.started + _LONG_AFTER:
+        if used > _LONG_AFTER:  # by processor time, or on a busy server quick work would wait too
             _give_way()
 
     def _text(self, share: float, seconds: float) -> str:

@@ -212,7 +212,9 @@ def test_a_shared_folder_is_offered_to_everyone(app, matrix, tmp_path, monkeypat
 
 def test_new_samples_are_called_or_refused_with_a_reason(app, matrix):
     classes = ("a",) * 8 + ("b",) * 8
-    page = app(data="private").upload("Your own files", mine=matrix(classes)).go("predict").set("Minimum typicality", 0.0)
+    page = (
+        app(data="private").upload("Your own files", mine=matrix(classes)).go("predict").set("Minimum typicality", 0.0)
+    )
     page.upload("New samples", new=matrix(("a", "b"), labelled=False, seed=1))
     assert "2 samples" in told(page) and page.widget("Are the samples in the rows or the columns?")
     assert list(page.tab("Table").at.dataframe[0].value["Call"]) == ["a", "b"]
