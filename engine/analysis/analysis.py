@@ -124,7 +124,7 @@ class Analysis:
     @property
     def questions(self) -> tuple[Question, ...]:
         """What only the user can settle about the design. A result that depends on an answer waits for it."""
-        return self.cohort.questions
+        return self.cohort.questions[:3]
 
     @property
     def study(self) -> Study:
@@ -182,7 +182,7 @@ class Analysis:
             self.cohort.digest,
             self.cohort.design.without_folds(),
             attrgetter(*SHARED)(self.settings),
-            *(question.field for question in self.questions),
+            *(question.field for question in self.cohort.questions),
         )
 
     def _choice(self, name: str) -> Hashable:

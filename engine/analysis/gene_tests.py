@@ -8,12 +8,14 @@ from typing import Any
 
 import pandas as pd
 
+from ..cache import Cache
 from ..core.expression import ExpressionData
 from ..design.design import Design
 from ..errors import check_choice
 from ..genes.contrasts import GeneChoices
 from ..genes.enrichment import GeneSets, bundled_sets, read_gene_sets
 from .analysis import Analysis
+from .section import CACHE_BYTES
 from .settings import Settings
 
 Sets = str | Path | GeneSets
@@ -100,7 +102,8 @@ def _gene_sets(sets: Sets) -> GeneSets:
 def _analysis(data: ExpressionData, label: str | None, choices: dict[str, Any]) -> Analysis:
     if isinstance(choices.get("trend"), bool):
         choices = choices | {"trend": (label or data.label or "") * choices["trend"]}
-    analysis = Analysis(data, _settings({"label": label} | choices))
+    cache = Cache(2 * CACHE_BYTES)  # with room for all genes' effects, which several collections share
+    analysis = Analysis(data, _settings({"label": label} | choices), cache=cache)
     analysis.genes.check_choices()
     return analysis
 

@@ -210,11 +210,11 @@ class OverviewSection(Section):
         is_credited = not set(data.source.split("; ")) <= {"", *data.name.split(" + ")}  # beyond its files' names
         sentences = [f"{known.title if known else data.name}, from {data.source}."] * is_credited
         if not (self.analysis.cohort.design.label or self.analysis.cohort.design.time):
-            sentences.append("It has no class labels yet: assign them under Groups, or add a sheet under Add labels.")
+            sentences.append("It has no class labels yet: add a sample sheet, or assign groups on the Data page.")
         if self.analysis.cohort.supports_classifiers:
             sentences += self.roles.consequences()
         if warnings := dict.fromkeys(finding.title.lower() for finding in self.findings if finding.is_warning):
-            sentences.append(f"Checks has {counted(len(warnings), 'warning')}: {'; '.join(warnings)}.")
+            sentences.append(f"The checks give {counted(len(warnings), 'warning')}: {'; '.join(warnings)}.")
         return " ".join(sentences) or "The checks found nothing to warn of."
 
     def chapter(self) -> Blocks:

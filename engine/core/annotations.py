@@ -108,9 +108,13 @@ def grouping(column: pd.Series) -> bytes:
 
 
 def is_balanced(column: pd.Series, labels: pd.Series) -> bool:
-    """Whether each of its values is equally common in every class, as in an experiment of two factors."""
+    """Whether each of its values is equally common in every class, as in an experiment of two factors.
+
+    Groups with replicates may each have lost a sample.
+    """
     counts = pd.crosstab(column, labels).to_numpy()
-    return counts.size > 2 and bool((counts * counts.sum() == np.outer(counts.sum(axis=1), counts.sum(axis=0))).all())
+    is_even = (counts * counts.sum() == np.outer(counts.sum(axis=1), counts.sum(axis=0))).all()
+    return counts.size > 2 and bool(is_even or (counts.min() > 1 and np.ptp(counts) == 1))
 
 
 def class_candidates(samples: pd.DataFrame) -> list[str]:
@@ -137,7 +141,7 @@ def class_rank(heading: str, cells: pd.Series) -> int:
         return int(may_be_class(heading))
     is_few = cells.nunique() <= min(_MOST_CLASSES, len(cells) / 2) and 2 * cells.count() > len(cells)
     if is_incidental(heading, cells):
-        return 2 if is_few and not re.search(r"\brep", _words(heading)) else 0
+        return 2 if is_few and not names_replicate(heading) else 0
     if _names_class(heading):
         return 4 if is_few else 3
     return 3 if is_few else int(not _is_measured(heading, cells.dropna()))
@@ -151,7 +155,8 @@ def _names_class(heading: str) -> bool:
 
 def is_incidental(heading: str, cells: pd.Series) -> bool:
     """Whether an annotation is about the patient or the laboratory, and so is hardly what the study compares."""
-    if names_batch(heading) or holds_subjects(heading, cells):
+    are_ids = names_subject(heading) and as_text(cells).dropna().str.fullmatch(r"\D+\d+").all()
+    if names_batch(heading) or holds_subjects(heading, cells) or are_ids:
         return True
     if (_BOOKKEEPING.search(_words(heading)) or names_covariate(heading)) and not _names_class(heading):
         return True
@@ -175,6 +180,10 @@ def holds_subjects(heading: str, cells: pd.Series) -> bool:
     if not names_subject(heading) or len(names := as_text(cells).dropna().unique()) < 3:
         return False
     return len(names) > 4 or 2 * sum(map(is_word, names)) <= len(names) or "line" in _words(heading)
+
+
+def names_replicate(heading: str) -> bool:
+    return re.search(r"rep(licate)?s?\b", _words(heading)) is not None and not names_batch(heading)
 
 
 def names_batch(heading: str) -> bool:

@@ -67,7 +67,9 @@ _SYMBOL = r"(pr|official|approved|associated|external)?((gene|hugo|hgnc|mgi)*sym
 _GENE_ID = rf"{_PROBE_ID}|{_DATABASE_ID}|{_SYMBOL}|genes?(ids?)?"
 _ANY_ID = r"ids?|index|idx|row(names?|id)?|names?|no|nr|identifier|unnamed0|(gene)?accession(number)?|\w+ionref|scanref"
 _DESCRIPTION = r"(gene)?(descriptions?|title|annotation)|notes?|comments?|\w*date"
-_STATISTIC = r"log2?(fc|foldchange)|foldchange|(adj(usted)?)?[pq]val(ue)?|padj|fdr|aveexpr|basemean\w*|lfcse|logcpm|stat"
+_STATISTIC = (
+    r"log2?(fc|foldchange)|foldchange|(adj(usted)?)?[pq]val(ue)?|padj|fdr|aveexpr|basemean\w*|lfcse|logcpm|stat"
+)
 _GENE_FACT = (
     r"chr(om(osome)?)?|seqnames?|strand|gid|pmid|gi|gc(content|percent)|arrayaddress(id)?|tax(on(omy)?)?id|width"
     r"|(gene|transcript|tx|exon(ic)?|cds|probe|chr(om)?|eff(ective)?)?(start|end|stop|length|position)(pos(ition)?)?(bp)?"

@@ -110,7 +110,7 @@ def looks_like_ct(values: Array) -> bool:
 
 def is_standardised(values: Array) -> bool:
     """Whether the genes, or else the samples, each have a mean of 0 and an SD of 1."""
-    for own in (values[:, :200].T, values[:200]):
+    for own in (values[:, :200].T, values[:: -(-len(values) // 20)]):
         own = own[~np.isnan(own).any(axis=1)]
         if len(own) and np.mean((np.abs(own.mean(axis=1)) < 0.02) & _has_unit_sd(own)) > 0.8:
             return True

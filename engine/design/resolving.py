@@ -151,22 +151,20 @@ class _Resolver:
 
     def resolve(self, design: Design) -> tuple[Design, list[str], list[Question]]:
         data = self.data
-        label = self._label(design.label)
+        label = self._label(design)
         classes = self._known(design.without_classes, levels(data.samples[label]) if label else [], "class")
         samples = self._known(design.without_samples, data.samples.index, "sample")
         design = replace(design, label=label, without_classes=classes, without_samples=samples)
         design = self._with_cohorts(self._with_scheme(self._with_roles(self._with_follow_up(design))))
         return self._with_reference(design), self.notices, self.questions
 
-    def _label(self, wanted: str) -> str:
-        data = self.data
-        if (
-            wanted
-            and self._among(wanted, [*dict.fromkeys((*data.label_columns, *trait_columns(data)))], "label column")
-            == wanted
-        ):
+    def _label(self, design: Design) -> str:
+        data, wanted = self.data, design.label
+        if wanted and self._among(wanted, RoleChoices(data, design).labels, "label column") == wanted:
             return wanted
-        label, question = remembered(data, "class", lambda: propose_class(data))
+        roles = design.time, design.event, design.subject, design.batch, *(design.covariates or ())
+        taken = tuple(filter(None, roles))
+        label, question = remembered(data, ("class", taken), lambda: propose_class(data, taken))
         self.questions += filter(None, [question])
         return label
 

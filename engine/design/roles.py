@@ -5,7 +5,7 @@ else is at most a precaution that costs little if it is wrong, or a question. Th
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 from weakref import WeakKeyDictionary
@@ -29,6 +29,7 @@ from ..core.annotations import (
     may_be_class,
     names_batch,
     names_covariate,
+    names_replicate,
     names_subject,
     split_sides,
 )
@@ -45,9 +46,9 @@ CHANCE_EFFECT = 1.2  # the same, times the count of samples: about two standard 
 _MOST_NAME_COLUMNS, _MOST_CHOICES = 4, 4
 _GENES, _FEW_GENES, _MOST_PAIRS, _MOST_CELLS = 2000, 100, 200, 1_000_000
 _BATCH_PARTS = ("first part", "last part", "leading letters")
-_CONTROL = (
-    r"normal|controls?|ctrl|healthy|untreated|untrt|vehicle|dmso|placebo|sham|mock|wt|wild.?type|benign|baseline"
-    r"|neg(ative)?|pre|before|no(ne)?"
+_CONTROLS = (  # the plainest first: "normal breast" is the control of "triple negative"
+    r"controls?|ctrl|normal|healthy|untreated|untrt|vehicle|dmso|placebo|sham|mock|wt|wild.?type|benign|baseline"
+    r"|neg(ative)?|pre|before|no(ne)?|false"
 )
 _PATIENT_ID = r"(?i)(p|pt|pat|patient|subj|subject|donor|ind|case|pair|tcga-\w\w)[\W_]*[a-z]?\d\w*"
 
@@ -72,13 +73,19 @@ class Roles:
     questions: tuple[Question, ...] = ()
 
 
-def propose_class(data: ExpressionData) -> tuple[str, Question | None]:
-    """The annotation that holds the classes, or empty text, with a question if another could as well."""
+def propose_class(data: ExpressionData, taken: Collection[str] = ()) -> tuple[str, Question | None]:
+    """The annotation that holds the classes, or empty text, with a question if another could as well.
+
+    It is none of those that the user has `taken` for another role.
+    """
     if data.label in data.label_columns and data.label != data.guessed_label:
         return str(data.label), None
     endpoints = _follow_up_columns(data)
     free = {str(name): own for name, own in data.samples.items() if data.roles.get(str(name), "class") == "class"}
-    ranks = {name: class_rank(name, own) for name, own in free.items() if name not in endpoints and has_groups(own)}
+    subjects = {grouping(own) for name, own in free.items() if holds_subjects(name, own) and not may_be_class(name)}
+    free = {name: own for name, own in free.items() if name not in (*endpoints, *taken) and has_groups(own)}
+    ranks = {name: class_rank(name, own) for name, own in free.items()}
+    ranks = {name: rank for name, rank in ranks.items() if rank > 3 or grouping(free[name]) not in subjects}
     ranks = {name: rank for name, rank in ranks.items() if rank > (2 if endpoints else 0)}
     if not ranks:
         return "", None
@@ -88,9 +95,12 @@ def propose_class(data: ExpressionData) -> tuple[str, Question | None]:
         is_factor = ranks[name] >= 3 and free[name].nunique() <= free[best].nunique()
         if ranks[name] >= ranks[best] or (is_factor and is_balanced(free[name], free[best])):
             rivals.setdefault(grouping(free[name]), name)
-    # Where two columns are blocks for each other, as treatments and cell lines are, the smaller is the likelier class.
-    smallest = min(rivals.values(), key=lambda name: free[name].nunique())
-    names = sorted(rivals.values(), key=lambda name: _is_block(free[name], free[smallest]))
+
+    def unlikeliness(name: str) -> tuple[int, ...]:
+        """A treatment has a control among its levels, and fewer levels than the cell lines that it is tried on."""
+        return -ranks[name], not any(map(_control_words, levels(free[name]))), free[name].nunique()
+
+    names = sorted(rivals.values(), key=unlikeliness)
     if len(names) == 1:
         return best, None
     choices = {name: f"{name}: {listing(levels(free[name]), 3, quoted=False)}" for name in names[: 2 * _MOST_CHOICES]}
@@ -103,22 +113,32 @@ def propose_reference(labels: pd.Series) -> str:
     classes = levels(labels)
     if (labels.dropna() != labels.dropna().shift()).sum() == len(classes):
         classes = list(labels.dropna().unique())
-    plain = {
-        name: " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())) for name in classes
-    }
+    plain = {name: _plain(name) for name in classes}
 
-    def signs(name: str) -> tuple[bool, ...]:
-        negated = re.sub(r"^(un|non?|not|without) ?", "", plain[name])
+    def signs(name: str) -> tuple[int, ...]:
+        opposites = re.sub(r"^(un|non?|not|without) ?", "", plain[name]), plain[name].replace("pre", "post")
+        words = _control_words(name)
         return (
-            re.fullmatch(_CONTROL, plain[name]) is not None,
-            negated != plain[name] and negated in plain.values(),
-            re.search(rf"(?<![a-z])({_CONTROL})(?![a-z])", plain[name]) is not None,
+            re.fullmatch(_CONTROLS, plain[name]) is not None,
+            any(own != plain[name] and own in plain.values() for own in opposites),
+            len(words),
+            -min(words, default=0),
             re.match(r"non\b", plain[name]) is not None,
         )
 
     if len({re.sub(r"\d+(\.\d+)?", "0", name) for name in classes}) == 1:
         classes.sort(key=lambda name: [float(number) for number in re.findall(r"\d+(?:\.\d+)?", name)])
     return max(classes, key=signs, default="")
+
+
+def _plain(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def _control_words(name: str) -> list[int]:
+    """The place in `_CONTROLS` of each that the name of a class contains."""
+    words, plain = _CONTROLS.split("|"), _plain(name)
+    return [place for place, word in enumerate(words) if re.search(rf"(?<![a-z]){word}(?![a-z])", plain)]
 
 
 def propose_roles(data: ExpressionData, label: str | None) -> Roles:
@@ -187,7 +207,10 @@ class _Proposer:
         }
         batch, batches = (stated["batch"], []) if "batch" in stated else self._batch(columns)
         covariates = [name for name, role in self.data.roles.items() if role == "covariate" and name != self.label]
-        covariates += [name for name in self.free if self._is_covariate(name, columns.get(name), batch)]
+        found = [name for name in self.free if self._is_covariate(name, columns.get(name), batch)]
+        # Three against three cannot spare the degrees of freedom for sex, age and RIN.
+        has_room = 2 * len(found) < self.labels.count() - self.labels.nunique()
+        covariates += [name for name in found if has_room or not names_covariate(name)]
         questions = [*self._split_question()]
         if subjects:
             questions.append(self._subject_question(subjects))
@@ -200,8 +223,9 @@ class _Proposer:
         columns = {name: cells for name, cells in self.columns.items() if self._could_be_subjects(cells)}
         if named := [name for name, cells in columns.items() if holds_subjects(name, cells)]:
             return min(named, key=lambda name: _count_groups(columns[name])), []
-        columns = {name: cells for name, cells in columns.items() if not self._is_plain_batch(name, cells)}
-        if blocks := [name for name, cells in columns.items() if _is_block(cells, self.labels)]:
+        named_blocks = {name: cells for name, cells in self.columns.items() if names_subject(name) or names_batch(name)}
+        columns = {name: own for name, own in (columns | named_blocks).items() if not self._is_plain_batch(name, own)}
+        if blocks := [name for name, cells in columns.items() if self._pairs_samples(name, cells)]:
             return blocks[0], []
         hinted = {name: cells for name, cells in (columns | self._derived()).items() if self._shows_as_subjects(cells)}
         sizes = {name: _count_groups(cells) for name, cells in hinted.items()}
@@ -210,6 +234,12 @@ class _Proposer:
         if names and not pd.concat([hinted[names[0]], self.labels], axis=1).dropna().duplicated().any():
             return names[0], []
         return "", _distinct(self.data, names)
+
+    def _pairs_samples(self, name: str, cells: pd.Series) -> bool:
+        """Replicates are numbered alike in every class whether they are paired or not, so there the values decide."""
+        return _is_block(cells, self.labels) and (
+            not names_replicate(name) or self._likeness.effect(cells) > CHANCE_EFFECT / 2 / len(cells)
+        )
 
     def _is_plain_batch(self, name: str, cells: pd.Series) -> bool:
         return names_batch(name) and _is_in_batches(cells) and not (may_be_class(name) and self._is_nested(cells))
@@ -281,8 +311,12 @@ class _Proposer:
             if names_batch(name) or holds_batches(name, cells):
                 forms = (derived_name(name, part) for part in ("", *date_parts(cells)))
                 usable = (own for form in forms if _is_in_batches(own := annotation(self.data, form)))
-                if (found := next(usable, None)) is not None and not (found == self.labels).any():
+                if (found := next(usable, None)) is not None and not self._repeats_classes(found):
                     yield str(found.name), found
+
+    def _repeats_classes(self, cells: pd.Series) -> bool:
+        """Batch 1 and stage 1 share a name by chance, but a cohort of "obese" is the class over again."""
+        return any(len(name) > 1 and not name.isdigit() for name in cells[cells == self.labels].unique())
 
     def _effect(self, cells: pd.Series) -> float:
         """None for a subtype, which lies within one class where a batch holds several."""

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 from ..core import names
 from ..core.expression import ExpressionData
@@ -10,10 +11,20 @@ from ..types import Progress, no_progress
 from ..wording import listing
 from .assemble import Read, join_split, test_likeness
 from .files import File, open_files, read_matrix
-from .formats.pipelines import FILE_A_SAMPLE, SampleFile, join_samples, preferred, with_gene_table
+from .formats.pipelines import (
+    FILE_A_SAMPLE,
+    SampleFile,
+    as_transcripts,
+    is_gtf,
+    join_samples,
+    preferred,
+    summed_to_genes,
+    with_gene_table,
+)
 from .labels import join_labels, read_sheet, tidied
 from .options import ORIENTATIONS, WORKBOOK, AmbiguousFileError, NotAMatrixError, ReadOptions
 from .source import Source
+from .tables.table import Text
 
 
 def read_together(*sources: Source, options: ReadOptions, progress: Progress = no_progress) -> Read:
@@ -67,6 +78,8 @@ def _combine(files: list[File], labels: list[File], options: ReadOptions) -> Rea
     if len(matrices) == 2:
         return _choose_test_set(matrices, labels, options)
     ((file, (data, reading)),) = matrices.items()
+    if not samples and options.id_column is None and options.test_sheet is None:
+        data, labels = _by_gene(data, labels)
     if options.test_sheet is not None:
         if options.test_sheet == reading.sheet or reading.format != WORKBOOK:
             raise InputError(f"The test set must be on another sheet of {file.name} than the training set.")
@@ -84,6 +97,15 @@ def _with_gene_tables(files: list[File], labels: list[File]) -> tuple[list[File]
                 files = [replace(file, content=sample) if file.content is samples[0] else file for file in files]
                 return [file for file in files if file is not table], [file for file in labels if file is not table]
     return files, labels
+
+
+def _by_gene(data: ExpressionData, others: list[File]) -> tuple[ExpressionData, list[File]]:
+    """A matrix of transcripts summed by a table among the other files or, if they are counts, by their ids."""
+    if not (transcripts := as_transcripts(data)):
+        return data, others
+    (file,), rest = _with_gene_tables([File(data.name, transcripts)], others)
+    is_wanted = len(rest) < len(others) or data.scale == "counts"
+    return summed_to_genes(data, cast("SampleFile", file.content)) if is_wanted else data, rest
 
 
 def _with_other_sheets(read: Read, file: File, options: ReadOptions) -> Read:
@@ -134,7 +156,7 @@ def _matrices(files: list[File], options: ReadOptions) -> dict[File, Read]:
     A clinical sheet can pass for a matrix with classes, so such a table must be far the larger to be the main one.
     """
     reads, refusals = dict[File, Read](), dict[File, InputError]()
-    for file in files:
+    for file in [file for file in files if not (isinstance(file.content, Text) and is_gtf(file.content))] or files:
         try:
             reads[file] = _read_one_of_several(file, options) if len(files) > 1 else read_matrix(file, options)
         except InputError as error:
@@ -147,7 +169,9 @@ def _matrices(files: list[File], options: ReadOptions) -> dict[File, Read]:
     for file, refusal in refusals.items():
         is_sheet = isinstance(refusal, NotAMatrixError) and refusal.kind == "sample sheet"
         could_be_main = main.label and file.size > main_file.size
-        if not is_sheet and (could_be_main or not (file.size < 2 * len(main.genes) or _describes(file, samples))):
+        if is_sheet or file not in _by_gene(main, [file])[1]:
+            continue
+        if could_be_main or not (file.size < 2 * len(main.genes) or _describes(file, samples)):
             raise refusal
 
     def is_matrix(file: File, data: ExpressionData) -> bool:

@@ -40,6 +40,7 @@ _GENE_IN_ID = (
     r"^(?P<gene>.+_g\d+)_i\d+$",  # Trinity
     r"^(?P<gene>M?STRG\.\d+|AT[1-5CM]G\d{5})\.\d+$",  # StringTie and TAIR
 )
+_TRANSCRIPT_ID = r"ENS[A-Z]*T\d{11}|[NX][MR]_\d+|FBtr\d+"
 _GTF_ATTRIBUTE = r'\b{} "+([^"]+)"'
 
 
@@ -192,9 +193,37 @@ def with_gene_table(file: SampleFile, text: Text) -> SampleFile | None:
     return replace(file, genes=genes.mask(genes.isin(names.MISSING)), notes=(f"The genes are those of {text.name}.",))
 
 
+def as_transcripts(data: ExpressionData) -> SampleFile | None:
+    """The ids of a merged matrix, if they are those of transcripts whose values can be summed."""
+    ids = data.genes.index
+    some = ids[:: len(ids) // 500 + 1]
+    if sum(some.str.match(own).mean() for own in (*_GENE_IN_ID, _TRANSCRIPT_ID)) < 0.5 or data.scale == "log":
+        return None
+    genes = data.genes.rename(columns={"gene_id": "gene", "gene_name": "symbol"})
+    genes = genes.loc[:, ~genes.columns.duplicated()].filter(["gene", "symbol"] * ("gene" in genes))
+    return SampleFile(data.name, replace(_ANY, has_transcripts=True), pd.DataFrame(index=ids), genes.mask(genes == ""))
+
+
+def summed_to_genes(data: ExpressionData, transcripts: SampleFile) -> ExpressionData:
+    notes = [*data.notes, *transcripts.notes]
+    if (genes := _genes(transcripts, notes)) is None:
+        return replace(data, notes=tuple(notes))
+    about = _about(genes)
+    values = pd.DataFrame(_summed(data.values.to_numpy(), genes), data.values.index, about.index.rename(None))
+    return replace(data, values=values, genes=about, notes=tuple(notes))
+
+
+def _about(genes: pd.DataFrame) -> pd.DataFrame:
+    return genes.groupby("gene", sort=False).first().rename(columns={"symbol": "Gene symbol"})
+
+
+def is_gtf(text: Text) -> bool:
+    return any(re.search(_GTF_ATTRIBUTE.format("gene_id"), line) for line in text.head)
+
+
 def _gene_table(text: Text) -> list[list[str]]:
     """Each column from its heading down."""
-    if any(re.search(_GTF_ATTRIBUTE.format("gene_id"), line) for line in text.head):
+    if is_gtf(text):
         lines, keys = pd.Series([row.line for row in text.rows], dtype="str"), ("transcript_id", "gene_id", "gene_name")
         lines = (
             lines[lines.str.contains("\ttranscript\t")]
@@ -243,7 +272,7 @@ def join_samples(files: Sequence[SampleFile], wanted: str | None) -> Read:
         values = _length_scaled(counts, abundances, stacked(program.length), genes)
     else:
         values = _summed(stacked(quantity), genes)
-    about = first.genes if genes is None else genes.groupby("gene", sort=False).first()
+    about = first.genes if genes is None else _about(genes)
     about = about.rename(columns={"symbol": "Gene symbol"}).rename_axis(first.genes.index.name)
     samples = pd.DataFrame(index=_sample_names(files))
     data = ExpressionData(pd.DataFrame(values, copy=False), samples, about, name, name, tuple(notes))

@@ -12,7 +12,7 @@ from ..limits import MAX_SAMPLES
 from ..options import DECIMALS, AmbiguousFileError, NotAMatrixError, Reading, ReadOptions
 from .headings import find_headings, find_quantities
 from .parse import Block, parse
-from .table import Row, Table, decimal_mark, is_integer, is_number, spread
+from .table import EDGE, Row, Table, decimal_mark, is_integer, is_number, spread
 
 _FORMATS = {"\t": "Tab-separated table", ",": "CSV", ";": "CSV with semicolons"}
 _COUNTER = re.compile(rf'(?:"?\d*+"?[\t,;])?"?({names.READ_COUNTER})"?[\t,; ]')
@@ -121,7 +121,8 @@ def headed_layout(table: Table, options: ReadOptions) -> Layout:
     if len(table.header) < 2:
         raise InputError(f"{table.name} is not a table of expression values: it has only one column.")
     numeric = sorted([*numeric, *_unseen_values(table, numeric)])
-    found, counters, left_out = find_quantities(table, numeric, subheadings, options.quantity), _counters(table), []
+    found, left_out = find_quantities(table, numeric, subheadings, options.quantity), []
+    counters = _counters(table, next((place for place in numeric if place), 1))
     if found.other:
         left_out.append(f"{len(found.other):,} other columns of the samples, such as calls or p-values, were left out.")
     if counters:
@@ -147,9 +148,13 @@ def _unseen_values(table: Table, numeric: list[int]) -> list[int]:
     return list(found)
 
 
-def _counters(table: Table) -> dict[int, str]:
+def _counters(table: Table, first_value: int) -> dict[int, str]:
     """HTSeq and STAR list the reads that they gave to no gene among the genes, and people put totals on top."""
     found = {row.number: match[1] for row in table.rows if (match := _COUNTER.match(row.line))}
+    for row in spread(table.rows, 1, EDGE):  # after other text, such as a symbol or a row's number
+        for cell in table.cells(row)[:first_value]:
+            if cell not in ("ambiguous", "*") and re.fullmatch(names.READ_COUNTER, cell):
+                found[row.number] = cell
     if set(found.values()) == {"ambiguous"}:  # on its own, this is a class
         found = {}
     first = {row.number: table.cells(row)[0] for row in table.rows[:2]}

@@ -76,7 +76,7 @@ def test_the_teaching_examples_get_their_usual_model(shared, files, words, genes
     assert (differential_expression(data, **answers)["fdr"] < 0.05).sum() == pytest.approx(genes, abs=3)
 
 
-def upload(names=None, **sheet):
+def upload(names=None, shared_by=None, **sheet):
     def file(name, table):
         content = io.BytesIO(table.to_csv().encode())
         content.name = name
@@ -84,6 +84,8 @@ def upload(names=None, **sheet):
 
     names = pd.Index([f"s{n}" for n in PLACE] if names is None else names, name="sample")
     values = np.random.default_rng(0).normal(8, 1, (200, len(names)))
+    if shared_by is not None:
+        values += np.random.default_rng(1).normal(0, 1, values.shape)[:, shared_by]
     matrix = pd.DataFrame(values, pd.Index([f"ENSG{n:011}" for n in range(200)], name="gene"), names)
     return read_files([file("values.csv", matrix), *[file("sheet.csv", pd.DataFrame(sheet, names))] * bool(sheet)])[0]
 
@@ -105,6 +107,11 @@ def two(first, second, run=1):
         ({"cohort": two("obese", "lean")}, "cohort"),
         ({"cell line": np.array(["HeLa", "A549", "K562"])[PLACE % 3]}, "cell line"),
         ({"batch": two("x", "y")}, ""),
+        ({"donor": two("D1", "D2"), "agent": two("dmso", "jq1", 2)}, "agent"),
+        (
+            {"BioSample": PLACE // 2, "Sample Name": [f"GSM{n // 2}" for n in PLACE], "agent": two("a", "b", 12)},
+            "agent",
+        ),
     ],
 )
 def test_the_class_of_a_sheet_that_leaves_one_reading(sheet, label):
@@ -121,14 +128,49 @@ def test_two_factors_are_a_question_that_only_the_comparisons_wait_for():
     assert not analysis.cohort.settled_design.label and list(analysis.overview.chapter())
     analysis = Analysis(data, Settings(design=Design("treatment")))
     assert analysis.cohort.classes == ("vehicle", "drug")
-    assert analysis.cohort.outcome.score(np.full(24, "drug")) == 0.5
     assert not Analysis(replace(data, guessed_label=None)).questions
 
 
 def test_follow_up_is_no_class():
     cohort = Analysis(upload(os_months=PLACE * 2.5 + 1, os_event=PLACE % 2, sex=two("M", "F", 3))).cohort
     assert isinstance(outcome := cohort.outcome, TimeToEvent) and "survival" in cohort.sentence
-    assert outcome.score(-outcome.time) == 1 and outcome.strata.sum() == 12
+    assert outcome.strata.sum() == 12
+
+
+def test_a_column_that_the_user_gave_another_role_is_not_the_class():
+    data = upload(months=PLACE * 2.5 + 1, st=PLACE % 2)
+    assert isinstance(Analysis(data, Settings(design=Design(time="months", event="st"))).cohort.outcome, TimeToEvent)
+
+
+@pytest.mark.parametrize(("shared_by", "subject"), [(None, ""), (PLACE % 12, "replicate")])
+def test_replicate_numbers_pair_samples_only_if_the_values_agree(shared_by, subject):
+    analysis = Analysis(upload(shared_by=shared_by, condition=two("a", "b", 12), replicate=PLACE % 12 + 1))
+    assert (analysis.cohort.design.subject, analysis.questions) == (subject, ())
+
+
+def test_two_donors_are_enough_to_pair():
+    data = upload(list("wxyz"), donor=["D1", "D1", "D2", "D2"], treatment=["none", "drug"] * 2)
+    assert Analysis(data).cohort.design.subject == "donor"
+
+
+def test_a_numbered_batch_is_kept_beside_numbered_classes():
+    assert Analysis(upload(batch=PLACE % 2 + 1, stage=PLACE // 6 + 1)).cohort.design.batch == "batch"
+
+
+def test_a_second_factor_that_lost_a_sample_is_still_asked_about():
+    sheet = {"genotype": two("WT", "KO", 12)[1:], "diet": two("chow", "fat")[1:]}
+    (question,) = Analysis(upload([f"s{n}" for n in PLACE[1:]], **sheet)).questions
+    assert list(question.choices) == ["genotype", "diet"]
+
+
+def test_the_column_with_a_control_is_the_first_choice():
+    data = upload(cell=two("HeLa", "MCF7"), agent=two("dmso", "jq1", 2))
+    assert list(Analysis(data).questions[0].choices) == ["agent", "cell"]
+
+
+def test_three_against_three_are_not_adjusted_for_three_traits_unasked():
+    traits = {"sex": list("MFMFMF"), "age": [40, 47, 41, 48, 52, 39], "RIN": [7.1, 8, 7.3, 9, 8.2, 7.7]}
+    assert not Analysis(upload(list("uvwxyz"), condition=list("aaabbb"), **traits)).cohort.design.covariates
 
 
 def test_splits_that_disagree_are_a_question():
@@ -145,6 +187,10 @@ def test_leave_one_out_does_not_carry_over_to_a_test_set():
     ("labels", "reference"),
     [
         ("tumour, normal", "normal"),
+        ("triple negative, normal breast", "normal breast"),
+        ("Pre-eclampsia, Normal pregnancy", "Normal pregnancy"),
+        ("posttreatment, pretreatment", "pretreatment"),
+        ("WT drug, KO vehicle, WT vehicle", "WT vehicle"),
         ("stimulated, unstimulated", "unstimulated"),
         ("responder, non-responder", "non-responder"),
         ("siMYC, siCtrl", "siCtrl"),

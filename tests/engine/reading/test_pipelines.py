@@ -270,3 +270,39 @@ MERGED = {
 @pytest.mark.parametrize("kind", MERGED)
 def test_only_the_counts_of_a_merged_table_are_samples(kind):
     assert_holds(read_expression(upload("table.csv", MERGED[kind].to_csv(index_label="gene_id"))))
+
+
+TRANSCRIPTS = [(f"ENST{n:011}.1", f"ENSG{n // 3:011}") for n in range(300)]
+READS = np.random.default_rng(0).poisson(np.geomspace(0.5, 900, 300)[:, None], (300, 4))
+
+
+def merged(ids, heading="tx", last=""):
+    lines = (f"{own},{','.join(map(str, reads))}\n" for own, reads in zip(ids, READS, strict=True))
+    return upload("merged.csv", f"{heading},wt_1,wt_2,ko_1,ko_2\n{''.join(lines)}{last}")
+
+
+@pytest.mark.parametrize(
+    ("ids", "heading", "line"),
+    [
+        ("{0},{1}", "tx,gene_id", ""),
+        ("{0}|{1}|-|-|A-201|A|900|coding|", "Name", ""),
+        ("{0}", "tx", "{0},{1}\n"),
+        ("{0}", "tx", '1\tx\ttranscript\t1\t9\t.\t+\t.\tgene_id "{1}"; transcript_id "{0}";\n'),
+    ],
+)
+def test_a_merged_matrix_of_transcripts_is_summed_to_genes(ids, heading, line):
+    table = [upload("genes.txt", "".join(line.format(*own) for own in TRANSCRIPTS))] if line else []
+    data = read_files([merged([ids.format(*own) for own in TRANSCRIPTS], heading), *table])[0]
+    assert list(data.genes.index) == [gene for _, gene in TRANSCRIPTS[::3]]
+    np.testing.assert_array_equal(data.values.T, READS.reshape(100, 3, 4).sum(axis=1))
+
+
+def test_naming_the_id_column_keeps_the_transcripts():
+    file = merged(map(",".join, TRANSCRIPTS), "tx,gene_id")
+    assert len(read_files([file], options=ReadOptions(id_column="tx"))[0].genes) == 300
+
+
+@pytest.mark.parametrize("counter", ["<class 'str'>", "__no_feature"])
+def test_a_counter_is_left_out_from_any_column_of_ids(counter):
+    file = merged([f"A{n},MSTRG.{n}" for n in range(300)], "gene_name,gene_id", f"NA,{counter},9,9,9,9\n")
+    assert len(read_files([file])[0].genes) == 300
