@@ -13,7 +13,7 @@ def percent(share: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith(("s", "ch")) else "s")
+    plural = noun + ("es" if noun.endswith(("s", "tch")) else "s")
     return f"{count:,} {noun if count == 1 else plural}"
 
 

@@ -54,7 +54,13 @@ def test_every_chapter_is_written_on_real_data(name):
     text, tables = words(analysis), analysis.tables()
     assert "could not be completed" not in text
     assert percent(analysis.evaluate("panel-ridge").balanced_accuracy) in text
-    facts = ["repeated 2 times", "seed 42", analysis.prediction.predictor().fingerprint, "Brier", f"pandas {pd.__version__}"]
+    facts = [
+        "repeated 2 times",
+        "seed 42",
+        analysis.prediction.predictor().fingerprint,
+        "Brier",
+        f"pandas {pd.__version__}",
+    ]
     facts += {"srbct": ["83 of the 88 samples", "cDNA arrays"], "glioma": ["1,377 probes", "U95Av2", "log2(max("]}[name]
     assert [fact for fact in facts if fact not in text] == []
     assert all(method.citation in text for method in METHODS.values())
