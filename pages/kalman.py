@@ -63,6 +63,7 @@ def _matrix(kalman: KalmanSection) -> None:
 
 
 def _markers(kalman: KalmanSection) -> None:
+    text.caption("Do fewer genes suffice after the filter? SVM-RFE picks panels of several sizes inside each fold.")
     table = jobs.on_request("Select and test the panels", kalman.panel_job())
     if table is None:
         return

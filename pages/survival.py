@@ -31,14 +31,15 @@ def show() -> None:
             example = "Two cohorts of 150 breast tumours, followed until distant metastasis. They are downloaded once."
             uploads.example("Try the breast cancer example", example, *_EXAMPLE, edit=_predicting_survival)
             return
-        description, views = section.description, {"Genes": genes, "Curves": curves}
+        with left:
+            text.caption(section.description)
+        views = {"Genes": genes, "Curves": curves}
         with uploads.explained():  # curves need fewer events than a model does
             panels.headline(section.risk.numbers, section.risk.sentence)
             views = {"Risk groups": risk_groups, "Model": model, "Calibration": calibration, "Clinic": clinic} | views
         for caution in section.cautions:
             text.warning(caution)
         panels.tabs("survival", {title: partial(view, section) for title, view in views.items()})
-        text.caption(description)
 
 
 def _predicting_survival(settings: Settings) -> Settings:
@@ -98,11 +99,11 @@ def show_finding(finding: Finding, name: str) -> None:
     """A result above its table. Other pages show the risk scores of their samples with this."""
     if finding.numbers:
         panels.headline(finding.numbers, finding.sentence)
-    else:
-        st.markdown(text.plain(finding.sentence))
     for caution in finding.cautions:
         text.warning(caution)
     panels.charts(*finding.charts)
+    if not finding.numbers:
+        st.markdown(text.plain(finding.sentence))
     panels.table(finding.table, name)
 
 
@@ -127,12 +128,18 @@ def calibration(section: SurvivalSection) -> None:
 
 
 def clinic(section: SurvivalSection) -> None:
+    if not section.clinical:
+        text.info("Do the genes add to what the clinic knows? Choose clinical variables, such as age and grade.")
+        return
     show_finding(section.clinic, "survival-clinic")
 
 
 def clinic_for_classes(analysis: Analysis) -> None:
     """The same comparison for the classes, as a tab of the Comparison page."""
+    text.caption("Do the genes tell the classes apart better than what the clinic already knows?")
     clinical_menu(analysis.survival, without=analysis.cohort.design.label)
+    if not set(analysis.survival.clinical) - {analysis.cohort.design.label}:
+        return
     show_finding(analysis.survival.clinic_for_classes, "classes-clinic")
     text.caption("All three are logistic regressions on the same folds, with a ridge penalty on the genes.")
 

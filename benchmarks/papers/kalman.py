@@ -123,8 +123,8 @@ def _panel_claim(figures: pd.DataFrame) -> Claim:
     raw, filtered = (means.index[means[name] >= goal].min() for name in ("none", "kalman"))
     return Claim(
         "Fewer filtered genes than raw ones reach the same accuracy",
-        "genes needed for the best mean accuracy of a raw panel",
-        f"{'never' if np.isnan(filtered) else filtered} against {raw}",
+        "a smaller filtered panel matches the best raw one",
+        f"{'never' if np.isnan(filtered) else filtered} against {raw} genes",
         bool(filtered < raw),
         _setup(tab="Markers"),
     )
@@ -143,7 +143,7 @@ def claims(figures: pd.DataFrame) -> list[Claim]:
     return [
         Claim(
             "The filter improves the network, 1-NN and forest",
-            "mean accuracy and ROC area, in points, rise for all three",
+            "all three gain points of both mean accuracy and ROC area",
             "; ".join(f"{title} {gain['accuracy']:+.1f}, {gain['roc']:+.1f}" for title, gain in others.items()),
             all(gain.min() > 0 for gain in others.values()),
             tuple(setup for name in SETS if name in DATASETS for setup in _setup(name)),

@@ -61,7 +61,7 @@ def measure(scan: Scan, blank: str) -> dict[str, Any]:
 def _on_every_array(says: str, test: str, passed: pd.Series, *setups: Setup) -> Claim:
     if passed.empty:
         return Claim(says, test, "no real arrays", None, setups)
-    return Claim(says, test, f"on {passed.sum()} of {len(passed)}", bool(passed.all()), setups)
+    return Claim(says, test, f"{passed.sum()} of {len(passed)} arrays pass", bool(passed.all()), setups)
 
 
 def claims(figures: pd.DataFrame) -> list[Claim]:

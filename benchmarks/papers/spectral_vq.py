@@ -58,7 +58,7 @@ class Experiment:
     def claim(self, errors: Errors | None, tested: int = 0) -> Claim:
         stated = _listed(self.stated) if any(map(any, self.stated)) else "no"
         says = f"{self.title}, {self.poles} poles, codebooks of {_listed([self.sizes])}: {stated} errors"
-        test = "at most one more error each"
+        test = "at most one error more than the paper in each case"
         if errors is None:
             return Claim(says, test, "no data", None, (self.setup,))
         rows = zip(errors, self.stated, strict=True)
@@ -79,7 +79,10 @@ REFERENCE = (
     "Pham, Beck and Yan (2006). Spectral pattern comparison methods for cancer classification based on microarray gene "
     "expression data. *IEEE Transactions on Circuits and Systems I* 53:2425."
 )
-TRIAL = "Errors are given for each codebook size, with the cepstral / the likelihood-ratio distortion."
+TRIAL = (
+    "Each list has the errors at the three codebook sizes: with the cepstral distortion before the slash, and with the "
+    "likelihood ratio after it."
+)
 INTERPRETATIONS = {
     "The signal": "The wording suggests one gene across the samples of a class, which gives a single new sample no "
     "spectrum. We take one sample's values in the file's gene order, on which the result depends.",

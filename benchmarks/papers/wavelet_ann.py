@@ -62,9 +62,7 @@ def _commonest(labels: Array) -> str:
 def _unchecked(says: str, stand_in: str, *accuracies: Any, setup: Setup | None = None) -> Claim:
     """With no data named, our figures can stand beside a claim but cannot decide it."""
     ours = " against ".join(f"{100 * np.min(part):.0f}–{100 * np.max(part):.0f}%" for part in accuracies)
-    return Claim(
-        says, f"`{stand_in}` instead" if stand_in else "none", ours or "no data", None, (setup,) if setup else ()
-    )
+    return Claim(says, f"`{stand_in}`" if stand_in else "none", ours or "no data", None, (setup,) if setup else ())
 
 
 def by_level(data: Labelled) -> tuple[pd.DataFrame, str]:

@@ -97,14 +97,13 @@ class KalmanSection(PaperSection):
             numbers[_CLASSIFIER.text(classifier)] = f"{100 * before:.0f} → {after:.0%}", hint
             changes[_IN_A_SENTENCE[classifier]] = round(100 * (after - before), 1)
         effects = {
-            "raises": [name for name, change in changes.items() if change >= 1],
-            "lowers": [name for name, change in changes.items() if change <= -1],
-            "makes under a point's difference to": [name for name, change in changes.items() if abs(change) < 1],
+            "rises for": [name for name, change in changes.items() if change >= 1],
+            "falls for": [name for name, change in changes.items() if change <= -1],
+            "hardly changes for": [name for name, change in changes.items() if abs(change) < 1],
         }
         told = ", and ".join(f"{verb} {listing(names, quoted=False)}" for verb, names in effects.items() if names)
-        return FirstScreen(
-            numbers, f"The filter {told}, in {cohort.description}. {batch_sentence(result, cohort)}".strip()
-        )
+        sentence = f"With the filter, {self._measure.lower()} in {cohort.description} {told}."
+        return FirstScreen(numbers, f"{sentence} {batch_sentence(result, cohort)}".strip())
 
     @cached()
     def result_charts(self) -> list[Figure]:
@@ -120,7 +119,7 @@ class KalmanSection(PaperSection):
 
     def result_caption(self) -> str:
         classifier = _IN_A_SENTENCE[self.values["classifier"]]
-        return f"The curve is that of {classifier}. Filters shows the samples before and after."
+        return f"The curve is for {classifier}. The Filters tab shows the samples before and after."
 
     def filter_job(self) -> Job[pd.DataFrame]:
         """Every measure of no filter, PCA and the Kalman filter, under all four classifiers."""
@@ -206,8 +205,9 @@ class KalmanSection(PaperSection):
         return Step(
             self._covariances(row)[0],
             r"Q = \operatorname{cov}(\bar y_1, \dots, \bar y_C) + q\,q_0 I \\ y = U^{\top} z",
-            f"A sample z of {genes:,} genes is rewritten as y, on {eigengenes:,} eigengenes U. The signal Q is the "
-            "covariance of the class means, which the slider q widens in units of q₀, as set by the tuning rule.",
+            f"Each sample z of {genes:,} genes is rewritten as y, its place on {eigengenes:,} principal components "
+            "(the eigengenes U). The signal Q is the covariance of the class means, and the slider q widens it in "
+            "every direction.",
         )
 
     @cached()
@@ -228,10 +228,10 @@ class KalmanSection(PaperSection):
         telling = min(len(kalman.classes_) - 1, len(gains))
         return Step(
             lessons.direction_gains(gains, telling),
-            r"K = P(P + R)^{-1} \\ P = P - P(P + R)^{-1}P + Q",
-            "The steady-state gain K keeps a share of each direction, and the share is larger the more Q exceeds R "
-            f"there. Here it keeps at least {gains[telling - 1]:.0%} of the {counted(telling, 'direction')} in which "
-            f"the class means differ, and {gains[-1]:.0%} of the noisiest.",
+            r"K = P(P + R)^{-1} \\ \text{where } P(P + R)^{-1}P = Q",
+            "The gain K is the share of a sample that the filter keeps: high where the signal Q exceeds the noise R. "
+            f"Here it is at least {gains[telling - 1]:.0%} in the {counted(telling, 'direction')} in which the class "
+            f"means differ, and {gains[-1]:.0%} in the noisiest.",
         )
 
     @cached()

@@ -336,8 +336,8 @@ class ScanAnalysis:
             charts.brightness_profile(np.exp(levels), profiles, calls.cutoff, place, name),
             rf"\text{{reliable if }} p(\text{{bright}} \mid x) > {calls.cutoff:g}",
             "A spot is trusted when its membership of, or probability for, the bright group is above the cut-off. "
-            f"{METHOD_NAMES[calls.method]} gives {name} {calls.probability[row]:.2f}, so it is {verdict} "
-            f"({calls.reason[row]}).",
+            f"{METHOD_NAMES[calls.method]} puts it at {calls.probability[row]:.2f} for {name}, which is called "
+            f"{verdict} ({calls.reason[row]}).",
         )
 
     @cached("fit")

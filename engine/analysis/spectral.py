@@ -89,7 +89,7 @@ class SpectralSection(PaperSection):
         cells = np.concatenate([own[-1].cells + size * place for place, (_, own) in enumerate(grown)])
         points, centres, _ = principal_coordinates(frames, codewords, count=2)
         subject = shortened(classes[0], 12) if self._is_pooled else f"Frame {frame + 1}"
-        title = f"{subject}, quantised to {counted(len(centres), 'codeword')}"
+        title = f"{subject}: {counted(size, 'codeword')}{' for each class' * (not self._is_pooled)}"
         return [lessons.quantised(title, points, centres, cells, np.repeat(classes, size), self.analysis.palette)]
 
     def result_caption(self) -> str:
@@ -133,13 +133,13 @@ class SpectralSection(PaperSection):
         outcome = f"The prediction accounts for {own.explained:.0%} of this frame's energy."
         if self.values["pulse"]:
             outcome = (
-                "Behind the pulse that Recommended adds, each coefficient simply records one gene, so the first "
-                f"{poles} are nearly exact."
+                "Recommended puts a tall pulse first, so each weight simply records one gene, and the first "
+                f"{poles} genes are predicted almost exactly."
             )
         return Step(
             lessons.predicted_frame(own.values, own.predicted, has_pulse=bool(self.values["pulse"])),
             rf"\hat x_n = \sum_{{k=1}}^{{{poles}}} a_k\, x_{{n-k}}",
-            f"The {poles} coefficients a that best predict each value from those before it now stand for the frame. "
+            f"Each value is predicted from the {poles} before it, and the best weights a then stand for the frame. "
             + outcome,
         )
 
@@ -212,8 +212,8 @@ class SpectralSection(PaperSection):
             means = pd.DataFrame(values.train).groupby(study.y[train]).mean()
             agreed += list(means.index[cdist(values.test, means).argmin(axis=1)] == calls.calls)
         return (
-            f"That is close to a nearest centroid, which makes the same call {np.mean(agreed):.0%} of the time here, "
-            "so its accuracy is no evidence of periodicity along the genes."
+            f"Recommended is close to a nearest centroid ({np.mean(agreed):.0%} of their calls agree), so its accuracy "
+            "is no evidence of periodicity along the genes."
         )
 
     # Codebooks and distortions

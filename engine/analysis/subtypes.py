@@ -41,6 +41,10 @@ _SEX_GENES = ("XIST", "RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "EIF2S3Y")
 _FOLLOWS, _STABLE = 0.5, 0.7
 _FEWEST_TESTED_SUBJECTS = 12
 _HEAT_MAP_GENES, _MOST_BARS, _MOST_LEVELS = 30, 4, 14
+_NULL_HINT = (
+    f"How often {NULLS} simulated cohorts without subtypes, whose genes are correlated as these are, split as cleanly. "
+    "It cannot be below 0.01."
+)
 _TESTED = ("subtypes.genes", "subtypes.centre_batches")
 
 
@@ -127,7 +131,7 @@ class SubtypesSection(Section):
         result, p = self.result, "–" if np.isnan(self.p_value) else f"{self.p_value:.2f}"
         numbers: Numbers = {
             "Groups": str(result.groups),
-            "p against one cloud": (p, f"From {NULLS} clouds with this data's own covariance, so 0.01 is the lowest."),
+            "p against no subtypes": (p, _NULL_HINT),
         }
         if result.groups == 1:
             return numbers | {"Samples": f"{len(result.labels):,}"}
@@ -141,9 +145,9 @@ class SubtypesSection(Section):
     def sentence(self) -> str:
         groups, best = self.result.groups, best_count(self.tests)
         if groups == best == 1:
-            return "There is no evidence of subtypes: no groups stand further apart than those cut from one cloud."
+            return "There is no evidence of subtypes: no groups stand further apart than chance allows."
         if groups == best:
-            sentence = f"The samples fall into {groups} groups, which stand further apart than one cloud allows."
+            sentence = f"The samples fall into {groups} groups, which stand further apart than chance allows."
         else:
             sentence = f"These are the {counted(groups, 'group')} that you asked for; the data suggest {best}."
         known = [name for name in self._bars.columns[1:] if self.matches.at[name, "Agreement"] >= _FOLLOWS]
@@ -158,7 +162,7 @@ class SubtypesSection(Section):
         design, agreement = self.analysis.cohort.design, self.matches["Agreement"]
         is_doubtful, cautions = self.p_value > LEVEL or best_count(self.tests) == 1, []
         if is_doubtful:
-            cautions.append("These groups may be cuts through one cloud, which can look stable too.")
+            cautions.append("These groups may be arbitrary cuts through one population, which can look stable too.")
         for name in map(str, agreement.index[agreement >= _FOLLOWS]):
             if name == design.batch or names_batch(name):
                 cautions.append(f"The groups follow the batch, “{name}”, so they may be technical.")
@@ -282,9 +286,8 @@ class SubtypesSection(Section):
         symbols = self.analysis.data.symbols.str.upper()
         if (columns := np.flatnonzero(symbols.isin(_SEX_GENES))).size:
             logs = pd.DataFrame(values[:, columns] if scale == "log" else np.log1p(values[:, columns].clip(0)))
-            measures["Sex, by XIST and Y genes"] = (logs * np.where(symbols.iloc[columns] == "XIST", -1, 1)).mean(
-                axis=1
-            )
+            signs = np.where(symbols.iloc[columns] == "XIST", -1, 1)
+            measures["Sex, by XIST and Y genes"] = (logs * signs).mean(axis=1)
         return {name: pd.Series(np.asarray(own), self._samples.index) for name, own in measures.items()}
 
     @cached_property

@@ -13,7 +13,7 @@ from ..cache import cached_property
 from ..core.annotations import as_text, is_numeric, levels
 from ..core.expression import ExpressionData
 from ..design.design import Design
-from ..design.follow_up import event_choices, find_endpoints, same_endpoint
+from ..design.follow_up import IN_A_YEAR, event_choices, find_endpoints, same_endpoint
 from ..design.outcome import TimeToEvent
 from ..errors import Choices, InputError
 from ..evaluation.evaluate import evaluate_all
@@ -37,7 +37,6 @@ from .section import Section, cached, progress
 SIZES = (1, 2, 3, 5, 10, 20, 30, 50, 100)
 _PARTS = {2: ("Low", "High"), 3: ("Low", "Middle", "High"), 4: ("Lowest", "Lower", "Higher", "Highest")}
 _FEW_EVENTS, _MOST_LEVELS, _CHUNK = 20, 14, 2**19
-_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12}
 _INTERVAL = ["95% low", "95% high"]
 _C_INDEX = "How often, of two patients, the one with the higher score had the event first. Chance is 0.5."
 _MODEL = ("folds", "survival.genes")
@@ -149,7 +148,7 @@ class SurvivalSection(Section):
         shuffled = f"How often {SHUFFLES} shuffles of the follow-up, each validated afresh, part the curves as far."
         numbers = _separation(c, held_out.hazard_ratio(count)) | {"Permutation p": (f"{p:.3f}", shuffled)}
         if p <= 0.05:
-            verdict = "The risk groups differ in patients that the model had not seen"
+            verdict = "Among patients whom the model had not seen, a higher risk group did worse"
             verdict += "." if c.low > 0.5 else ", though the interval of the C-index reaches down to chance."
         else:
             verdict = "The risk groups differ no more than chance allows"
@@ -211,13 +210,13 @@ class SurvivalSection(Section):
     @property
     def horizon(self) -> float:
         middle = np.median(self.patients.sets.time)
-        five_years = 5 * _A_YEAR.get(self._follow_up.unit, self._follow_up.unit == "years")
+        five_years = 5 * IN_A_YEAR.get(self._follow_up.unit, 0)
         wanted = five_years if middle / 2 < five_years < 1.5 * middle else middle
         return self.choices.horizon or min(self.horizons, key=lambda time: abs(time - wanted))
 
     def time_text(self, time: float, unit: str | None = None) -> str:
         unit = self._follow_up.unit if unit is None else unit
-        if unit in _A_YEAR and (years := round(time / _A_YEAR[unit], 2)) % 1 == 0 < years:
+        if unit in IN_A_YEAR and (years := round(time / IN_A_YEAR[unit], 2)) % 1 == 0 < years:
             time, unit = years, "years"
         return f"{time:g} {unit.removesuffix('s' * (time == 1))}" if unit else f"time {time:g}"
 
@@ -275,10 +274,8 @@ class SurvivalSection(Section):
         with_clinic = replace(study, roles={**study.roles, "clinical": clinical})
         results = evaluate_all(models, with_clinic, progress=part_of(progress, 0, 2))
         estimates = [Estimate(result.balanced_accuracy, *interval(result)) for result in results]
-        folds, residuals = (
-            PatientFolds(study, np.arange(len(study.y)), self.cache, self._step),
-            validation.clinical_residuals(clinical, study.y),
-        )
+        folds = PatientFolds(study, np.arange(len(study.y)), self.cache, self._step)
+        residuals = validation.clinical_residuals(clinical, study.y)
         p = validation.added_value_p(folds, clinical, residuals, progress=part_of(progress, 1, 2))
         return _added_value("Balanced accuracy", estimates, results[0].chance, p, self.analysis.cohort.samples[names])
 
@@ -308,8 +305,8 @@ class SurvivalSection(Section):
     def ranking_sentence(self) -> str:
         found, adjusted = int((self.ranking["FDR"] <= 0.05).sum()), f", adjusted for {listing(self.clinical)}"
         return (
-            f"{found:,} of {counted(len(self.ranking), 'gene')} {'goes' if found == 1 else 'go'} with survival at a "
-            f"false discovery rate of 5%{adjusted * bool(self.clinical)}."
+            f"{found:,} of {counted(len(self.ranking), 'gene')} {'is' if found == 1 else 'are'} linked to survival at "
+            f"a false discovery rate of 5%{adjusted * bool(self.clinical)}."
         )
 
     @property
@@ -358,7 +355,8 @@ class SurvivalSection(Section):
         if others and self.patients.sets.event[complete].any():
             table = pd.concat([table, cox_table(variables.iloc[complete], self.patients.sets.take(complete))])
         sentence = f"The log-rank test of the curves gives a p-value of {log_rank(groups, sets)[1]:.2g}."
-        sentence += f" The adjusted Cox model has the {len(complete):,} patients with every variable." * bool(others)
+        if len(complete) < len(patients):
+            sentence += f" The adjusted Cox model has only the {len(complete):,} patients with every variable."
         if kind == "gene":
             sentence += f" If you picked this gene from the ranking, go by its FDR, {self.ranking.at[name, 'FDR']:.2g}."
         chart = self._curves(f"Survival by {str(variable.name).removesuffix(', per SD')}", sets, groups, colours)
@@ -366,9 +364,7 @@ class SurvivalSection(Section):
         forest = charts.forest("Cox model", shown, "Hazard ratio", 1, log=True)
         asked = self.choices.curves_of.strip()
         is_found = asked.upper() in ("", name.upper(), self.analysis.data.symbols.get(name, "").upper())
-        cautions = [f"No {kind} that can be tested is called {listing([asked])}, so the first is shown."] * (
-            not is_found
-        )
+        cautions = [] if is_found else [f"No {kind} called {listing([asked])} can be tested, so the first is shown."]
         return Finding(sentence, table.rename_axis("Variable"), charts=[chart, forest], cautions=cautions)
 
     # Other samples
@@ -394,11 +390,8 @@ class SurvivalSection(Section):
         scores, names = predictor.predict(new, align=align), GROUP_NAMES[predictor.groups]
         free = f"Free of the event at {self.time_text(predictor.horizon, predictor.unit)}"
         headings = {"score": "Risk score", "group": "Risk group", "survival": free, "reason": "Why there is no score"}
-        table, counts = (
-            scores[list(headings)].rename(columns=headings).rename_axis("Sample"),
-            scores["group"].value_counts(),
-        )
-        cautions = []
+        table = scores[list(headings)].rename(columns=headings).rename_axis("Sample")
+        counts, cautions = scores["group"].value_counts(), []
         if len(refused := scores["reason"][scores["reason"] != ""]):
             advice = "" if align else " If they are from another laboratory, align them as a cohort."
             cautions.append(
@@ -416,10 +409,9 @@ class SurvivalSection(Section):
 
     def _validated(self, finding: Finding, predictor: RiskPredictor, new: ExpressionData) -> Finding:
         endpoints, table = find_endpoints(new.samples), finding.table
-        time, event = same_endpoint(predictor.event, endpoints) or endpoints[0]
-        cautions = [f"The model is for “{predictor.event}”, but these samples are judged on “{event}”."]
+        time, event = (same := same_endpoint(predictor.event, endpoints)) or endpoints[0]
+        cautions = [] if same else [f"The model is for “{predictor.event}”, but these samples are judged on “{event}”."]
         value = predictor.event_value if predictor.event_value in event_choices(new.samples[event]) else ""
-        cautions *= same_endpoint(predictor.event, endpoints) is None
         is_own = predictor is not self.analysis.opened_model
         if copies := training_copies(self.analysis.data, new).tolist() if is_own else []:
             cautions.append(f"Left out as copies of training samples: {listing(copies, 3)}.")
@@ -430,10 +422,7 @@ class SurvivalSection(Section):
         other = replace(self.analysis, data=new, settings=type(self.analysis.settings)(design=design)).survival
         patients, names = other.patients, GROUP_NAMES[predictor.groups]
         scores = mean_by_patient(table["Risk score"].to_numpy()[patients.rows, None], patients.numbers)[:, 0]
-        groups, sets = (
-            table["Risk group"].to_numpy(str)[new.samples.index.get_indexer(patients.sheet.index)],
-            patients.sets,
-        )
+        groups, sets = table["Risk group"][patients.sheet.index].to_numpy(str), patients.sets
         c = validation.c_index(sets, [np.arange(len(scores))], [scores])
         ratio = validation.hazard_ratio(pd.Index(names).get_indexer(groups), len(names), sets)
         verdict = "better than chance" if c.low > 0.5 else "no better than chance allows"
@@ -535,7 +524,7 @@ class SurvivalSection(Section):
 
     def _round_times(self, last: float, most: int) -> Array:
         """From 0 to `last`, in whole years where follow-up is that long."""
-        year = _A_YEAR.get(self._follow_up.unit, 1)
+        year = IN_A_YEAR.get(self._follow_up.unit, 1)
         unit = year if last >= 3 * year else 10 ** np.floor(np.log10(max(last, 1e-9) / most))
         steps = unit * np.outer(10.0 ** np.arange(20), (1, 2, 5)).ravel()
         step = steps[steps.searchsorted(last / most, "right")]
@@ -544,7 +533,7 @@ class SurvivalSection(Section):
     def _curves(self, title: str, sets: RiskSets, groups: Array, colours: Mapping[str, str]) -> Figure:
         """Long follow-up is drawn in years."""
         unit, ticks = self._follow_up.unit, self._round_times(sets.time.max(), 8)
-        year = _A_YEAR[unit] if unit in _A_YEAR and sets.time.max() >= 3 * _A_YEAR[unit] else 1
+        year = IN_A_YEAR[unit] if unit in IN_A_YEAR and sets.time.max() >= 3 * IN_A_YEAR[unit] else 1
         x = "Years" if year > 1 else unit.capitalize() or str(self._design.time)
         return charts.survival_curves(title, sets.time / year, sets.event, groups, colours, x, ticks / year)
 
@@ -576,8 +565,8 @@ def _added_value(
     table, (alone, _, both) = pd.DataFrame(estimates, models).set_axis([measure, *_INTERVAL], axis=1), estimates
     claim = "The genes tell something" if p <= 0.05 else "There is no evidence that the genes tell anything"
     sentence = (
-        f"{claim} beyond {listing(clinical.columns)}. Adding them takes the held-out "
-        f"{measure.replace('Bal', 'bal')} from {alone.value:.2f} to {both.value:.2f}."
+        f"{claim} beyond {listing(clinical.columns)}. The held-out {measure.replace('Bal', 'bal')} is "
+        f"{alone.value:.2f} without the genes and {both.value:.2f} with them."
     )
     gaps = int(clinical.isna().any(axis=1).sum())
     cautions = [f"The mean stands in for missing clinical values in {gaps:,} cases, which favours the genes."]

@@ -140,7 +140,7 @@ class WaveletSection(PaperSection):
             lessons.network(network, fold.test[row], self.analysis.palette),
             r"u = \tanh(W a + b) \\ p = \operatorname{softmax}(V u + c)",
             f"Each of the {network.hidden_nodes} hidden nodes weighs all {counted(fold.test.shape[1], 'coefficient')}, "
-            "and each class weighs the hidden nodes; red lines push a node up and blue lines push it down. The class "
+            "and each class weighs the hidden nodes; orange lines push a node up and blue ones push it down. The class "
             f"with the highest output wins: {self._verdict(row, fold.calls[row])}",
         )
 
@@ -162,7 +162,7 @@ class WaveletSection(PaperSection):
             "Rprop uses only the sign of each weight's gradient: its step grows while the sign holds, and when the "
             "sign turns, the last step is undone and the next is halved. The weight that did most to call "
             f"{self._sample(row)[0]} has {counted(int(undone.sum()), 'step')} undone in "
-            f"{counted(len(weights), 'epoch')}.",
+            f"{len(weights):,} epochs.",
         )
 
     # Stages

@@ -11,20 +11,22 @@ from ..errors import InputError
 from ..types import Array
 from ..wording import listing
 
-_DAYS = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
+IN_A_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12, "years": 1}
 _UNITS = {"days": "d|days?", "weeks": "w|wks?|weeks?", "months": "m|mos?|mths?|months?", "years": "y|yrs?|years?"}
 _UNIT = "|".join(_UNITS.values())
 _SURVIVAL = r"os|[a-z]{1,3}f[si]|[dc]ss|bcss|surv|survival"
-_ENDPOINT = rf"{_SURVIVAL}|death|relapse|recurrence|progression|metastasis"
+_SHORT_NAMES = {r"relaps\w*|recurr\w*": "rfs", r"progress\w*": "pfs", r"distant metasta\w*|metasta\w*": "dmfs"}
+_ENDPOINT = "|".join([_SURVIVAL, "death|mortality", *_SHORT_NAMES])
 _TIME_HEADING = re.compile(rf"\b(t|time|tt[a-z]|(fu|surv|os)time|follow ?up|fu|{_UNIT})\b")
 _EVENT_HEADING = re.compile(rf"\b(e|event|status|fustat|cens\w*|vital|outcome|dead|died|deceased|alive|{_ENDPOINT})\b")
 _FILLER = re.compile(
     rf"\b(t|e|time|event|status|cens\w*|to|in|of|at|is|from|last|free|indicator|outcome|{_UNIT}|os|overall|surv\w*"
-    r"|vital|death|dead|died|deceased|alive|follow\w*|up|contact|fu\w*|ostime)\b"
+    r"|vital|death|dead|died|deceased|alive|follow\w*|up|contact|fu\w*|ostime|mortality|patient)\b"
 )
 _MISSING = re.compile(r"\W*(|na|n/a|nan|null|unknown|missing|not (available|reported|applicable|evaluated))\W*")
 _CENSORED = re.compile(r"alive|living|surviv|free\b|censor|remission|^(ned|awd|lost\b.*)$")
 _EVENT = re.compile(r"dead|died|death|deceased|expired|^do[dc]$|event|relaps|recur|progress|metasta")
+_KEY = re.compile(r"[(\[]([^)\]]*(?:\d\s*[=:]|[=:]\s*\d|\b\d\b.*[,;/].*\b\d\b)[^)\]]*)[)\]]")
 _FLAGS = {"1": True, "yes": True, "y": True, "true": True, "0": False, "no": False, "n": False, "false": False}
 _FEWEST_TIMES = 6  # distinct ones; the few time points of an experiment are not follow-up
 _FEWEST_WITH_A_CODE = 3
@@ -94,7 +96,7 @@ def read_time(samples: pd.DataFrame, name: str) -> tuple[pd.Series, str]:
                 f"{listing(cells[wrong], 3)}. Correct it, or leave the sample out."
             )
     unit = _unit(_words(name)) or next(iter(units[units != ""].mode()), "")
-    return numbers * (units.map(_DAYS) / _DAYS.get(unit, 1)).fillna(1), unit
+    return numbers * (IN_A_YEAR.get(unit, 1) / units.map(IN_A_YEAR)).fillna(1), unit
 
 
 def comparable_pairs(time: Array, event: Array, strata: Array | None = None) -> tuple[Array, Array]:
@@ -113,13 +115,16 @@ def concordance(time: Array, event: Array, risk: Array, strata: Array | None = N
 
 def _words(heading: object) -> str:
     """A heading in lower-case words, without GEO's channel or a key to its codes."""
-    text = re.sub(r":ch\d$|\([^)]*\d\s*[=:][^)]*\)", "", str(heading))
+    text = _KEY.sub("", re.sub(r":ch\d$", "", str(heading)))
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", text).lower().strip()
 
 
 def _subject(heading: str) -> list[str]:
     """What a heading is about, such as "dmfs". It is nothing for overall survival, however that is spelled."""
-    return _FILLER.sub("", _words(heading)).split()
+    words = _FILLER.sub("", _words(heading))
+    for spelling, short in _SHORT_NAMES.items():
+        words = re.sub(spelling, short, words)
+    return words.split()
 
 
 def _unit(words: str) -> str:
@@ -171,14 +176,19 @@ def _holds_events(column: pd.Series) -> bool:
 
 
 def _is_reversed(column: pd.Series) -> bool:
-    """Whether the heading names the absence of the event. Under "censored", sheets use 1 for either."""
-    return re.search(r"\b(cens\w*|alive|living|survived)\b", _words(column.name)) is not None
+    """Whether the heading names the absence of the event. Under "censored" or "survival", sheets use 1 for either."""
+    absence = r"\b(cens\w*|alive|living|survived)\b|\b(free|survival)\b(?!.*\b(event|status|indicator)\b)"
+    return re.search(absence, _words(column.name)) is not None
 
 
 def _meanings(column: pd.Series) -> dict[str, bool | None]:
     """Whether each code is an event, or None where that is not plain. A rare third code that is not plain is a slip."""
     counts = _cells(column).value_counts()
-    key = dict(re.findall(r"(\d)\s*[=:]\s*([a-z][a-z -]*)", str(column.name).lower()))
+    heading = str(column.name).lower()
+    key = dict(re.findall(r"(\d)\s*[=:]\s*([a-z][a-z -]*)", heading))
+    if not key and (listed := _KEY.search(heading)):  # "(dead=0, alive=1)" or "(1 alive, 0 dead)"
+        parts = re.split("[,;/]", listed[1])
+        key = {re.sub(r"\D", "", part): re.sub("[^a-z]+", " ", part) for part in parts}
     flags = _FLAGS if not _is_reversed(column) else {}
     meanings: dict[str, bool | None] = {}
     for place, (cell, count) in enumerate(counts.items()):

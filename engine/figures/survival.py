@@ -107,9 +107,9 @@ def gaps(tests: pd.DataFrame, chosen: int) -> Figure:
     """How much further apart each number of groups is than in one cloud."""
     sizes = np.where(tests.index == chosen, 13, 7).tolist()
     hover = {"customdata": tests["p"].tolist(), "hovertemplate": "%{x} groups: p = %{customdata:.2f}<extra></extra>"}
-    needed = line(tests.index, tests["needed"], GREY, "One cloud, 1 time in 50", dash="dash", width=1)
+    needed = line(tests.index, tests["needed"], GREY, "Needed for p = 0.02", dash="dash", width=1)
     found = line(tests.index, tests["gap"], BLUE, "This data", mode="lines+markers", marker={"size": sizes}, **hover)
-    x, y = axis("Number of groups", dtick=1), axis("Separation beyond one cloud", rangemode="tozero")
+    x, y = axis("Number of groups", dtick=1), axis("Separation beyond chance", rangemode="tozero")
     return figure("Evidence for each number of groups", [quiet(needed), found], x, y)
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from ..core import names
 from ..core.names import bare
@@ -31,7 +32,7 @@ from .tables.table import Table, skipped_lines
 
 FULL_SCALE = 65_535
 
-_MOST_ARRAYS = 1000
+_MOST_ARRAYS, _FEWEST_SPOTS = 1000, 96
 
 FileRole = Literal["scan", "layout", "targets", "spot types"]
 
@@ -249,7 +250,8 @@ def _file_role(path: Source) -> FileRole:
     is_about_arrays = all(dye_columns(table.header)) or table.find("FileName", "File", "Array", "Slide", "SlideNumber")
     if is_about_arrays and not set(numeric) & set(dye_columns(table.header)) and len(table.rows) <= _MOST_ARRAYS:
         return "targets"
-    if sum(not (names.is_annotation(heading) or "label" in heading.lower()) for heading in numeric) > 1:
+    measured = [heading for heading in numeric if not (names.is_annotation(heading) or "label" in heading.lower())]
+    if len(table.rows) >= _FEWEST_SPOTS and len(measured) > 1 and _has_two_channels(table, measured):
         return "scan"
     if any(map(names.is_gene_id, table.header)) or len(table.rows) > _MOST_ARRAYS:
         return "layout"
@@ -257,8 +259,15 @@ def _file_role(path: Source) -> FileRole:
         return "targets"
     raise InputError(
         f"{table.name} is no scan, list of spots or targets file. A targets file has a row for each array, with the "
-        "scan's file name under FileName, and what was hybridised under Cy3 and Cy5."
+        "scan's file name under FileName, and what was hybridised under Cy3 and Cy5. A scan in a plain table has its "
+        "intensities under Cy3 and Cy5."
     )
+
+
+def _has_two_channels(table: Table, headings: list[str]) -> bool:
+    """Whether two of these columns rise together, as the dyes of a scan do, since a bright spot is bright in both."""
+    agreement = pd.DataFrame(table.numbers([table.place(heading) for heading in headings[:40]])).corr("spearman")
+    return bool((np.triu(agreement, 1) > 0.5).any())
 
 
 def _is_layout(table: Table) -> bool:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.expression import ExpressionData
 from ..core.shared_genes import values_for_genes
-from ..design.follow_up import concordance, read_event, read_time
+from ..design.follow_up import concordance, event_choices, read_event, read_time
 from ..errors import InputError
 from ..estimator import check_count, class_means
 from ..steps.preprocess import Preprocessor
@@ -230,18 +230,17 @@ class RiskModel(BaseEstimator):
         """`event` is 1 or True where the event happened at `time`, and 0 where follow-up ended then without it.
 
         Each `batch` has a baseline hazard of its own. The samples of one `subject` are averaged, and take the
-        follow-up of the first.
+        follow-up of the first. Series are matched to the rows of a frame by sample name.
         """
         check_count("genes", self.genes, least=0)
         preprocessor = Preprocessor(scale=self.scale, normalise=self.normalise)
         values = preprocessor.fit_transform(X)
-        names = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(1, len(values) + 1)
-        for kind, given in (("times", time), ("events", event), ("batches", batch), ("subjects", subject)):
-            if given is not None and np.shape(given) != names.shape:
-                raise InputError(f"There are {len(names)} samples but {np.size(given)} {kind}.")
-        sets = _checked_follow_up(names, time, event, batch)
-        patients = np.arange(len(names)) if subject is None else pd.factorize(np.asarray(subject))[0]
-        patients = np.where(patients < 0, len(names) + np.arange(len(names)), patients)
+        sheet = _sheet(X, len(values), time=time, event=event, batch=batch, subject=subject)
+        sets, rows = _checked_follow_up(sheet), np.arange(len(sheet))
+        if (events := sets.event.sum()) < FEWEST_EVENTS:
+            raise InputError(f"A risk model needs at least {FEWEST_EVENTS} events, and there are {events}.")
+        patients = rows if subject is None else pd.factorize(sheet["subject"])[0]
+        patients = np.where(patients < 0, len(rows) + rows, patients)
         firsts = np.unique(patients, return_index=True)[1]
         self.rule_ = RiskRule.learn(values, sets.strata, patients, sets.take(firsts), self.genes)
         self.preprocessor_, self.genes_ = preprocessor, preprocessor.genes_[self.rule_.columns]
@@ -259,7 +258,9 @@ class RiskModel(BaseEstimator):
 
     def score(self, X: ArrayLike, time: ArrayLike, event: ArrayLike) -> float:
         """Harrell's C-index."""
-        return concordance(np.asarray(time, float), np.asarray(event, bool), self.predict(X))
+        scores = self.predict(X)
+        sets = _checked_follow_up(_sheet(X, len(scores), time=time, event=event))
+        return concordance(sets.time, sets.event, scores)
 
 
 def make_risk_model(*, genes: int = 0, scale: str = "auto") -> RiskModel:
@@ -267,14 +268,27 @@ def make_risk_model(*, genes: int = 0, scale: str = "auto") -> RiskModel:
     return RiskModel(genes=genes, scale=scale)
 
 
-def _checked_follow_up(names: pd.Index, time: ArrayLike, event: ArrayLike, batch: ArrayLike | None) -> RiskSets:
-    sheet = pd.DataFrame({"time": np.asarray(time), "event": np.asarray(event)}, names)
+def _sheet(X: ArrayLike, samples: int, **columns: ArrayLike | None) -> pd.DataFrame:
+    """The given columns, with a row for each sample of `X`. Row numbers are not names, so they go by position."""
+    sheet = pd.DataFrame(index=X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(1, samples + 1))
+    has_names = not pd.api.types.is_numeric_dtype(sheet.index)
+    for name, given in columns.items():
+        if has_names and isinstance(given, pd.Series) and given.index.is_unique and sheet.index.isin(given.index).all():
+            sheet[name] = given
+        elif given is not None:
+            if np.size(given) != samples:
+                raise InputError(f"There are {samples} samples (rows), but {np.size(given)} values of {name}.")
+            sheet[name] = np.ravel(given)
+    return sheet
+
+
+def _checked_follow_up(sheet: pd.DataFrame) -> RiskSets:
+    if codes := event_choices(sheet["event"]):
+        raise InputError(f"event must be 1 or True for an event, and else 0 or False. It has {listing(codes, 3)}.")
     times, events = read_time(sheet, "time")[0], read_event(sheet["event"])
     if (unknown := times.isna() | events.isna()).any():
-        raise InputError(f"Sample {listing(names[unknown], 3)} has no time or no event. Leave it out.")
-    if events.sum() < FEWEST_EVENTS:
-        raise InputError(f"A risk model needs at least {FEWEST_EVENTS} events, and there are {events.sum():.0f}.")
-    strata = None if batch is None else pd.factorize(np.asarray(batch), use_na_sentinel=False)[0]
+        raise InputError(f"Sample {listing(sheet.index[unknown], 3)} has no time or no event. Leave it out.")
+    strata = pd.factorize(sheet["batch"], use_na_sentinel=False)[0] if "batch" in sheet else None
     return RiskSets(times.to_numpy(), events.to_numpy(), strata)
 
 

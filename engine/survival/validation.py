@@ -317,9 +317,8 @@ def added_value_p(
     """
     subjects = np.zeros(len(residuals), int)
     subjects[folds.patients] = folds.study.group_codes
-    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (1 + SHUFFLES, subjects.max() + 1))[
-        :, subjects
-    ]
+    flips = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (1 + SHUFFLES, subjects.max() + 1))
+    signs = flips[:, subjects]
     signs[0] = 1
     statistics = np.zeros(len(signs))
     for train, test, known, new in islice(folds.features(progress), folds.first_round):

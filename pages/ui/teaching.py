@@ -67,7 +67,8 @@ def paper(section: PaperSection | ScanAnalysis) -> None:
     for place, claim in enumerate(own.claims):
         with st.container(border=True, gap="xsmall"):
             st.markdown(f":{_BADGES[claim.holds]}-badge[{VERDICTS[claim.holds]}] **{claim.says}**")
-            st.markdown(f"Our test: {claim.test}. Our result: {claim.ours}.")
+            test = "Nearest public data" if claim.holds is None else "To pass"
+            st.markdown(f":gray[{test}:] {claim.test}.  \n:gray[Our result:] {claim.ours}.")
             with st.container(horizontal=True, gap="xsmall"):
                 for setup in claim.setups:
                     st.button(

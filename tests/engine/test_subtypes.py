@@ -78,7 +78,7 @@ def test_what_cannot_work_is_refused(values, more, message):
 def test_groups_that_are_forced_on_one_cloud_are_called_that():
     own = section(cloud(random()))
     assert own.sentence.startswith("There is no evidence of subtypes") and not own.cautions
-    assert "cuts through one cloud" in choosing(own, groups=3).cautions[0]
+    assert "cuts through one population" in choosing(own, groups=3).cautions[0]
 
 
 def test_groups_that_follow_the_batch_say_so_and_go_when_it_is_centred():

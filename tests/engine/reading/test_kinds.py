@@ -518,9 +518,11 @@ def test_a_table_about_arrays_is_a_targets_file(text):
     assert file_role(upload(text)) == "targets"
 
 
-def test_an_unrelated_sheet_is_no_targets_file():
+@pytest.mark.parametrize("rows", [2, 30, 300])
+def test_an_unrelated_sheet_is_no_scan_or_targets_file(rows):
+    lines = "".join(f"p{row},x,{50 + row % 31},{150 + row % 7},{row % 11}\n" for row in range(rows))
     with pytest.raises(InputError, match="no scan, list of spots or targets file"):
-        file_role(upload("Sample,Group,Age\na,x,50\nb,y,61\n"))
+        file_role(upload("Sample,Group,Age,Height,Score\n" + lines))
 
 
 def test_real_companion_files_take_their_roles(shared):

@@ -204,7 +204,8 @@ def test_bad_input_names_its_cause_and_place(text, options, message):
 
 
 def test_files_are_told_apart_by_content():
-    texts = GENEPIX, PLAIN, OTHER, GAL, "Array|Cy3|Cy5\na|ref|tumour", "FileName|Class\na.gpr|1"
+    other = OTHER + "".join(f"{n}|{9 * n}|100|{7 * n}\n" for n in range(4, 200))
+    texts = GENEPIX, PLAIN, other, GAL, "Array|Cy3|Cy5\na|ref|tumour", "FileName|Class\na.gpr|1"
     assert [file_role(file(text)) for text in texts] == ["scan"] * 3 + ["layout"] + ["targets"] * 2
     assert file_role(file("SpotType|ID|Name|Color\ngene|*|*|black")) == "spot types"
 

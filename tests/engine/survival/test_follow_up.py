@@ -30,6 +30,9 @@ def coded(event, censored, heading="status"):
         coded("1.0", "0.0"),
         coded(True, False),
         coded("0", "1", "status (0=dead, 1=alive)"),
+        coded("0", "1", "Status (dead=0, alive=1)"),
+        coded("0", "1", "Status [1 alive; 0 dead]"),
+        coded("1", "0", "Disease-free survival status"),
         coded("2", "1", "status (1 = censored, 2 = dead)"),
     ],
     ids=lambda column: f"{column.name} {column.iloc[0]}",
@@ -45,6 +48,9 @@ def test_plain_events_are_read_without_a_question(column):
         (coded("2", "1"), ["2", "1"]),
         (coded("0", "1", "censored"), ["0", "1"]),
         (coded("no", "yes", "alive"), ["no", "yes"]),
+        (coded("no", "yes", "Relapse free"), ["no", "yes"]),
+        (coded("0", "1", "Event-free"), ["0", "1"]),
+        (coded("0", "1", "5-year survival"), ["0", "1"]),
         (coded("alive with relapse", "alive"), ["alive with relapse", "alive"]),
     ],
 )
@@ -87,6 +93,9 @@ def test_a_blank_or_unknown_cell_is_missing():
         ("follow-up days", "relapse", "days"),
         ("time_to_relapse_weeks", "relapse (1=yes, 0=no)", "weeks"),
         ("RFS", "RFS_event", ""),
+        ("Time to relapse (yrs)", "Relapsed", "years"),
+        ("Months of follow up", "Patient status", "months"),
+        ("OS months", "Status (dead=1, alive=0)", "months"),
     ],
 )
 def test_an_endpoint_is_found_with_its_unit(time, event, unit):
@@ -99,6 +108,11 @@ def test_an_endpoint_is_found_with_its_unit(time, event, unit):
 def test_several_endpoints_keep_their_own_times_and_the_fullest_leads():
     columns = {"DFS_MONTHS": np.r_[np.nan, TIMES[1:]], "DFS_STATUS": EVENTS, "OS_STATUS": EVENTS, "OS_MONTHS": TIMES}
     assert find_endpoints(pd.DataFrame(columns)) == [("OS_MONTHS", "OS_STATUS"), ("DFS_MONTHS", "DFS_STATUS")]
+
+
+def test_an_endpoint_may_be_abbreviated_over_its_time_only():
+    columns = {"PFS (months)": TIMES, "RFS": TIMES, "OS": TIMES, "Progressed": EVENTS, "Relapse": EVENTS}
+    assert find_endpoints(pd.DataFrame(columns)) == [("PFS (months)", "Progressed"), ("RFS", "Relapse")]
 
 
 @pytest.mark.parametrize(

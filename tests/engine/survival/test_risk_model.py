@@ -54,14 +54,22 @@ def test_a_higher_score_is_an_earlier_event_whatever_the_scale(as_read, genes):
         (TIME.mask(X.index == "S3", -1), EVENT, "S3.*negative"),
         (TIME.mask(X.index == "S3"), EVENT, "S3.*no time"),
         (TIME, EVENT.astype(int).mask(X.index == "S3", 7), "S3.*7"),
-        (TIME, EVENT + 1, "which value"),
+        (TIME, EVENT + 1, "1 or True for an event"),
         (TIME, EVENT * 0, "at least 3 events"),
-        (TIME[1:], EVENT, "239 times"),
+        (TIME[1:], EVENT, "239 values of time"),
     ],
 )
 def test_follow_up_that_cannot_be_used_is_named(time, event, message):
     with pytest.raises(InputError, match=message):
         make_risk_model().fit(X, time, event)
+
+
+def test_follow_up_goes_by_sample_name_and_is_read_alike_for_the_score():
+    model, words = make_risk_model().fit(X, TIME[::-1], EVENT[::-1]), DATA.samples["OS_STATUS"]
+    assert_allclose(model.predict(X), make_risk_model().fit(X, TIME.tolist(), EVENT.tolist()).predict(X))
+    assert model.score(X, TIME[::-1], words) == concordance(TIME.to_numpy(), EVENT.to_numpy(), model.predict(X))
+    with pytest.raises(InputError, match="5 values of time"):
+        model.score(X, TIME[:5], EVENT[:5])
 
 
 def test_a_few_wild_values_do_not_decide_the_ranking():
