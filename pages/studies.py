@@ -14,7 +14,7 @@ from engine.methods.table import GENE_PAIRS
 
 from .serving import jobs
 from .serving.state import current_analysis, visitor
-from .survival import show_finding
+from .survival import show_result
 from .ui import controls, panels, text, uploads
 from .ui import prediction_controls as choose
 
@@ -66,7 +66,7 @@ def _tested(names: list[str]) -> str:
 def _risk(section: StudiesSection, settings: DeltaGenerator) -> None:
     with settings:
         name = _tested(list(section.studies)[1:])
-    show_finding(section.risk(name), "risk-scores")
+    show_result(section.risk(name), "risk-scores")
     text.caption(describe(section.analysis.survival.predictor))
 
 

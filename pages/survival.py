@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from engine import Analysis, Settings
-from engine.analysis.survival import Finding, SurvivalSection
+from engine.analysis.survival import SurvivalResult, SurvivalSection
 from engine.core.annotations import levels
 from engine.design.follow_up import event_choices, find_endpoints
 
@@ -95,16 +95,16 @@ def clinical_menu(section: SurvivalSection, without: str = "") -> None:
     st.multiselect("Clinical variables", options, chosen, help=hint, wrap=True, **choice("clinical", chosen))
 
 
-def show_finding(finding: Finding, name: str) -> None:
+def show_result(result: SurvivalResult, name: str) -> None:
     """A result above its table. Other pages show the risk scores of their samples with this."""
-    if finding.numbers:
-        panels.headline(finding.numbers, finding.sentence)
-    for caution in finding.cautions:
+    if result.numbers:
+        panels.headline(result.numbers, result.sentence)
+    for caution in result.cautions:
         text.warning(caution)
-    panels.charts(*finding.charts)
-    if not finding.numbers:
-        st.markdown(text.plain(finding.sentence))
-    panels.table(finding.table, name)
+    panels.charts(*result.charts)
+    if not result.numbers:
+        st.markdown(text.plain(result.sentence))
+    panels.table(result.table, name)
 
 
 def risk_groups(section: SurvivalSection) -> None:
@@ -124,14 +124,14 @@ def calibration(section: SurvivalSection) -> None:
     if len(section.horizons) > 1:
         hint, horizon = "The time at which survival is predicted, here and for new samples.", section.horizon
         st.select_slider("Time", section.horizons, horizon, section.time_text, help=hint, **choice("horizon", horizon))
-    show_finding(section.calibration, "survival-calibration")
+    show_result(section.calibration, "survival-calibration")
 
 
 def clinic(section: SurvivalSection) -> None:
     if not section.clinical:
         text.info("Do the genes add to what the clinic knows? Choose clinical variables, such as age and grade.")
         return
-    show_finding(section.clinic, "survival-clinic")
+    show_result(section.clinic, "survival-clinic")
 
 
 def clinic_for_classes(analysis: Analysis) -> None:
@@ -140,7 +140,7 @@ def clinic_for_classes(analysis: Analysis) -> None:
     clinical_menu(analysis.survival, without=analysis.cohort.design.label)
     if not set(analysis.survival.clinical) - {analysis.cohort.design.label}:
         return
-    show_finding(analysis.survival.clinic_for_classes, "classes-clinic")
+    show_result(analysis.survival.clinic_for_classes, "classes-clinic")
     text.caption("All three are logistic regressions on the same folds, with a ridge penalty on the genes.")
 
 
@@ -160,4 +160,4 @@ def curves(section: SurvivalSection) -> None:
     hint = "Genes are listed from the most significant down. Type the symbol or id of any other."
     more = {"help": hint, "accept_new_options": kind == "gene", **choice("curves_of", name)}
     columns[1].selectbox(kind.capitalize(), options, options.index(name), section.curve_title, **more)
-    show_finding(section.curves, "cox-model")
+    show_result(section.curves, "cox-model")

@@ -50,7 +50,7 @@ from .prediction import (
     workable,
 )
 from .section import Job, Section, cached, job, progress
-from .survival import Finding
+from .survival import SurvivalResult
 
 ALL_OTHERS = "All the others"
 
@@ -266,13 +266,13 @@ class StudiesSection(Section):
         return [] if is_same else [self.test(self.names[0], name) for name in self.names[1:]]
 
     @cached("survival", "folds", label="Validating")
-    def risk(self, name: str) -> Finding:
+    def risk(self, name: str) -> SurvivalResult:
         """The risk model on another study, which is always aligned as a cohort."""
         survival = self.analysis.survival
         try:
             return survival.scored(survival.predictor, self.studies[name].data, align=True)
         except InputError as error:
-            return Finding(f"{name} was not scored.", pd.DataFrame(), cautions=[str(error)])
+            return SurvivalResult(f"{name} was not scored.", pd.DataFrame(), cautions=[str(error)])
 
     def summary(self) -> list[str]:
         """A sentence for each result."""

@@ -61,7 +61,7 @@ class SurvivalChoices(Choices):
 
 
 @dataclass(frozen=True, eq=False)
-class Finding:
+class SurvivalResult:
     """One result as a page or a report shows it."""
 
     sentence: str
@@ -140,7 +140,7 @@ class SurvivalSection(Section):
 
     @property
     @cached(*_MODEL, "survival.groups")
-    def risk(self) -> Finding:
+    def risk(self) -> SurvivalResult:
         """The held-out C-index and risk groups, with a row for each patient."""
         held_out, count = self.held_out, self.choices.groups
         c, p, names = held_out.c_index, held_out.p_value(count), GROUP_NAMES[count]
@@ -155,7 +155,7 @@ class SurvivalSection(Section):
             verdict += ", though the scores rank the patients better than chance." if c.low > 0.5 else "."
         table = {"Time": held_out.sets.time, "Event": held_out.sets.event, "Risk group": groups}
         chart = self._curves("Held-out risk groups", held_out.sets, groups, _rising(names))
-        return Finding(
+        return SurvivalResult(
             verdict, pd.DataFrame(table, self.patients.sheet.index[held_out.patients]), numbers, [chart], self.cautions
         )
 
@@ -221,7 +221,7 @@ class SurvivalSection(Section):
         return f"{time:g} {unit.removesuffix('s' * (time == 1))}" if unit else f"time {time:g}"
 
     @property
-    def calibration(self) -> Finding:
+    def calibration(self) -> SurvivalResult:
         """Predicted against observed survival of held-out patients, at the horizon."""
         sets, when, predicted = self.held_out.sets, self.time_text(self.horizon), self.held_out.survival(self.horizon)
         observed = survival_at(kaplan_meier(sets.time, sets.event), self.horizon)[0]
@@ -230,7 +230,7 @@ class SurvivalSection(Section):
         bins = validation.calibration(predicted, sets, self.horizon)
         sentence = f"At {when}, {predicted.mean():.0%} of the held-out patients were expected to be free of the event, "
         sentence += f"and {observed:.0%} were. Where a bar misses the line, the model is off for that band of risk."
-        return Finding(sentence, bins, charts=[charts.calibration(f"Calibration at {when}", bins)])
+        return SurvivalResult(sentence, bins, charts=[charts.calibration(f"Calibration at {when}", bins)])
 
     # Clinical variables
 
@@ -255,7 +255,7 @@ class SurvivalSection(Section):
 
     @property
     @cached(*_MODEL, "survival.clinical", label="Comparing with the clinic")
-    def clinic(self) -> Finding:
+    def clinic(self) -> SurvivalResult:
         """Whether the risk model adds to the clinical variables."""
         clinical, sets, folds = _clinical_variables(self.patients.sheet[self.clinical]), self.patients.sets, self._folds
         alone, both = validation.compare_with_clinic(folds, sets, clinical, self.size, part_of(progress, 0, 2))
@@ -265,7 +265,7 @@ class SurvivalSection(Section):
 
     @property
     @cached("folds", "survival.clinical", label="Comparing with the clinic")
-    def clinic_for_classes(self) -> Finding:
+    def clinic_for_classes(self) -> SurvivalResult:
         """Whether the genes add to the clinical variables in telling the classes apart. It needs no follow-up."""
         study, names = self.analysis.study, [name for name in self.clinical if name != self._design.label]
         clinical = _clinical_variables(self.analysis.cohort.samples[names])
@@ -334,7 +334,7 @@ class SurvivalSection(Section):
 
     @property
     @cached("survival.groups", "survival.clinical", "survival.curves_by", "survival.curves_of", "gene_sets", "genes")
-    def curves(self) -> Finding:
+    def curves(self) -> SurvivalResult:
         """Its curves and Cox models. Numbers are cut into equal parts, never where they would part the curves best."""
         kind, name, count = self.choices.curves_by, self.curves_of, self.choices.groups
         variable = self._variable(kind, name)
@@ -365,7 +365,7 @@ class SurvivalSection(Section):
         asked = self.choices.curves_of.strip()
         is_found = asked.upper() in ("", name.upper(), self.analysis.data.symbols.get(name, "").upper())
         cautions = [] if is_found else [f"No {kind} called {listing([asked])} can be tested, so the first is shown."]
-        return Finding(sentence, table.rename_axis("Variable"), charts=[chart, forest], cautions=cautions)
+        return SurvivalResult(sentence, table.rename_axis("Variable"), charts=[chart, forest], cautions=cautions)
 
     # Other samples
 
@@ -385,7 +385,7 @@ class SurvivalSection(Section):
         )
 
     @cached("opened_model", label="Scoring")
-    def scored(self, predictor: RiskPredictor, new: ExpressionData, *, align: bool) -> Finding:
+    def scored(self, predictor: RiskPredictor, new: ExpressionData, *, align: bool) -> SurvivalResult:
         """A risk model's scores for other samples and, if these have follow-up, its C-index and curves on them."""
         scores, names = predictor.predict(new, align=align), GROUP_NAMES[predictor.groups]
         free = f"Free of the event at {self.time_text(predictor.horizon, predictor.unit)}"
@@ -401,14 +401,16 @@ class SurvivalSection(Section):
             cautions.append(f"These samples have only some of the model's genes, with {share:.0%} of its weight.")
         sentence = f"{counts.sum():,} of {counted(len(scores), 'sample')} were scored."
         sentence += " Aligning assumes that this cohort has the same mix of risks as the training patients." * align
-        finding = Finding(sentence, table, {name: f"{counts.get(name, 0):,}" for name in names}, cautions=cautions)
+        result = SurvivalResult(
+            sentence, table, {name: f"{counts.get(name, 0):,}" for name in names}, cautions=cautions
+        )
         try:
-            return self._validated(finding, predictor, new) if counts.sum() and find_endpoints(new.samples) else finding
+            return self._validated(result, predictor, new) if counts.sum() and find_endpoints(new.samples) else result
         except InputError as error:
-            return replace(finding, cautions=[*cautions, f"Their follow-up cannot be used. {error}"])
+            return replace(result, cautions=[*cautions, f"Their follow-up cannot be used. {error}"])
 
-    def _validated(self, finding: Finding, predictor: RiskPredictor, new: ExpressionData) -> Finding:
-        endpoints, table = find_endpoints(new.samples), finding.table
+    def _validated(self, result: SurvivalResult, predictor: RiskPredictor, new: ExpressionData) -> SurvivalResult:
+        endpoints, table = find_endpoints(new.samples), result.table
         time, event = (same := same_endpoint(predictor.event, endpoints)) or endpoints[0]
         cautions = [] if same else [f"The model is for “{predictor.event}”, but these samples are judged on “{event}”."]
         value = predictor.event_value if predictor.event_value in event_choices(new.samples[event]) else ""
@@ -418,7 +420,7 @@ class SurvivalSection(Section):
         unscored = (*table.index[table["Risk score"].isna()], *copies)
         design = Design(time=time, event=event, event_value=value, split="", without_samples=unscored)
         if len(set(unscored)) == len(table):
-            return replace(finding, cautions=finding.cautions + cautions)
+            return replace(result, cautions=result.cautions + cautions)
         other = replace(self.analysis, data=new, settings=type(self.analysis.settings)(design=design)).survival
         patients, names = other.patients, GROUP_NAMES[predictor.groups]
         scores = mean_by_patient(table["Risk score"].to_numpy()[patients.rows, None], patients.numbers)[:, 0]
@@ -426,12 +428,12 @@ class SurvivalSection(Section):
         c = validation.c_index(sets, [np.arange(len(scores))], [scores])
         ratio = validation.hazard_ratio(pd.Index(names).get_indexer(groups), len(names), sets)
         verdict = "better than chance" if c.low > 0.5 else "no better than chance allows"
-        return Finding(
+        return SurvivalResult(
             f"The model ranks these patients {verdict}. There are {other.description}",
             table,
             _separation(c, ratio) | {"Log-rank p": f"{log_rank(groups, sets)[1]:.2g}"},
             [other._curves(f"Risk groups in {new.name or 'the new samples'}", sets, groups, _rising(names))],
-            finding.cautions + cautions,
+            result.cautions + cautions,
         )
 
     # The report
@@ -517,10 +519,8 @@ class SurvivalSection(Section):
         return (own / own.std(ddof=0)).reindex(self.patients.sheet.index)
 
     def _gene_rows(self, columns: Array, values: Mapping[str, Array]) -> pd.DataFrame:
-        data = self.analysis.data
-        about = {"Symbol": data.symbols.iloc[columns], **values, "Description": data.titles.iloc[columns]}
-        table = pd.DataFrame(about).rename_axis("Gene")
-        return table.drop(columns=[name for name in ("Symbol", "Description") if (table[name] == "").all()])
+        table = self.analysis.data.known_names.iloc[columns].assign(**values).rename_axis("Gene")
+        return table.filter(["Symbol", *values, "Description"])
 
     def _round_times(self, last: float, most: int) -> Array:
         """From 0 to `last`, in whole years where follow-up is that long."""
@@ -560,7 +560,7 @@ def _clinical_variables(samples: pd.DataFrame) -> Array:
 
 def _added_value(
     measure: str, estimates: Sequence[Estimate], chance: float, p: float, clinical: pd.DataFrame
-) -> Finding:
+) -> SurvivalResult:
     models = pd.Index(["Clinical variables", "Genes", "Both"], name="Model")
     table, (alone, _, both) = pd.DataFrame(estimates, models).set_axis([measure, *_INTERVAL], axis=1), estimates
     claim = "The genes tell something" if p <= 0.05 else "There is no evidence that the genes tell anything"
@@ -571,4 +571,4 @@ def _added_value(
     gaps = int(clinical.isna().any(axis=1).sum())
     cautions = [f"The mean stands in for missing clinical values in {gaps:,} cases, which favours the genes."]
     chart = charts.forest("Clinical variables, genes and both", table, measure, chance)
-    return Finding(sentence, table, {"p for the added genes": f"{p:.3f}"}, [chart], cautions * bool(gaps))
+    return SurvivalResult(sentence, table, {"p for the added genes": f"{p:.3f}"}, [chart], cautions * bool(gaps))
