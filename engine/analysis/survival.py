@@ -148,10 +148,10 @@ class SurvivalSection(Section):
         shuffled = f"How often {SHUFFLES} shuffles of the follow-up, each validated afresh, part the curves as far."
         numbers = _separation(c, held_out.hazard_ratio(count)) | {"Permutation p": (f"{p:.3f}", shuffled)}
         if p <= 0.05:
-            verdict = "Among patients whom the model had not seen, a higher risk group did worse"
+            verdict = f"Held-out patients with a higher risk score did worse on “{self._design.event}”"
             verdict += "." if c.low > 0.5 else ", though the interval of the C-index reaches down to chance."
         else:
-            verdict = "The risk groups differ no more than chance allows"
+            verdict = f"On “{self._design.event}”, the risk groups differ no more than chance allows"
             verdict += ", though the scores rank the patients better than chance." if c.low > 0.5 else "."
         table = {"Time": held_out.sets.time, "Event": held_out.sets.event, "Risk group": groups}
         chart = self._curves("Held-out risk groups", held_out.sets, groups, _rising(names))

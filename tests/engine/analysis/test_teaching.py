@@ -66,7 +66,7 @@ def test_a_followed_spot_gets_the_call_that_the_table_gives_it(kind):
     steps = {name: own.run() for name, own in analysis.lesson(kind).items()}
     for step in steps.values():
         check(step)
-    spot, call = re.search(r"gives (spot\d+) .* it is (\w+)", steps["Call"].text).groups()
+    spot, call = re.search(r"for (spot\d+), which is called (\w+)", steps["Call"].text).groups()
     assert analysis.spots().set_index("ID").loc[spot, "Call"] == call
     assert call == {"A dim spot": "unreliable", "A bright spot": "reliable"}.get(kind, call)
 
@@ -105,7 +105,7 @@ def test_what_recommended_adds_buys_accuracy(method, without, points):
 
 def test_recommended_vq_is_close_to_a_nearest_centroid_as_its_page_says():
     text = lesson("spectral-vq", data=load_dataset("srbct"))[1]["Recommended"].run().text
-    assert int(re.search(r"same call (\d+)%", text)[1]) >= 95
+    assert int(re.search(r"(\d+)% of their calls agree", text)[1]) >= 95
 
 
 def test_each_direction_is_multiplied_by_the_gain_that_is_drawn():
