@@ -9,7 +9,7 @@ import platform
 import sys
 from importlib import import_module
 
-SPEED = ("reliability", "engine_speed", "signal_speed", "scaling", "reading", "genes")
+SPEED = ("reliability", "engine_speed", "signal_speed", "scaling", "reading", "genes", "command")
 APP = ("app.start", "app.sliders", "app.large_data", "app.viewers")
 STATISTICS = (
     "accuracy",

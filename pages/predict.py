@@ -37,7 +37,7 @@ def show() -> None:
         _model_file()
         st.caption("ArrayLab is for research, not for diagnosis.")
     with right, uploads.explained():
-        uploads.new_samples_understood()
+        uploads.how_new_samples_were_read()
         me = visitor()
         if me.opened_model and not me.new_samples:
             text.info(f"{describe(me.opened_model, OPENED_MODEL)} Upload new samples to call them.")

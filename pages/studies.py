@@ -30,7 +30,7 @@ def show() -> None:
         settings = st.container()
         uploads.other_studies()
     with right, uploads.explained():
-        uploads.other_studies_understood()
+        uploads.how_other_studies_were_read()
         if not visitor().studies:
             _invitation()
             return

@@ -88,7 +88,7 @@ class WaitingFiles:
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _Received:
     upload: Upload
     target: str = ""
     news: str = ""
@@ -160,7 +160,7 @@ def bring(files: tuple[File, ...], purpose: Purpose) -> None:
     target = {"data": me.data_name, "new samples": me.new_key, "study": "".join(me.studies[-1:])}[purpose]
     present, waiting = me.upload_named(target), me.kept(WAITING)
 
-    def work(progress: Progress) -> _Outcome | WaitingFiles:
+    def work(progress: Progress) -> _Received | WaitingFiles:
         try:
             return _attempt(Recipe(files, purpose=purpose), progress)
         except NotAMatrixError as other:
@@ -177,7 +177,7 @@ def bring(files: tuple[File, ...], purpose: Purpose) -> None:
         except InputError as mismatch:
             raise InputError(f"{verdict} It does not fit “{present.data.name}”. {mismatch}") from None
         news = "This is a sample sheet or a file of classes, so its labels were added to your data."
-        return replace(outcome, news=news) if isinstance(outcome, _Outcome) else outcome
+        return replace(outcome, news=news) if isinstance(outcome, _Received) else outcome
 
     start(files, work, _apply, _UNCHANGED[purpose])
 
@@ -192,10 +192,10 @@ def add_labels(files: tuple[File, ...]) -> None:
 def add_symbols(target: str, files: tuple[File, ...]) -> None:
     """`target` names the data in use, the new samples or another study."""
 
-    def work(progress: Progress) -> _Outcome:
+    def work(progress: Progress) -> _Received:
         assert present
         upload = present.adding(Symbols(files[0]))
-        return _Outcome(upload, target, upload.data.notes[-1])
+        return _Received(upload, target, upload.data.notes[-1])
 
     if present := visitor().as_upload(target):
         start(files, work, _apply, "The gene symbols stay as they were.")
@@ -207,14 +207,14 @@ def read_again(recipe: Recipe, target: str) -> None:
 
 def _attempt(
     recipe: Recipe, progress: Progress, target: str = "", earlier: Upload | None = None
-) -> _Outcome | WaitingFiles:
+) -> _Received | WaitingFiles:
     try:
-        return _Outcome(recipe.read(earlier, progress), target)
+        return _Received(recipe.read(earlier, progress), target)
     except AmbiguousFileError as doubt:
         return WaitingFiles(recipe, doubt.with_traceback(None), target)
 
 
-def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Progress) -> _Outcome | WaitingFiles:
+def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Progress) -> _Received | WaitingFiles:
     """Join labels. Those that do not fit unlabelled data may show that its table lies the other way."""
     recipe = upload.recipe
     try:
@@ -224,11 +224,11 @@ def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Pr
             with suppress(InputError):
                 together = replace(recipe, start=(*recipe.start, *files)).read(progress=progress)
                 if together.data.values.shape == upload.data.values.shape[::-1]:
-                    return _Outcome(together, target)
+                    return _Received(together, target)
         raise
 
 
-def _apply(outcome: _Outcome | WaitingFiles, news: str = "") -> None:
+def _apply(outcome: _Received | WaitingFiles, news: str = "") -> None:
     me = visitor()
     if isinstance(outcome, WaitingFiles):
         files = outcome.recipe.files

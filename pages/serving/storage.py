@@ -43,7 +43,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Choices:
+class LastUse:
     """Settings, with the new samples and other studies that were in use when they were made."""
 
     settings: Settings
@@ -76,7 +76,7 @@ class Belongings:
     items: dict[str, Item] = field(default_factory=dict)
     has_kept: bool = False
     cache: Cache = field(default_factory=_PrivateCache)
-    choices: dict[str, Choices] = field(default_factory=dict)
+    choices: dict[str, LastUse] = field(default_factory=dict)
     sessions: set[str] = field(default_factory=set)
     last_address: Query = field(default_factory=dict)
     tasks: list[Any] = field(default_factory=list)

@@ -337,8 +337,8 @@ class Visitor:
             self.hold_in_place_of(self.data_name, present.adding(Annotations(columns.copy(), found), *superseded))
 
     @property
-    def choices(self) -> storage.Choices:
-        return storage.Choices(self.settings, self.new_key, self.studies)
+    def choices(self) -> storage.LastUse:
+        return storage.LastUse(self.settings, self.new_key, self.studies)
 
     def choose(self, name: str) -> None:
         """Make a public data set or an upload the one in use, with the choices that any tab last left it with."""

@@ -151,14 +151,14 @@ def understood() -> None:
     _reading(visitor().upload_key)
 
 
-def new_samples_understood() -> None:
+def how_new_samples_were_read() -> None:
     """What was understood of the new samples. If they are gone, this ends the page, so that no others stand in."""
     if visitor().has_lost(visitor().new_key):
         raise InputError("Your new samples are gone from the server. Upload them again, or put them aside.")
     _reading(visitor().new_key)
 
 
-def other_studies_understood() -> None:
+def how_other_studies_were_read() -> None:
     """What was understood of the uploaded studies. If one is gone, this ends the page."""
     if any(map(visitor().has_lost, visitor().studies)):
         raise InputError("An uploaded study is gone from the server. Upload it again, or take it off the list.")
