@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import LeaveOneGroupOut, check_cv
 
 from ..cache import cached_property
-from ..core.annotations import as_text, levels
+from ..core.annotations import as_text, is_numeric, levels
 from ..core.expression import ExpressionData
 from ..core.scale import Scale, is_standardised, looks_like_ct, value_scale
 from ..design.checks import SMALL_CLASS
@@ -193,10 +193,22 @@ class Cohort:
         if any(question.field == "label" for question in self.questions):
             return f"The groups to compare are not chosen yet. {self.values_sentence}"
         adjusted = [name for name in (design.batch, *(design.covariates or ())) if name]
+        tied = [name for name in adjusted if self._coincides(name)]
+        adjusted = [name for name in adjusted if name not in tied]
         parts = [self._comparison, self._subjects, f"adjusted for {listing(adjusted)}" * bool(adjusted)]
+        parts.append(f"but the classes cannot be told apart from {listing(tied)}" * bool(tied))
         first = self.why_no_classes if design.label and not self.trait and len(self.classes) < 2 else ""
         held_out = " The test set is held out." * design.holds_out_test_set
         return f"{first or ', '.join(filter(None, parts)) + '.'}{held_out} {self.values_sentence}"
+
+    def _coincides(self, name: str) -> bool:
+        """Whether no group of this batch or covariate holds two classes, so that there is no adjusting for it."""
+        is_measured = name != self.design.batch and is_numeric(self.data.samples[name])
+        return (
+            len(self.classes) > 1
+            and not is_measured
+            and self._labels.groupby(annotation(self.data, name)).nunique().max() == 1
+        )
 
     @property
     def _comparison(self) -> str:

@@ -506,7 +506,9 @@ class GenesSection(Section):
         yield from map(warning, self.cautions)
         if self._table["change"].notna().any():
             best = self.find().ids[0]
-            yield Charts([self.volcano_chart(best), self.gene_chart(best, pairs=True)])
+            volcano = self.volcano_chart(best)  # a report is also opened and printed where there is no WebGL
+            volcano = volcano | {"data": [trace | {"type": "scatter"} for trace in volcano["data"]]}
+            yield Charts([volcano, self.gene_chart(best, pairs=True)])
         table = self.table()
         table = table.loc[:, (table.notna() & (table != "")).any()]
         yield Table("genes", table, most_rows=_REPORT_ROWS, shown=table.drop(columns=_MINOR_COLUMNS, errors="ignore"))

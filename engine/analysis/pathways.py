@@ -22,6 +22,7 @@ from ..genes.enrichment import (
 )
 from ..report.document import Blocks, Charts, Heading, Note, Table
 from ..types import Array
+from ..wording import listing
 from .section import Section, cached, progress
 
 if TYPE_CHECKING:
@@ -215,4 +216,6 @@ class PathwaysSection(Section):
         if figures := self.enrichment_charts():
             yield Charts(figures)
             table = self.enrichment_table()
-            yield Table("enrichment", table, most_rows=10, shown=table.drop(columns=["Id", "Similar sets"]))
+            shown = table.drop(columns=["Id", "Similar sets"])
+            shown["Genes"] = [listing(genes.split(), 5, quoted=False) for genes in table["Genes"]]
+            yield Table("enrichment", table, most_rows=10, shown=shown)

@@ -83,7 +83,7 @@ def _is_measured(heading: str, cells: pd.Series) -> bool:
 
 
 def is_numeric(column: pd.Series) -> bool:
-    return column.dtype.kind == "f"
+    return column.dtype.kind in "fiu"
 
 
 def as_text(column: pd.Series) -> pd.Series:

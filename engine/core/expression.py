@@ -19,7 +19,7 @@ class ExpressionData:
 
     Attributes:
         values: samples × genes, float64, NaN where missing. Both indexes hold distinct text.
-        samples: a column of text or of numbers (float64) for each annotation, on the index of `values`. A column
+        samples: a column of text or of numbers for each annotation, on the index of `values`. A column
             named `split` holds "train" or "test".
         genes: a text column for each annotation, indexed by the columns of `values`.
         name: what to call the data.

@@ -230,7 +230,8 @@ def _from_entry(entry: dict[str, Any]) -> Dataset:
     }
     lists = {key: tuple(entry.get(key, ())) for key in ("notes", "outsiders")}
     entry = {"citation": "; ".join(part.citation for part in parts), **entry, **files, **lists, "parts": parts}
-    return Dataset(**entry | {"log_base": entry.get("log_base", 2.0) or None})
+    entry["log_base"] = entry.get("log_base", 2.0) or None
+    return Dataset(**entry)
 
 
 DATASETS = {

@@ -173,6 +173,21 @@ def test_three_against_three_are_not_adjusted_for_three_traits_unasked():
     assert not Analysis(upload(list("uvwxyz"), condition=list("aaabbb"), **traits)).cohort.design.covariates
 
 
+@pytest.mark.parametrize("roles", [{"label": "age"}, {"label": "condition", "covariates": ["age"]}, {"label": "code"}])
+def test_whole_numbers_added_in_python_are_numbers(roles):
+    tables = []
+    for kind in (int, float):
+        data = upload(condition=two("a", "b"))
+        data.samples["age"], data.samples["code"] = (PLACE * 7 % 24 + 30).astype(kind), (PLACE // 12).astype(kind)
+        tables.append(differential_expression(data, **roles))
+    pd.testing.assert_frame_equal(*tables)
+
+
+def test_the_card_claims_no_adjustment_for_a_batch_that_is_the_class():
+    sentence = Analysis(upload(condition=two("a", "b"), batch=two("x", "y"))).cohort.sentence
+    assert "cannot be told apart from “batch”" in sentence and "adjusted" not in sentence
+
+
 def test_splits_that_disagree_are_a_question():
     data = upload(condition=two("a", "b"), split=two("train", "test", 12), set=two("train", "test", 6))
     assert [(own.field, list(own.choices)) for own in Analysis(data).questions] == [("split", ["split", "set"])]
