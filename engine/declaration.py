@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import InputError
+from .wording import counted
 
 Value = bool | int | float | str
 Values = Mapping[str, Any]
@@ -104,7 +105,7 @@ class Method:
                 continue
             offered = setting.offered(values, shape)
             if not offered:
-                raise InputError(f"{self.title} needs more than the {shape.genes} genes of this data.")
+                raise InputError(f"{self.title} needs more than the {counted(shape.genes, 'gene')} of this data.")
             values[setting.name] = _nearest(wanted, offered, setting)
         return values
 

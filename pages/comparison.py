@@ -100,7 +100,9 @@ def paired_tests(section: ComparisonSection) -> None:
         f"Below {LEVEL}, the difference is unlikely to be luck. The leaderboard tests each method against the best "
         "only, which needs a smaller correction."
     )
-    panels.table(p_values, "paired-tests", row_height=28, column_order=["Method", *p_values.columns[:-1]])
+    panels.table(
+        p_values, "paired-tests", number_format="%.2g", row_height=28, column_order=["Method", *p_values.columns[:-1]]
+    )
 
 
 def permutations(section: ComparisonSection) -> None:

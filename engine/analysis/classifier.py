@@ -161,7 +161,7 @@ class ClassifierSection(Section):
             "Correct batches": values["correct_batches"],
             markers: values["markers"],
         }
-        after = {"PCA": values.get("filter") == "pca", "Emphasis": values.get("emphasis")}
+        after = {"PCA": values.get("filter") == "pca", "Weight markers": values.get("emphasis")}
         return [*filter(before.get, before)], [*filter(after.get, after), *self.own_steps()]
 
     @cached_property
@@ -260,7 +260,8 @@ class ClassifierSection(Section):
     def sweep_sentence(self, swept: SweepMap) -> str:
         scores = swept.table["Balanced accuracy"]
         return (
-            f"The best accuracy is {percent(scores.max())}, at {_phrase(self.method, swept.cells[scores.argmax()])}. "
+            f"The best balanced accuracy is {percent(scores.max())}, "
+            f"at {_phrase(self.method, swept.cells[scores.argmax()])}. "
             f"Corrected for picking among {len(scores)}, it is {percent(swept.corrected)}."
         )
 

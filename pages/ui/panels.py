@@ -238,6 +238,7 @@ def table(
     *,
     percent: tuple[str, ...] = (),
     rows: int = 500,
+    number_format: str = "",
     depends: Sequence[str] | None = None,
     **options: Any,
 ) -> None:
@@ -246,7 +247,7 @@ def table(
     shown = shown.assign(**{column: shown[column] * 100 for column in percent})
     formats = {
         column: st.column_config.NumberColumn(
-            format="%.1f%%" if column in percent else wording.number_format(shown[column])
+            format="%.1f%%" if column in percent else number_format or wording.number_format(shown[column])
         )
         for column in shown.select_dtypes("float")
     }
