@@ -94,7 +94,7 @@ class KalmanSection(PaperSection):
         for classifier, pair in self._four_classifiers().items():
             before, after = (own.balanced_accuracy for own in pair)
             hint = f"{self._measure} without the filter, and with it. Chance is {percent(result.chance)}."
-            numbers[_CLASSIFIER.text(classifier)] = f"{100 * before:.0f} → {after:.0%}", hint
+            numbers[_CLASSIFIER.text(classifier)] = f"{100 * before:.0f}→{after:.0%}", hint
             changes[_IN_A_SENTENCE[classifier]] = round(100 * (after - before), 1)
         effects = {
             "rises for": [name for name, change in changes.items() if change >= 1],

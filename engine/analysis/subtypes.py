@@ -39,7 +39,7 @@ CLUSTERINGS: dict[Clustering, str] = {
 _GENE_COUNTS = (50, 100, 200, 500, 1000, DEFAULT_GENES, 5000, MOST_GENES)
 _SEX_GENES = ("XIST", "RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "EIF2S3Y")
 _FOLLOWS, _STABLE = 0.5, 0.7
-_FEWEST_TESTED_SUBJECTS = 12
+_FEWEST_TESTED_SUBJECTS, _FEW_SAMPLES = 12, 20
 _HEAT_MAP_GENES, _MOST_BARS, _MOST_LEVELS = 30, 4, 14
 _NULL_HINT = (
     f"How often {NULLS} simulated cohorts without subtypes, whose genes are correlated as these are, split as cleanly. "
@@ -138,14 +138,15 @@ class SubtypesSection(Section):
         stable = f"Samples that were with their own group in at least {percent(_STABLE)} of the runs, on average."
         return numbers | {
             "Stable samples": (f"{np.mean(result.stability >= _STABLE):.0%}", stable),
-            "Smallest group": counted(int(np.bincount(result.labels).min()), "sample"),
+            "Smallest group": (f"{np.bincount(result.labels).min():,}", "Its number of samples."),
         }
 
     @property
     def sentence(self) -> str:
         groups, best = self.result.groups, best_count(self.tests)
         if groups == best == 1:
-            return "There is no evidence of subtypes: no groups stand further apart than chance allows."
+            few = " With so few samples, only very distinct groups could show." * (len(self._samples) < _FEW_SAMPLES)
+            return f"There is no evidence of subtypes: no groups stand further apart than chance allows.{few}"
         if groups == best:
             sentence = f"The samples fall into {groups} groups, which stand further apart than chance allows."
         else:

@@ -292,6 +292,8 @@ class SurvivalSection(Section):
         sets = patients.sets.take(patients.training[is_complete])
         if sets.event.sum() <= covariates.shape[1] + 1:
             raise InputError("Too few patients have an event and every clinical variable. Choose fewer variables.")
+        if not len(logs.genes):
+            raise InputError("No gene varies from patient to patient, so none can be tested.")
         step = max(_CHUNK // len(covariates) // (1 + covariates.shape[1]), 1)
         for start in range(0, len(logs.genes), step):
             progress(start / len(logs.genes))

@@ -171,6 +171,11 @@ def test_every_scheme_draws_each_patient_once(scheme):
     assert sorted(section.risk.table.index) == sorted(X.index[:60])
 
 
+def test_constant_values_have_no_gene_to_rank():
+    with pytest.raises(InputError, match="No gene varies"):
+        _ = analysis(replace(part(TRAIN), values=X.iloc[TRAIN] * 0 + 5)).survival.ranking
+
+
 def test_codes_1_and_2_wait_for_an_answer():
     data = part(TRAIN, OS_STATUS=(EVENT[:140] + 1).astype(str))
     with pytest.raises(AmbiguousDesignError, match="event_value='2' or event_value='1'"):
