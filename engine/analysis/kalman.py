@@ -102,7 +102,7 @@ class KalmanSection(PaperSection):
             "hardly changes for": [name for name, change in changes.items() if abs(change) < 1],
         }
         told = ", and ".join(f"{verb} {listing(names, quoted=False)}" for verb, names in effects.items() if names)
-        sentence = f"With the filter, {self._measure.lower()} in {cohort.description} {told}."
+        sentence = f"With the filter, {self._measure.lower()} {told} ({cohort.description})."
         return FirstScreen(numbers, f"{sentence} {batch_sentence(result, cohort)}".strip())
 
     @cached()

@@ -98,8 +98,12 @@ def forest(title: str, table: pd.DataFrame, value: str, null: float, *, log: boo
     """Each row's `value` with its interval, beside a line at the value that means nothing."""
     places, ends = np.arange(len(table)), [len(table) - 0.5, -0.5]
     dots = _with_intervals(table[value], places, table, value, along="x", hovertemplate="%{x:.3~f}<extra></extra>")
-    x = axis(f"{value}, with its 95% interval", **({"type": "log", "minorloglabels": "complete"} if log else {}))
-    y, height = named_axis("", table.index, most=28, range=ends), max(200, 90 + 24 * len(table))
+    x = axis(f"{value}, with its 95% interval")
+    if log:  # a few powers of two, since the usual ticks of a log axis run together in so narrow a chart
+        reach = np.log2(np.r_[null, table["95% low"], table["95% high"]])
+        ticks = 2.0 ** (np.ceil(np.ptp(reach) / 4 + 1e-9) * np.arange(-4, 5)).clip(-1000, 1000)
+        x |= {"type": "log", "tickvals": ticks.tolist(), "ticktext": [f"{tick:.3g}" for tick in ticks]}
+    y, height = named_axis("", table.index, most=30, range=ends), max(200, 90 + 24 * len(table))
     return figure(title, [quiet(line([null] * 2, ends, GREY, width=1, dash="dash")), dots], x, y, height=height)
 
 
