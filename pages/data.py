@@ -37,7 +37,7 @@ def show() -> None:
     with right:
         design_controls.design_card(analysis)
         with st.container():  # always there, so that an upload does not make the elements below start afresh
-            uploads.understood()
+            uploads.how_data_was_read()
         with st.container(), uploads.explained():
             panels.headline(analysis.overview.numbers(), analysis.overview.sentence())
         views = {

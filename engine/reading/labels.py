@@ -18,7 +18,7 @@ from ..wording import listing
 from .assemble import Read, as_split, sample_table, test_likeness, under_same_headings, with_class
 from .files import File
 from .formats import geo
-from .formats.genepattern import Classes, read_cls
+from .formats.genepattern import ClsLabels, read_cls
 from .limits import MAX_ANNOTATIONS, check
 from .options import AmbiguousFileError, ClsMapping, Reading, ReadOptions
 from .tables.layout import are_human_genes
@@ -324,7 +324,7 @@ def _fit_sheet(data: ExpressionData, text: Text, sets: list[Array], key: str | N
 
 
 def _join_classes(
-    data: ExpressionData, reading: Reading, classes: Classes, sets: list[Array], way: ClsMapping | None
+    data: ExpressionData, reading: Reading, classes: ClsLabels, sets: list[Array], way: ClsMapping | None
 ) -> Read:
     """Labels go to the samples in order."""
     labels, everyone = classes.labels, np.ones(len(data.samples), bool)

@@ -13,7 +13,7 @@ from .files import open_text
 from .limits import MAX_SPOTS, check, within_limits
 from .source import Source
 from .tables.parse import parse, refuse_grouped_digits
-from .tables.table import Table, find_table, is_number, trimmed
+from .tables.table import TextTable, find_table, is_number, trimmed
 
 SCAN_ENDING = re.compile(r"(\.(gpr|spot|txt|tsv|csv|xlsx?|gz))+$")
 HEADINGS = {
@@ -28,7 +28,7 @@ POSITION = ("block", "row", "column")
 CONTROLS = {"-1": "negative control", "neg": "negative control", "0": "", "false": "", "ignore": ""}
 
 
-def open_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table:
+def open_table(source: Source, is_header: Callable[[list[str]], bool]) -> TextTable:
     """The table under the first line that `is_header` accepts, or else the first table in the file."""
     table = find_table(open_text(source), is_header)
     check(table.name, len(table.rows), MAX_SPOTS, "spots")
@@ -42,7 +42,7 @@ def open_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table:
     return table
 
 
-def without_units(table: Table) -> Table:
+def without_units(table: TextTable) -> TextTable:
     """A first row that is only dashes, or has words such as "a.u." where the next has its numbers, is not a spot."""
     if len(table.rows) < 2 or any(map(is_number, first := table.cells(table.rows[0]))):
         return table
@@ -53,7 +53,7 @@ def without_units(table: Table) -> Table:
 
 
 def read_columns(
-    table: Table, text: Iterable[str], numbers: Iterable[str] = ()
+    table: TextTable, text: Iterable[str], numbers: Iterable[str] = ()
 ) -> tuple[dict[str, list[str]], dict[str, Array]]:
     """These columns as text, and those as numbers."""
     places = {heading: table.place(heading) for heading in numbers}
@@ -63,7 +63,7 @@ def read_columns(
     return cells, dict(zip(places, block.values.T, strict=True))
 
 
-def spot_columns(table: Table) -> dict[str, str]:
+def spot_columns(table: TextTable) -> dict[str, str]:
     """The heading that plays each role of `HEADINGS`, where the table has one."""
     return {role: heading for role, names in HEADINGS.items() if (heading := table.find(*names))}
 
@@ -85,7 +85,7 @@ def is_layout_header(cells: list[str]) -> bool:
     return {"block", "row", "column"} <= {cell.casefold() for cell in cells}
 
 
-def join_layout(scan: Table, layout: Source) -> tuple[pd.DataFrame, str]:
+def join_layout(scan: TextTable, layout: Source) -> tuple[pd.DataFrame, str]:
     """The spots of `scan` as `layout` describes them, and a note on how the two were joined.
 
     They are joined on block, row and column if both have these, else on a shared column that tells the spots apart,
@@ -118,7 +118,7 @@ def join_layout(scan: Table, layout: Source) -> tuple[pd.DataFrame, str]:
     return spots.iloc[rows].reset_index(drop=True), f"Spot names come from {table.name}, joined on {', '.join(keys)}."
 
 
-def _keys(scan: Table, layout: dict[str, list[str]], roles: dict[str, str]) -> dict[str, str]:
+def _keys(scan: TextTable, layout: dict[str, list[str]], roles: dict[str, str]) -> dict[str, str]:
     """The layout's headings that identify a spot, each with the scan's heading for the same thing."""
     own = spot_columns(scan)
     candidates = [{heading: found} for heading in layout if (found := scan.find(heading))]

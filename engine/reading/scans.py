@@ -28,7 +28,7 @@ from .scan_tables import (
     without_units,
 )
 from .source import Source
-from .tables.table import Table, skipped_lines
+from .tables.table import TextTable, skipped_lines
 
 FULL_SCALE = 65_535
 
@@ -264,13 +264,13 @@ def _file_role(path: Source) -> FileRole:
     )
 
 
-def _has_two_channels(table: Table, headings: list[str]) -> bool:
+def _has_two_channels(table: TextTable, headings: list[str]) -> bool:
     """Whether two of these columns rise together, as the dyes of a scan do, since a bright spot is bright in both."""
     agreement = pd.DataFrame(table.numbers([table.place(heading) for heading in headings[:40]])).corr("spearman")
     return bool((np.triu(agreement, 1) > 0.5).any())
 
 
-def _is_layout(table: Table) -> bool:
+def _is_layout(table: TextTable) -> bool:
     is_declared = any("GenePix ArrayList" in row.line for row in table.skipped)
     return is_declared or (is_layout_header(table.header) and len(table.header) <= len(HEADINGS))
 
@@ -279,7 +279,7 @@ def _is_header(cells: list[str]) -> bool:
     return cells[:1] == ["FEATURES"] or is_layout_header(cells) or bool(recognise(cells))
 
 
-def _usual_columns(table: Table, scan_format: ScanFormat | None) -> ScanColumns:
+def _usual_columns(table: TextTable, scan_format: ScanFormat | None) -> ScanColumns:
     name, header = table.name, tuple(filter(None, table.header))
     if scan_format is None:
         if _is_layout(table):

@@ -17,7 +17,7 @@ from engine.types import Progress
 
 from . import internals, jobs
 from .state import visitor
-from .visitors import File, Labels, Purpose, Recipe, Symbols, Upload, Visitor
+from .visitors import Labels, Purpose, Recipe, Symbols, Upload, UploadedFile, Visitor
 
 T = TypeVar("T")
 
@@ -95,7 +95,7 @@ class _Received:
 
 
 def uploader(
-    label: str, key: str, help: str, take: Callable[[tuple[File, ...]], None], *, several: bool = True
+    label: str, key: str, help: str, take: Callable[[tuple[UploadedFile, ...]], None], *, several: bool = True
 ) -> None:
     """An uploader that hands its files to `take` once, and empties, so that they never get mixed with later ones."""
     me = visitor()
@@ -105,7 +105,7 @@ def uploader(
         chosen = st.session_state.get(f"{key}.{turn}")
         uploaded = [file for file in (chosen if isinstance(chosen, list) else [chosen]) if isinstance(file, io.BytesIO)]
         if uploaded and me.times_used.get(key, 0) == turn:
-            take(tuple(File(file.name, file.getvalue()) for file in uploaded))
+            take(tuple(UploadedFile(file.name, file.getvalue()) for file in uploaded))
             me.times_used[key] = turn + 1
             internals.release_uploads(uploaded)
 
@@ -114,7 +114,9 @@ def uploader(
         st.rerun()
 
 
-def start(files: Sequence[File], work: Callable[[Progress], T], then: Callable[[T], None], unchanged: str) -> None:
+def start(
+    files: Sequence[UploadedFile], work: Callable[[Progress], T], then: Callable[[T], None], unchanged: str
+) -> None:
     """Start `work` on files. The visitor's next run waits for it, on any page, and gives its result to `then`.
 
     `work` must not call Streamlit. An `InputError` from either becomes a notice, which ends with `unchanged`.
@@ -154,7 +156,7 @@ def _stop() -> None:
     me.belongings.tasks[:] = [task for task in me.belongings.tasks if task.owner is not me]
 
 
-def bring(files: tuple[File, ...], purpose: Purpose) -> None:
+def bring(files: tuple[UploadedFile, ...], purpose: Purpose) -> None:
     """Read new files. If they turn out to be labels, they go to the upload that is in use for this purpose."""
     me = visitor()
     target = {"data": me.data_name, "new samples": me.new_key, "study": "".join(me.studies[-1:])}[purpose]
@@ -182,14 +184,14 @@ def bring(files: tuple[File, ...], purpose: Purpose) -> None:
     start(files, work, _apply, _UNCHANGED[purpose])
 
 
-def add_labels(files: tuple[File, ...]) -> None:
+def add_labels(files: tuple[UploadedFile, ...]) -> None:
     target = visitor().data_name
     if present := visitor().as_upload(target):
         apply = partial(_apply, news=f"The labels were added to “{present.data.name}”.")
         start(files, partial(_labelled, present, files, target), apply, "The labels stay as they were.")
 
 
-def add_symbols(target: str, files: tuple[File, ...]) -> None:
+def add_symbols(target: str, files: tuple[UploadedFile, ...]) -> None:
     """`target` names the data in use, the new samples or another study."""
 
     def work(progress: Progress) -> _Received:
@@ -214,7 +216,9 @@ def _attempt(
         return WaitingFiles(recipe, doubt.with_traceback(None), target)
 
 
-def _labelled(upload: Upload, files: tuple[File, ...], target: str, progress: Progress) -> _Received | WaitingFiles:
+def _labelled(
+    upload: Upload, files: tuple[UploadedFile, ...], target: str, progress: Progress
+) -> _Received | WaitingFiles:
     """Join labels. Those that do not fit unlabelled data may show that its table lies the other way."""
     recipe = upload.recipe
     try:

@@ -32,7 +32,7 @@ def is_upload(name: str) -> bool:
 
 
 @dataclass(frozen=True)
-class File:
+class UploadedFile:
     name: str
     content: bytes
 
@@ -46,7 +46,7 @@ class File:
 class Labels:
     """A sample sheet or a CLS file, with the column that it is joined on if that was chosen."""
 
-    file: File
+    file: UploadedFile
     join_column: str | None = None
 
 
@@ -54,7 +54,7 @@ class Labels:
 class Symbols:
     """A platform's table, or a map of gene symbols."""
 
-    file: File
+    file: UploadedFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +83,13 @@ class Recipe:
         additions: what was added later, in its order.
     """
 
-    start: tuple[File, ...] | ExpressionData
+    start: tuple[UploadedFile, ...] | ExpressionData
     options: ReadOptions = ReadOptions()  # noqa: RUF009 (it is frozen)
     additions: tuple[Addition, ...] = ()
     purpose: Purpose = "data"
 
     @property
-    def files(self) -> tuple[File, ...]:
+    def files(self) -> tuple[UploadedFile, ...]:
         later = (addition.file for addition in self.additions if not isinstance(addition, Annotations))
         return *(self.start if isinstance(self.start, tuple) else ()), *later
 
@@ -414,3 +414,5 @@ class Visitor:
         if self.settings.dataset == PRIVATE:
             self.choose(DEFAULT_DATASET)
         storage.forget(self.token)
+
+

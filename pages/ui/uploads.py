@@ -15,7 +15,7 @@ from engine.types import Progress
 
 from ..serving import intake, sources, storage
 from ..serving.state import visitor
-from ..serving.visitors import File, Upload
+from ..serving.visitors import Upload, UploadedFile
 from . import text
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ def receive(
 ) -> None:
     """An uploader for any kind of file. `read` runs in a thread of its own, and `then` is given its result."""
 
-    def take(files: tuple[File, ...]) -> None:
+    def take(files: tuple[UploadedFile, ...]) -> None:
         opened: list[BinaryIO] = [file.open() for file in files]
         intake.start(files, partial(read, opened), then, "Nothing was changed.")
 
@@ -146,7 +146,7 @@ def other_studies() -> None:
     geo_accession("Or its GEO accession", lambda name: me.use_studies((*me.studies, name)))
 
 
-def understood() -> None:
+def how_data_was_read() -> None:
     """What was understood of the data in use, if it was uploaded, with the corrections."""
     _reading(visitor().upload_key)
 

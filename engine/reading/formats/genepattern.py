@@ -77,7 +77,7 @@ def _count_notes(text: Text, declared: int, block: Block) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Classes:
+class ClsLabels:
     """The labels of a CLS file, and each different way to give them its class names.
 
     A continuous trait, or labels that are the names already, have no mappings.
@@ -95,13 +95,13 @@ def is_cls(lines: list[str]) -> bool:
     return lines[0].lower().startswith("#numeric") or (has_counts and "".join(lines[1:2]).lstrip(' "').startswith("#"))
 
 
-def read_cls(text: Text) -> Classes:
+def read_cls(text: Text) -> ClsLabels:
     """Read the labels and check them against the counts."""
     lines = [row.line.strip(' "') for row in text.rows]
     if len(lines) < 3:
         raise InputError(f"{text.name} is cut short: a CLS file has a line of counts, of class names and of labels.")
     if lines[0].startswith("#"):
-        return Classes(text.name, _words(lines[2]), {}, trait=lines[1].strip("#\t ") or "trait")
+        return ClsLabels(text.name, _words(lines[2]), {}, trait=lines[1].strip("#\t ") or "trait")
     samples, count = (int(word) for word in _words(lines[0])[:2])
     classes, labels = _words(lines[1].lstrip("#")), _words(" ".join(lines[2:]))
     if len(classes) != count:
@@ -114,15 +114,15 @@ def read_cls(text: Text) -> Classes:
     met = list(dict.fromkeys(labels))
     spelling = {name.lower(): name for name in classes}
     if set(met) <= set(classes):
-        return Classes(text.name, labels, {})
+        return ClsLabels(text.name, labels, {})
     if all(label.lower() in spelling for label in met):
-        return Classes(text.name, [spelling[label.lower()] for label in labels], {})
+        return ClsLabels(text.name, [spelling[label.lower()] for label in labels], {})
     if len(classes) != count or len(met) > count:
         raise InputError(
             f"{text.name} declares {count:,} classes, names {len(_words(lines[1].lstrip('#'))):,} on line 2 "
             f"and uses {len(met):,} labels: {listing(met)}."
         )
-    return Classes(text.name, labels, _mappings(met, classes))
+    return ClsLabels(text.name, labels, _mappings(met, classes))
 
 
 def _words(line: str) -> list[str]:

@@ -7,7 +7,7 @@ from ...errors import InputError
 from ..assemble import Parsed
 from ..options import NotAMatrixError, Reading
 from ..tables.parse import parse_matrix
-from ..tables.table import Table, Text, table_at, trimmed
+from ..tables.table import Text, TextTable, table_at, trimmed
 
 _Fields = list[tuple[str, list[str]]]
 
@@ -69,7 +69,7 @@ def _series_credit(fields: _Fields, name: str) -> str:
     return _credit(first.get("series_geo_accession", ""), platform, first.get("series_title", ""))
 
 
-def _fields(preamble: list[str], table: Table) -> _Fields:
+def _fields(preamble: list[str], table: TextTable) -> _Fields:
     return [(cells[0].lower().lstrip("!"), cells[1:]) for cells in map(table.dialect.split, preamble) if cells]
 
 
@@ -148,7 +148,7 @@ def read_gds(text: Text) -> Parsed:
     return Parsed(Reading(format="GEO DataSet"), block, header, about_samples, id_column=0, source=source)
 
 
-def _fields_and_table(text: Text) -> tuple[list[str], Table]:
+def _fields_and_table(text: Text) -> tuple[list[str], TextTable]:
     """The lines above the table, and the table up to the end marker, which a file with a begin marker must have."""
     start = next((place for place, row in enumerate(text.rows) if _TABLE_START.match(row.line)), None)
     if start is None:

@@ -22,7 +22,7 @@ from ..assemble import Read, finish
 from ..limits import MAX_SAMPLES, MAX_VALUES, check
 from ..options import Reading
 from ..tables.parse import parse, parse_text, refuse_grouped_digits
-from ..tables.table import EDGE, Table, Text, counts_up, find_table, is_number, sniff, spread, trimmed
+from ..tables.table import EDGE, Text, TextTable, counts_up, find_table, is_number, sniff, spread, trimmed
 
 FILE_A_SAMPLE = "one file for each sample"
 LENGTH_SCALED = "length-scaled counts"
@@ -122,7 +122,7 @@ def read_sample_file(path: str, text: Text) -> SampleFile | None:
     )
 
 
-def _headed_table(text: Text) -> tuple[Program, Table] | None:
+def _headed_table(text: Text) -> tuple[Program, TextTable] | None:
     top = names.bare("".join(line[:300] for line in text.head[:10]))
     for program in _PROGRAMS:
         wanted = [*map(names.bare, (program.ids, *program.numbers))]
@@ -138,12 +138,12 @@ def _has_each_once(wanted: list[str], cells: list[str]) -> bool:
     return all(headings[heading] == 1 for heading in wanted)
 
 
-def _bare_table(text: Text) -> tuple[Program, Table] | None:
+def _bare_table(text: Text) -> tuple[Program, TextTable] | None:
     """STAR and HTSeq write no headings. They are known by their counters of reads that belong to no gene."""
     if max(len(text.rows[place].line) for place in (0, -1)) > 200:
         return None
     start = next((place for place, line in enumerate(text.head) if line.lstrip(' "').startswith("N_unmapped")), 0)
-    table = Table(text.name, sniff(text.rows), [], text.rows[start:], text.progress)
+    table = TextTable(text.name, sniff(text.rows), [], text.rows[start:], text.progress)
     first, last = (trimmed(table.cells(table.rows[place])) for place in (0, -1))
     if len(first) < 2 or not is_number(first[-1]) or names.is_id(first[0]):
         return None
@@ -160,7 +160,7 @@ def _bare_table(text: Text) -> tuple[Program, Table] | None:
     return (_ANY, table) if not attributes and len(text.rows) > MAX_SAMPLES else None  # too long for a sample sheet
 
 
-def _are_strands(table: Table) -> bool:
+def _are_strands(table: TextTable) -> bool:
     """Whether the first count is about the sum of the other two, as in STAR's table with its counters cut off."""
     both, *each = table.numbers([1, 2, 3]).T
     is_sum = np.abs(both - sum(each)) <= 0.02 * both

@@ -14,7 +14,7 @@ from ...wording import listing
 from ..assemble import Parsed
 from ..limits import MAX_SAMPLES
 from ..options import ORIENTATIONS, AmbiguousFileError, Orientation, ReadOptions
-from ..tables.annotations import fact_columns, set_aside_fact_rows, set_aside_odd_ones
+from ..tables.annotations import fact_columns, set_aside_fact_rows, set_aside_unlike_edges
 from ..tables.headings import is_merged, unmerged
 from ..tables.layout import (
     Layout,
@@ -139,7 +139,7 @@ def _propose(text: Text, options: ReadOptions) -> Layout:
     choose_decimal(layout, options.decimal)
     choose_orientation(layout, options.orientation)
     if chosen is None:
-        set_aside_odd_ones(layout)
+        set_aside_unlike_edges(layout)
     facts = [titles[place] for place in sorted(set(numeric) - set(layout.values))]
     facts += [title for row, title in outer_rows.items() if row in layout.annotation_rows]
     offered = [*facts, *(titles[place] for place in spread(numeric, 1, EDGE)), *outer_rows.values()]

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ..assemble import Parsed
 from ..options import Reading
 from ..tables.parse import parse_matrix
-from ..tables.table import Dialect, Row, Table, Text, is_number, table_at
+from ..tables.table import Dialect, Row, Text, TextTable, is_number, table_at
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.I)
@@ -46,7 +46,7 @@ def read_arff(text: Text) -> Parsed:
     delimiter = next((mark for mark in ",\t" if any(mark in row.line for row in rows[start : start + 20])), " ")
     zeros = [level[1] if (level := _FIRST_LEVEL.match(kind)) else "0" for kind in kinds]
     dense = [Row(row.number, _dense(text.name, row, zeros, delimiter)) for row in rows[start:]]
-    block = parse_matrix(Table(text.name, Dialect(delimiter), header, dense, text.progress), text=about_samples)
+    block = parse_matrix(TextTable(text.name, Dialect(delimiter), header, dense, text.progress), text=about_samples)
     nominal = [header[place] for place in about_samples if kinds[place].startswith("{")]
     classes = [header[place] for place in about_samples if names.is_class(header[place])] or nominal
     is_weighted = any(_WEIGHT.search(row.line[-100:]) for row in rows[start:])
@@ -111,7 +111,7 @@ def read_orange(text: Text) -> Parsed:
     return Parsed(Reading(format="Orange", orientation="samples in rows"), block, table.header, label=label)
 
 
-def _declared(table: Table) -> tuple[Table, list[str], list[set[str]]]:
+def _declared(table: TextTable) -> tuple[TextTable, list[str], list[set[str]]]:
     """A row of flags with none in it is blank, and so is not among the rows."""
     kinds, third = (table.padded(row)[: len(table.header)] for row in (table.rows[0], table.rows[:2][-1]))
     has_flags = not any(is_number(cell) or (cell and cell in MISSING) for cell in third)
@@ -119,7 +119,7 @@ def _declared(table: Table) -> tuple[Table, list[str], list[set[str]]]:
     return replace(table, rows=table.rows[1 + has_flags :]), kinds, flags
 
 
-def _prefixed(table: Table) -> tuple[Table, list[str], list[set[str]]]:
+def _prefixed(table: TextTable) -> tuple[TextTable, list[str], list[set[str]]]:
     parts = [match.groups() if (match := _PREFIX.fullmatch(title)) else ("", "", "", title) for title in table.header]
     header, kinds = [title for *_, title in parts], [kind.lower() for _, kind, *_ in parts]
     return replace(table, header=header), kinds, [set(before + after) for before, _, after, _ in parts]

@@ -15,7 +15,7 @@ from ...types import Array
 from ...wording import listing
 from .headings import has_fractions, is_text_row
 from .layout import Layout
-from .table import EDGE, Row, Table, counts_up, is_integer, is_number, spread, whole
+from .table import EDGE, Row, TextTable, counts_up, is_integer, is_number, spread, whole
 
 _REPLICATE = re.compile(r"[\W_]*(rep|r)?[\W_]*\d+$|[\W_]+[a-z]$", re.I)
 _MOST_SEARCHED = 3000  # columns; a wider table has its genes there
@@ -24,7 +24,7 @@ _TEST_STATISTICS = ("t", "B", "F", "LR", "z")
 _FEWEST = 8  # values in a row or column, for it to show anything
 
 
-def fact_columns(table: Table, numeric: list[int]) -> set[int]:
+def fact_columns(table: TextTable, numeric: list[int]) -> set[int]:
     """The columns that are named as facts or statistics, a first column of ids, and class codes at either end."""
     outer = spread(numeric, 1, 150)
     named = {place for place in outer if _is_named_fact(table, place)}
@@ -44,7 +44,7 @@ def fact_columns(table: Table, numeric: list[int]) -> set[int]:
     return found
 
 
-def _results(table: Table, numeric: list[int], facts: set[int]) -> set[int]:
+def _results(table: TextTable, numeric: list[int], facts: set[int]) -> set[int]:
     """A test's results, what stands among them, and what is then named after a group, as WT is beside WT_1."""
     header = {place: table.header[place] for place in numeric} if len(numeric) <= _MOST_SEARCHED else {}
     named = {place: [*filter(names.is_statistic, (own, *_halves(own)))] for place, own in header.items()}
@@ -73,7 +73,7 @@ def _halves(heading: str) -> Iterator[str]:
         yield from filter(None, (heading[gap.end() :], heading[: gap.start()]))
 
 
-def _rescaled(table: Table, numeric: list[int]) -> set[int]:
+def _rescaled(table: TextTable, numeric: list[int]) -> set[int]:
     """Samples over again, normalised or transformed: "norm.WT_1" has the genes in just the order of "WT_1"."""
     places = {table.header[place].lower(): place for place in numeric} if len(numeric) <= _MOST_SEARCHED else {}
     originals = {place: [places[half] for half in _halves(own) if half in places] for own, place in places.items()}
@@ -126,7 +126,7 @@ def _is_digit(cell: str) -> bool:
     return len(whole(cell).lstrip("+-")) == 1
 
 
-def _is_named_fact(table: Table, place: int) -> bool:
+def _is_named_fact(table: TextTable, place: int) -> bool:
     """A name is not enough: "Cancer" over intensities is a sample, and "IDS" and "GC" are genes."""
     heading = table.header[place]
     if heading in _TEST_STATISTICS:
@@ -138,7 +138,7 @@ def _is_named_fact(table: Table, place: int) -> bool:
     return not names.is_id(heading) or 2 * sum(map(is_integer, table.column(place))) >= len(table.column(place))
 
 
-def _is_a_sample_after_all(table: Table, place: int, samples: list[int]) -> bool:
+def _is_a_sample_after_all(table: TextTable, place: int, samples: list[int]) -> bool:
     """A sample may be called "Start", "GI" or "NO". Row numbers agree with the samples of a sorted table."""
     heading = table.header[place]
     if not (names.is_id(heading) or names.is_gene_fact(heading)) or counts_up(table.column(place)):
@@ -147,7 +147,7 @@ def _is_a_sample_after_all(table: Table, place: int, samples: list[int]) -> bool
     return agreement(own, np.array(others)) > 0.8
 
 
-def _holds_row_names(table: Table, others: list[int], *, is_needed: bool) -> bool:
+def _holds_row_names(table: TextTable, others: list[int], *, is_needed: bool) -> bool:
     heading, cells = table.header[0], table.column(0)
     if table.top and not heading:
         return True
@@ -160,15 +160,15 @@ def _holds_row_names(table: Table, others: list[int], *, is_needed: bool) -> boo
     return (len(set(cells)) == len(cells) > 4 and stands_out) or (has_fractions(table, others) and not _is_coded(cells))
 
 
-def set_aside_odd_ones(layout: Layout) -> None:
+def set_aside_unlike_edges(layout: Layout) -> None:
     """Set aside what surely is no value, and name what may not be."""
     table, in_rows = layout.table, layout.reading.orientation == "samples in rows"
     layout.set_aside(_cut_off(layout), [])
     probe, numbers, titles = layout.probe, table.numbers(layout.probe), layout.row_titles(table.preview)
     headings = [table.header[place] for place in probe]
-    columns = dict(_odd_ones(headings, numbers.T, are_genes=in_rows, are_columns=True))
+    columns = dict(_unlike_edges(headings, numbers.T, are_genes=in_rows, are_columns=True))
     numbers = numbers[:, [not columns.get(i) for i in range(len(probe))]]
-    rows = dict(_odd_ones(titles, numbers, are_genes=not in_rows, are_columns=False))
+    rows = dict(_unlike_edges(titles, numbers, are_genes=not in_rows, are_columns=False))
     ends = (range(len(titles)), range(len(titles) - 1, -1, -1))
     outermost = {i for end in ends for i in end[: next((n for n, i in enumerate(end) if not rows.get(i)), 0)]}
     sure = {probe[i] for i, is_sure in columns.items() if is_sure}
@@ -192,7 +192,9 @@ def _cut_off(layout: Layout) -> set[int]:
     return {place for place in values - main if stem(header[place]) not in stems and not is_named(header[place])}
 
 
-def _odd_ones(ids: Sequence[str], lines: Array, *, are_genes: bool, are_columns: bool) -> Iterator[tuple[int, bool]]:
+def _unlike_edges(
+    ids: Sequence[str], lines: Array, *, are_genes: bool, are_columns: bool
+) -> Iterator[tuple[int, bool]]:
     """The outer rows or columns that are unlike the inner ones, by place, and whether each is surely not a value.
 
     `lines` has the previewed values of each of `ids`, which are meant to be genes or else samples.

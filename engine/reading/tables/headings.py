@@ -8,7 +8,7 @@ from itertools import takewhile
 from ...core import names
 from ...errors import InputError
 from ...wording import listing
-from .table import Row, Table, counts_up, is_integer, is_number, spread, to_numbers, trimmed
+from .table import Row, TextTable, counts_up, is_integer, is_number, spread, to_numbers, trimmed
 
 _MEASURE = (
     r"signal|intensity|values?|expr(?:ession|s)?|counts?|reads|[fr]pkm|tpm|cpm|rsem|abundance|estimate|ratio|raw"
@@ -44,7 +44,9 @@ def is_quantity(cell: str) -> bool:
     return _AFFIXES[0].fullmatch(cell[:200]) is not None
 
 
-def find_quantities(table: Table, numeric: list[int], subheadings: list[str] | None, wanted: str | None) -> Quantities:
+def find_quantities(
+    table: TextTable, numeric: list[int], subheadings: list[str] | None, wanted: str | None
+) -> Quantities:
     """Quantities are named in a second row of headings, or at the end or the start of each heading."""
     found = Quantities()
     for pairs in [dict(enumerate(zip(table.header, subheadings, strict=False)))] if subheadings else _splits(table):
@@ -56,7 +58,7 @@ def find_quantities(table: Table, numeric: list[int], subheadings: list[str] | N
     return found if found.other else Quantities(other=_quality_columns(table, numeric))
 
 
-def _splits(table: Table) -> list[dict[int, tuple[str, str]]]:
+def _splits(table: TextTable) -> list[dict[int, tuple[str, str]]]:
     """Each heading as a sample and a quantity, in each way that the headings allow."""
     splits = []
     for affix in _AFFIXES:
@@ -99,7 +101,7 @@ def _grid(pairs: dict[int, tuple[str, str]], numeric: set[int], wanted: str | No
     return Quantities(chosen, (*choices, ""), named, other)
 
 
-def _quality_columns(table: Table, numeric: list[int]) -> set[int]:
+def _quality_columns(table: TextTable, numeric: list[int]) -> set[int]:
     """Calls, flags and p-values under a bare heading. A sample called "cALL" has other values."""
 
     def is_quality(place: int) -> bool:
@@ -119,7 +121,7 @@ def _quality_columns(table: Table, numeric: list[int]) -> set[int]:
     return found if len(found) >= max(2, len(set(numeric) - found) / 2) and set(numeric) - found else set()
 
 
-def find_headings(table: Table, probe: list[int]) -> tuple[Table, list[str] | None, list[Row]]:
+def find_headings(table: TextTable, probe: list[int]) -> tuple[TextTable, list[str] | None, list[Row]]:
     """The table under its names, any row of quantities beneath them, and the rows that describe the columns.
 
     The leading rows are judged by their cells in the `probe` columns, which hold numbers.
@@ -175,19 +177,19 @@ def unmerged(cells: list[str]) -> list[str]:
     return [last := cell or last for cell in cells]
 
 
-def _has_merged_headings(table: Table, row: Row, probe: list[int]) -> bool:
+def _has_merged_headings(table: TextTable, row: Row, probe: list[int]) -> bool:
     cells = table.padded(row)
     is_titled = names.is_class(cells[0]) or ((not cells[0] or names.is_id(cells[0])) and is_text_row(cells, probe))
     return is_titled and is_merged(cells[probe[0] : probe[-1] + 1])
 
 
-def _is_heading(table: Table, row: Row, probe: list[int]) -> bool:
+def _is_heading(table: TextTable, row: Row, probe: list[int]) -> bool:
     cells = table.padded(row)
     is_blank = probe[0] > 0 and names.MISSING.issuperset(cells[1:])
     return is_text_row(cells, probe) or (is_blank and (names.is_id(cells[0]) or not names.bare(cells[0])))
 
 
-def _is_decoration(table: Table, row: Row, probe: list[int]) -> bool:
+def _is_decoration(table: TextTable, row: Row, probe: list[int]) -> bool:
     """A comment, a short title, a rule or a row of units."""
     cells = table.padded(row)
     is_untitled = not names.bare(cells[0]) or names.is_id(cells[0]) or names.bare(cells[0]) in ("unit", "units")
@@ -196,7 +198,7 @@ def _is_decoration(table: Table, row: Row, probe: list[int]) -> bool:
     return is_comment or is_short or (is_untitled and len({cells[place] for place in probe}) == 1)
 
 
-def _is_data(table: Table, row: Row, probe: list[int]) -> bool:
+def _is_data(table: TextTable, row: Row, probe: list[int]) -> bool:
     """Whether a first row holds values, and not names or numbers that stand for names."""
     cells = table.cells(row)
     if len(cells) <= probe[-1] or not table.header[0] or any(map(names.is_annotation, [*cells[:3], cells[-1]])):
@@ -218,7 +220,7 @@ def _is_title(corner: str, ids: list[str]) -> bool:
     return is_plain[0] and len(ids) > 5 and not any(is_plain[1:])
 
 
-def has_fractions(table: Table, columns: list[int]) -> bool:
+def has_fractions(table: TextTable, columns: list[int]) -> bool:
     """Whether most cells of these columns are not whole numbers."""
     cells = [cell for place in columns[:20] for cell in table.column(place)[:20]]
     return 2 * sum(map(is_integer, cells)) < len(cells)

@@ -12,7 +12,7 @@ from ..limits import MAX_SAMPLES
 from ..options import DECIMALS, AmbiguousFileError, NotAMatrixError, Reading, ReadOptions
 from .headings import find_headings, find_quantities
 from .parse import Block, parse
-from .table import EDGE, Row, Table, decimal_mark, is_integer, is_number, spread
+from .table import EDGE, Row, TextTable, decimal_mark, is_integer, is_number, spread
 
 _FORMATS = {"\t": "Tab-separated table", ",": "CSV", ";": "CSV with semicolons"}
 _COUNTER = re.compile(rf'(?:"?\d*+"?[\t,;])?"?({names.READ_COUNTER})"?[\t,; ]')
@@ -23,7 +23,7 @@ def are_human_genes(cells: list[str]) -> bool:
     return len(symbols) > 2 and 2 * sum(symbol in symbol_by("symbol") for symbol in symbols) > len(cells)
 
 
-def no_values_error(table: Table) -> InputError:
+def no_values_error(table: TextTable) -> InputError:
     """A table with no expression values is a sample sheet, unless it is about genes or is no table at all."""
     could_be_sheet = 1 < len(table.header) < 2000 and len(table.rows) <= MAX_SAMPLES
     if not could_be_sheet or any(map(names.is_gene_id, table.header[:50])):
@@ -33,7 +33,7 @@ def no_values_error(table: Table) -> InputError:
     )
 
 
-def refuse_results(table: Table, values: list[int]) -> None:
+def refuse_results(table: TextTable, values: list[int]) -> None:
     """Fold changes and p-values beside no more than the means of two groups."""
     statistics = [heading for heading in table.header[:200] if names.is_statistic(heading)]
     if len(statistics) > 1 and len(values) <= 2:
@@ -44,7 +44,7 @@ def refuse_results(table: Table, values: list[int]) -> None:
         )
 
 
-def refuse_sample_sheet(table: Table, values: list[int]) -> None:
+def refuse_sample_sheet(table: TextTable, values: list[int]) -> None:
     """Its numbers are headed by words, and are few beside its other columns or a mix of counts and measurements."""
     facts = [heading for place, heading in enumerate(table.header[:200]) if heading and place not in values[:200]]
     if len(values) > 100 or not any(map(names.is_sample_fact, facts)) or any(map(names.is_gene_id, facts)):
@@ -58,7 +58,7 @@ def refuse_sample_sheet(table: Table, values: list[int]) -> None:
         raise no_values_error(table)
 
 
-def refuse_other_shapes(table: Table, block: Block) -> None:
+def refuse_other_shapes(table: TextTable, block: Block) -> None:
     """A long table would pass for a single sample, and tables pasted side by side would mix up their genes."""
     for (left, one), (right, other) in combinations(list(block.text.items())[:8], 2):
         title = table.header[left]
@@ -77,7 +77,7 @@ def refuse_other_shapes(table: Table, block: Block) -> None:
 class Layout:
     """The columns of `values` and the `ignored` ones, by place. The rest are text, as are the `annotation_rows`."""
 
-    table: Table
+    table: TextTable
     values: list[int]
     ignored: set[int]
     annotation_rows: list[Row]
@@ -108,7 +108,7 @@ class Layout:
             self.table = replace(self.table, rows=[row for row in self.table.rows if row not in rows])
 
 
-def headed_layout(table: Table, options: ReadOptions) -> Layout:
+def headed_layout(table: TextTable, options: ReadOptions) -> Layout:
     """The columns of numbers under their names, with one quantity for each sample, and without rows of counters."""
     if not table.rows:
         raise InputError(f"{table.name} has no rows of numbers. An expression table has a header, then rows of values.")
@@ -135,7 +135,7 @@ def headed_layout(table: Table, options: ReadOptions) -> Layout:
     return Layout(table, values, found.other, annotations, reading)
 
 
-def _unseen_values(table: Table, numeric: list[int]) -> list[int]:
+def _unseen_values(table: TextTable, numeric: list[int]) -> list[int]:
     """Columns with no number in the preview that belong with the values. An empty one is judged by all its rows."""
     alike, header = names.stem(table.header[numeric[0]]), table.header
     others = [place for place in set(range(len(header))).difference(numeric) if header[place]]
@@ -148,7 +148,7 @@ def _unseen_values(table: Table, numeric: list[int]) -> list[int]:
     return list(found)
 
 
-def _counters(table: Table, first_value: int) -> dict[int, str]:
+def _counters(table: TextTable, first_value: int) -> dict[int, str]:
     """HTSeq and STAR list the reads that they gave to no gene among the genes, and people put totals on top."""
     found = {row.number: match[1] for row in table.rows if (match := _COUNTER.match(row.line))}
     for row in spread(table.rows, 1, EDGE):  # after other text, such as a symbol or a row's number

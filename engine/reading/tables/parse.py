@@ -12,7 +12,7 @@ from ...core.names import MISSING
 from ...errors import InputError
 from ...types import Array
 from .. import limits
-from .table import Row, Table, decimal_mark, is_number, to_numbers, trimmed
+from .table import Row, TextTable, decimal_mark, is_number, to_numbers, trimmed
 
 _BATCH_CELLS = 1_000_000
 _BATCH_ROWS = 100  # at least, since pyarrow spends some time on each column of each batch
@@ -27,7 +27,7 @@ class Block:
     text: dict[int, list[str]]
 
 
-def parse(table: Table, *, text: Iterable[int] = (), numbers: Sequence[int] = (), ragged: bool = False) -> Block:
+def parse(table: TextTable, *, text: Iterable[int] = (), numbers: Sequence[int] = (), ragged: bool = False) -> Block:
     """Read these columns of every row. Unless the table may be `ragged`, a row that stops early is an error."""
     if not table.rows:
         raise InputError(f"{table.name} has a header but no rows. It may be cut short.")
@@ -54,7 +54,7 @@ def parse(table: Table, *, text: Iterable[int] = (), numbers: Sequence[int] = ()
     return block
 
 
-def parse_matrix(table: Table, *, text: Iterable[int], ignored: Iterable[int] = ()) -> Block:
+def parse_matrix(table: TextTable, *, text: Iterable[int], ignored: Iterable[int] = ()) -> Block:
     """Read a table in which every column that is not `text` or `ignored` holds expression values."""
     text = set(text)
     numbers = sorted(set(range(len(table.header))) - text - set(ignored))
@@ -65,12 +65,12 @@ def parse_matrix(table: Table, *, text: Iterable[int], ignored: Iterable[int] = 
     return parse(table, text=text, numbers=numbers)
 
 
-def parse_text(table: Table) -> list[list[str]]:
+def parse_text(table: TextTable) -> list[list[str]]:
     """Every column as text."""
     return list(parse(table, text=range(len(table.header)), ragged=True).text.values())
 
 
-def refuse_grouped_digits(table: Table, places: Sequence[int]) -> None:
+def refuse_grouped_digits(table: TextTable, places: Sequence[int]) -> None:
     """For a program's own output, which has no grouping unless a spreadsheet has been at it."""
     written = [cell for place in places for cell in table.column(place) if is_number(cell)]
     if decimal_mark(written, table.dialect.delimiter) is None:
@@ -78,7 +78,9 @@ def refuse_grouped_digits(table: Table, places: Sequence[int]) -> None:
         raise InputError(f"In {table.name}, {example} could also be over a thousand. Save it without digit grouping.")
 
 
-def _parse_tidy(table: Table, rows: list[Row], conversion: csv.ConvertOptions, out: Array) -> list[list[str]] | None:
+def _parse_tidy(
+    table: TextTable, rows: list[Row], conversion: csv.ConvertOptions, out: Array
+) -> list[list[str]] | None:
     """Put the numbers in `out` and return the text, if the rows have equal width, paired quotes and plain numbers."""
     delimiter, count = table.dialect.delimiter, out.shape[1]
     lines = pa.array([[*(row.line for row in rows), ""]], pa.list_(pa.string()))
@@ -97,7 +99,7 @@ def _parse_tidy(table: Table, rows: list[Row], conversion: csv.ConvertOptions, o
     return [[cell.strip() for cell in parsed[place].to_pylist()] for place in range(count, parsed.num_columns)]
 
 
-def _parse_untidy(table: Table, rows: list[Row], block: Block, out: Array, ragged: bool) -> list[list[str]]:
+def _parse_untidy(table: TextTable, rows: list[Row], block: Block, out: Array, ragged: bool) -> list[list[str]]:
     """Line by line, which is slower but allows for padding, lone quotes and grouped thousands, and names a fault."""
     extents = sorted(len(trimmed(table.cells(row))) for row in table.preview)
     fewest = max(extents[(len(extents) + 2) // 4], max(block.columns, default=0) + 1)  # editors trim empty cells
@@ -114,7 +116,7 @@ def _parse_untidy(table: Table, rows: list[Row], block: Block, out: Array, ragge
     return [[cells[place] for cells in split] for place in block.text]
 
 
-def fitted(table: Table, row: Row, fewest: int) -> list[str]:
+def fitted(table: TextTable, row: Row, fewest: int) -> list[str]:
     """The cells of a row, as many as the header has."""
     cells, width = table.dialect.split(row.line), len(table.header)
     if len(cells) < min(fewest, width) or any(cells[width:]):
@@ -125,5 +127,5 @@ def fitted(table: Table, row: Row, fewest: int) -> list[str]:
     return cells[:width] + [""] * (width - len(cells))
 
 
-def _cell(table: Table, row: Row, place: int) -> str:
+def _cell(table: TextTable, row: Row, place: int) -> str:
     return f"{table.name}, line {row.number}, column {place + 1} (“{table.header[place][:60]}”)"

@@ -185,7 +185,7 @@ def to_numbers(cells: Sequence[str], decimal: str) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Rows of text under a `header`, which is the line `top`. The other lines of the file are `skipped`."""
 
     name: str
@@ -237,7 +237,7 @@ class Table:
             raise InputError(f"{self.name} has no column “{heading}”. Its columns are {known}.")
         return self.header.index(heading)
 
-    def headed_by(self, top: Row) -> "Table":
+    def headed_by(self, top: Row) -> "TextTable":
         """With this line as the header, moved right if it lacks a heading for the row names, as R writes it."""
         cells, body = self.cells(top), list(map(self.cells, self.preview))
         widths = Counter(map(len, body))
@@ -271,16 +271,16 @@ class Table:
         return names.is_annotation(headings[-1]) or names.is_word(headings[-1]) > names.is_word(cells[count - 2])
 
 
-def table_at(text: Text, rows: list[Row]) -> Table:
+def table_at(text: Text, rows: list[Row]) -> TextTable:
     """The table of a format that says where it is: a header, then rows."""
-    table = Table(text.name, sniff(rows), [], rows[1:], text.progress, rows[0])
+    table = TextTable(text.name, sniff(rows), [], rows[1:], text.progress, rows[0])
     return replace(table, header=trimmed(table.cells(rows[0])))
 
 
-def find_table(text: Text, is_header: Callable[[list[str]], bool] | None = None) -> Table:
+def find_table(text: Text, is_header: Callable[[list[str]], bool] | None = None) -> TextTable:
     """The table under the first line that `is_header` accepts, or else under the first that runs across it."""
     rows = text.rows
-    table = Table(text.name, sniff(rows), [], rows, text.progress)
+    table = TextTable(text.name, sniff(rows), [], rows, text.progress)
     heads = (table.dialect.split(row.line[:20_000]) for row in rows[:_PREAMBLE])
     start = next((i for i, cells in enumerate(heads) if is_header(cells)), None) if is_header else None
     if start is None:
@@ -297,7 +297,7 @@ def find_table(text: Text, is_header: Callable[[list[str]], bool] | None = None)
     return replace(table, rows=body[:end_of_body], skipped=skipped).headed_by(top)
 
 
-def _first_across(table: Table) -> int:
+def _first_across(table: TextTable) -> int:
     """The place of the first line that is as wide as the table, as a title or a comment is not."""
     extents = sorted(len(trimmed(table.cells(row))) for row in table.preview[-2 * EDGE :] if row.line[0] != "#")
     usual = extents[3 * len(extents) // 4] if extents else 1
@@ -319,7 +319,7 @@ def _first_across(table: Table) -> int:
     return 0
 
 
-def _start_of_footer(table: Table) -> int:
+def _start_of_footer(table: TextTable) -> int:
     """Totals and remarks end the table. A lone id is neither: there the file was cut."""
     rows, start = table.rows, len(table.rows)
     for place in range(len(rows) - 1, max(0, len(rows) - EDGE), -1):

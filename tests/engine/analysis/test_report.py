@@ -95,7 +95,9 @@ def test_a_tuned_preset_and_a_threshold_are_stated_and_used(study):
 
 def test_another_study_is_reported_with_its_intervals(study):
     settings = Settings(prediction=PredictionChoices(align_studies=True))
-    analysis = Analysis(study(), settings, other_studies=(study(name="theirs", seed=1),))
+    theirs = study(name="theirs", seed=1)
+    theirs = replace(theirs, values=theirs.values + np.random.default_rng(0).normal(size=120))  # another laboratory
+    analysis = Analysis(study(), settings, other_studies=(theirs,))
     assert "gets 24 of 24 calls right in theirs" in words(analysis)
     assert "100% (74–100%)" in words(analysis)
     assert analysis.tables()["external-1-performance"].iloc[0, :3].tolist() == ["tumour", "Sensitivity", 1]

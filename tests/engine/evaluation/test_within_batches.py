@@ -46,7 +46,10 @@ def test_where_class_and_batch_coincide_nothing_is_claimed():
 
 def test_where_class_and_batch_coincide_no_sweep_board_or_shuffle_gives_a_figure():
     y = np.arange(20) % 2
-    study, model = make_study(np.random.default_rng(0).normal(y, size=(30, 20)).T, y, batch=y), make_model("svm", markers=0)
+    study, model = (
+        make_study(np.random.default_rng(0).normal(y, size=(30, 20)).T, y, batch=y),
+        make_model("svm", markers=0),
+    )
     swept = sweep(model, study, {"cost": [0.1, 1.0]})
     board = leaderboard(dict(zip("ab", swept.evaluations, strict=True)))
     assert np.isnan([*swept.table["balanced_accuracy"], swept.corrected, *board.table["Balanced accuracy"]]).all()
