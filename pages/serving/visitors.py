@@ -414,5 +414,3 @@ class Visitor:
         if self.settings.dataset == PRIVATE:
             self.choose(DEFAULT_DATASET)
         storage.forget(self.token)
-
-

@@ -10,7 +10,7 @@ from engine.analysis.scans import ROLE_NAMES, ScanFiles, example_sets, worked_ex
 
 from ..serving import intake, jobs
 from ..serving.state import change, visitor
-from ..serving.visitors import PRIVATE, File
+from ..serving.visitors import PRIVATE, UploadedFile
 from . import text, uploads
 
 _UNCHANGED = "Nothing was changed."
@@ -90,7 +90,7 @@ def _view(name: str) -> None:
 def uploader(label: str, hint: str, role: str = "") -> None:
     """Without a `role`, it takes several files, and each one's content tells what it is."""
 
-    def take(files: tuple[File, ...]) -> None:
+    def take(files: tuple[UploadedFile, ...]) -> None:
         present, opened = own_scans().files, [file.open() for file in files]
         intake.start(
             files,
@@ -103,7 +103,7 @@ def uploader(label: str, hint: str, role: str = "") -> None:
 
 
 def read_again(files: ScanFiles) -> None:
-    intake.start([File(file.name, b"") for file in files.in_role("scan")], files.read, _adopt, _UNCHANGED)
+    intake.start([UploadedFile(file.name, b"") for file in files.in_role("scan")], files.read, _adopt, _UNCHANGED)
 
 
 def _adopt(read: ScanSet) -> None:
