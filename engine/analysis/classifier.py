@@ -184,12 +184,13 @@ class ClassifierSection(Section):
             accuracy, gain, p_value, _ = self._against(pinned)
             now = f"; now {100 * gain:+.1f}, {safe(_p_text(p_value))}".replace("-", "−") if gain else ""
             level = f"Pinned: {percent(accuracy)}{now}", 100 * accuracy
+        measure = "Balanced accuracy" if self.result.batches is None else "Within batches"
         return slider_curve(
             setting,
             [cell[setting.name] for cell in swept.cells],
-            {"Held-out accuracy": heights},
+            {"Agreement" if self.analysis.cohort.has_found_groups else "Held-out accuracy": heights},
             self.values[setting.name],
-            "Balanced accuracy (%)" if self.result.batches is None else "Within batches (%)",
+            "Agreement (%)" if self.analysis.cohort.has_found_groups else f"{measure} (%)",
             band=(low, high),
             level=level,
             remarks=swept.remarks,

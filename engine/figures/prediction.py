@@ -61,7 +61,7 @@ def calls_chart(calls: pd.DataFrame, strictness: float, unusual: float, palette:
     x = named_axis("Samples", calls.index if len(calls) <= 60 else [], most=12, tickfont={"size": 10})
     y = axis(f"{measure.capitalize()} (%)", range=[-3, 103])
     title = "How typical each sample is of its nearest class" if measure == "typicality" else "How sure each call is"
-    return figure(title, traces, x | {"autotickangles": [0, -90]}, y, height=305)
+    return figure(title, traces, x | {"autotickangles": [0, -90]}, y, height=270)
 
 
 def cross_study_chart(table: pd.DataFrame, chance: float) -> Figure:

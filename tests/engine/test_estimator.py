@@ -29,7 +29,10 @@ def test_steps_pass_scikit_learns_checks(step):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_every_method_passes_scikit_learns_checks(name):
-    check_estimator(make_model(name), on_skip=None)
+    too_few_genes = {"check_classifiers_train": "The order of two genes cannot tell three classes apart."}
+    check_estimator(
+        make_model(name), on_skip=None, expected_failed_checks=too_few_genes if name == "gene-pairs" else None
+    )
 
 
 @pytest.mark.parametrize("name", ["kalman", "wavelet-ann"])

@@ -42,7 +42,7 @@ def test_labels_that_only_follow_the_batch_are_corrected_to_chance():
         labels = batch ^ (rng.random(120) < 0.15)
         values = rng.normal(size=(120, 60)) + 3 * np.outer(batch, np.arange(60) < 30)
         study = replace(make_study(values, labels), roles={"batch": batch.astype(str)})
-        result = sweep(make_model("1nn", correct_batches=False), study, {"markers": [5, 10, 20, 0]})
+        result = sweep(make_model("1nn", correct_batches=False, normalise="none"), study, {"markers": [5, 10, 20, 0]})
         assert result.evaluations[0].plain_accuracy > 0.6
         corrected.append(result.corrected)
     assert np.mean(corrected) == pytest.approx(0.5, abs=0.04)

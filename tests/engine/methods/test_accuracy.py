@@ -44,8 +44,8 @@ def test_each_method_keeps_its_accuracy_on_the_bundled_sets(bundled_studies, nam
 def test_the_suites_scores_hold_and_the_papers_filter_lifts_nearest_neighbour(shared):
     """On the first of the suite's five draws of folds."""
     models = {name: make_model(name) for name in ("kalman", "panel-ridge")}
-    models |= {"alone": make_model("1nn", preset="paper")}
-    models |= {"filtered": make_model("kalman", preset="paper", classifier="1nn")}
+    models |= {"alone": make_model("1nn", preset="paper", normalise="none")}  # as in the paper
+    models |= {"filtered": make_model("kalman", preset="paper", classifier="1nn", normalise="none")}
     assert score(models, seeds=[0]).mean().tolist() == pytest.approx([86.1, 87.1, 75.3, 78.8], abs=0.3)
 
 
