@@ -355,7 +355,7 @@ def describe(model: SavedModel, role: str = FINAL_MODEL) -> str:
         calls = f"{model.classes[model.positive]} from a probability of {percent(model.threshold)}"
     return (
         f"{role}, {model.fingerprint}, is {source.title} with {size}, trained on {sum(source.class_sizes):,} samples"
-        f"{f' of {source.study}' * bool(source.study)} ({listing(sizes, 5, quoted=False)}). It calls {calls}."
+        f"{f' of {source.study}' * bool(source.study)} ({listing(sizes, 8, quoted=False)}). It calls {calls}."
     )
 
 
