@@ -63,7 +63,7 @@ class Preprocessor(Transformer):
         values = self._check_samples(X, fitting=True)
         check_choice("normalise", self.normalise, NORMALISATIONS)
         if y is not None and (y := np.asarray(y)).size != len(values):
-            raise InputError(f"There are {len(values)} samples but {y.size} labels.")
+            raise InputError(f"There are {len(values)} samples but {np.size(y)} labels.")
         self.scale_ = value_scale(values, self.scale)
         self.reads_ = self._reads(values, y)
         self.log_cpm_: LogCPM | None = None
