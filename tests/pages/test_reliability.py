@@ -167,7 +167,7 @@ def test_the_worked_example_goes_from_scans_to_a_classifier_in_one_click(page):
         page.widget("Data set").value
     )
     stated = " ".join((Path(__file__).parents[2] / "docs/teaching.md").read_text("utf-8").split())
-    assert page.metrics["1-NN"].replace("`", "") in stated
+    assert "1-NN goes from {}% to {}".format(*page.metrics["1-NN"].replace("`", "").split("→")) in stated
 
 
 def test_all_the_calib_files_take_their_roles(page, shared):
