@@ -25,20 +25,6 @@ from engine.analysis import pathways
 from engine.report.document import Charts
 
 
-def made_up(values, labels, **annotations):
-    values = pd.DataFrame(values).rename(index="s{}".format, columns="g{}".format)
-    samples = pd.DataFrame({"class": labels, **annotations}, values.index).astype("str")
-    return ExpressionData(values, samples, pd.DataFrame(index=values.columns), label="class")
-
-
-@pytest.fixture(scope="module")
-def counts():
-    random, labels = np.random.default_rng(0), np.tile(["case", "control"], 20)
-    means = np.exp(random.normal(3, 2, 600)) * random.gamma(5, 0.2, (40, 600)) * random.uniform(0.5, 2, (40, 1))
-    means[labels == "case", :20] *= 2
-    return made_up(random.poisson(means).astype(float), labels)
-
-
 @pytest.fixture(scope="module")
 def t_cells():
     choices = GeneChoices(("T-ALL",), fdr=0.01, fold_change=2, sets="go")
@@ -53,7 +39,7 @@ def text_of(blocks):
     return " ".join(block for block in blocks if isinstance(block, str))
 
 
-def test_a_test_set_is_never_learned_from(make_classes):
+def test_a_test_set_is_never_learned_from(made_up, make_classes):
     X, y = make_classes((15, 15), 300)
     split = np.where(np.arange(30) < 22, "train", "test")
     other = np.where((split == "test")[:, None], X[:, ::-1], X)
@@ -69,12 +55,12 @@ def test_whole_numbers_under_probe_ids_are_not_tested_as_counts(counts):
     pd.testing.assert_frame_equal(differential_expression(probes), differential_expression(probes, scale="linear"))
 
 
-def test_a_handful_of_genes_is_flagged(make_classes):
+def test_a_handful_of_genes_is_flagged(made_up, make_classes):
     assert "only 20 genes" in Analysis(made_up(*make_classes((10, 10), 20, effect=0))).genes.cautions[0]
 
 
 @pytest.mark.parametrize("oddity", ["a class of one", "patients on both sides"])
-def test_the_functions_give_what_the_page_gives(oddity, make_classes):
+def test_the_functions_give_what_the_page_gives(made_up, oddity, make_classes):
     X, y = make_classes((11, 10), 300)
     more = {"patient": np.arange(21) // 2, "split": ["train"] * 15 + ["test"] * 6}
     data = made_up(X, ["odd", *y[1:]]) if oddity == "a class of one" else made_up(X, y, **more)
@@ -98,7 +84,7 @@ def test_thresholds_search_and_enrichment_on_real_data(t_cells):
 
 
 @pytest.fixture(scope="module")
-def named_genes():
+def named_genes(made_up):
     data = made_up(np.random.default_rng(0).normal(8, 1, (6, 7)), list("aaabbb"))
     symbols = ["TP53INP1", "TP53", "ERBB2", "CXCL8", "MBD2", "MYC", "MYC"]
     titles = ["tumor protein p53 inducible", "", "", "", "methyl-CpG binding domain", "", ""]
@@ -139,7 +125,7 @@ def test_tuberculosis_raises_the_response_to_interferon(shared):
     assert section.enriched("up")["term"].head(3).str.contains("Interferon").any()
 
 
-def test_it_says_when_nothing_is_significant_or_a_class_is_gone(make_classes):
+def test_it_says_when_nothing_is_significant_or_a_class_is_gone(made_up, make_classes):
     data = made_up(*make_classes((10, 10, 10), 300, effect=0))
     section = Analysis(data, Settings(genes=GeneChoices(("A", "C"))).with_design(without_classes=("C",))).genes
     assert section.sentence.startswith("No gene differs significantly between B and A")
@@ -157,7 +143,7 @@ def test_the_report_names_the_users_own_sets_or_says_why_it_has_none(counts):
         assert words in section.methods_text()
 
 
-def test_genes_that_are_not_expressed_are_neither_tested_nor_in_the_background(counts):
+def test_genes_that_are_not_expressed_are_neither_tested_nor_in_the_background(made_up, counts):
     logs = np.log2(counts.values / counts.values.sum(axis=1).to_numpy()[:, None] * 1e6 + 1)
     padded = made_up(np.hstack([logs, 0 * logs]), counts.samples["class"].to_numpy())
     one, two = (Analysis(data, gene_sets=first_genes()).genes for data in (replace(counts, values=logs), padded))
@@ -173,7 +159,7 @@ def test_no_fold_change_is_stated_for_standardised_values():
     assert "fold" not in f"{section.sentence} {list(section.table())} {section.volcano_chart()['layout']}".lower()
 
 
-def test_markers_of_groups_that_were_found_in_the_data_get_no_p_values(make_classes):
+def test_markers_of_groups_that_were_found_in_the_data_get_no_p_values(made_up, make_classes):
     section = Analysis(replace(made_up(*make_classes(genes=300)), found_groups=("class",))).genes
     assert section.results[["p", "fdr"]].isna().all(axis=None)
     assert not {"p", "FDR"} & set(section.table())
@@ -181,7 +167,7 @@ def test_markers_of_groups_that_were_found_in_the_data_get_no_p_values(make_clas
     assert "no gene set can be tested" in text_of(section.pathways.chapter())
 
 
-def test_a_samples_score_is_the_mean_z_score_of_the_sets_genes(make_classes):
+def test_a_samples_score_is_the_mean_z_score_of_the_sets_genes(made_up, make_classes):
     data = made_up(*make_classes(genes=300))
     scores = gene_set_scores(
         replace(data, samples=data.samples[[]], label=None), first_genes(), normalise="none", scale="log"
@@ -190,7 +176,7 @@ def test_a_samples_score_is_the_mean_z_score_of_the_sets_genes(make_classes):
     np.testing.assert_allclose(scores["raised"], ((own - own.mean()) / own.std()).mean(axis=1), atol=1e-6)
 
 
-def test_adjusted_values_lose_the_subjects_and_keep_the_change():
+def test_adjusted_values_lose_the_subjects_and_keep_the_change(made_up):
     random, subjects, treated = np.random.default_rng(0), np.arange(12) // 2, np.arange(12) % 2
     values = random.normal(8, 0.1, (12, 300)) + random.normal(size=(6, 300))[subjects] + treated[:, None]
     data = made_up(values, treated, patient=subjects)
@@ -227,7 +213,7 @@ def test_a_threshold_repeats_no_test(t_cells, monkeypatch):
     ],
     ids=str,
 )
-def test_every_chart_is_valid_with_gaps_and_hostile_names(make_classes, choices):
+def test_every_chart_is_valid_with_gaps_and_hostile_names(made_up, make_classes, choices):
     X, y = make_classes(genes=300)
     X[np.random.default_rng(0).random(X.shape) < 0.1] = X[:, 299] = np.nan
     order = np.arange(len(y))

@@ -9,22 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 import pytest
 
-from engine import Analysis, ExpressionData, Settings, load_dataset
+from engine import Analysis, Settings, load_dataset
 from engine.storage.model_file import open_model
-
-
-def made_up(values, labels, **annotations):
-    values = pd.DataFrame(values).rename(index="s{}".format, columns="g{}".format)
-    samples = pd.DataFrame({"class": labels, **annotations}, values.index).astype("str")
-    return ExpressionData(values, samples, pd.DataFrame(index=values.columns), label="class")
-
-
-@pytest.fixture(scope="module")
-def counts():
-    random, labels = np.random.default_rng(0), np.tile(["case", "control"], 20)
-    means = np.exp(random.normal(3, 2, 600)) * random.gamma(5, 0.2, (40, 600)) * random.uniform(0.5, 2, (40, 1))
-    means[labels == "case", :20] *= 2
-    return made_up(random.poisson(means).astype(float), labels)
 
 
 def by_hand(formula, values):
@@ -68,7 +54,7 @@ def test_the_curve_is_the_accuracy_at_each_size_and_the_table_reads_the_genes(co
     assert section.table["Folds that chose it"].iloc[1] >= 0.8
 
 
-def test_a_test_set_is_never_learned_from(make_classes):
+def test_a_test_set_is_never_learned_from(made_up, make_classes):
     X, y = make_classes((15, 15), 300)
     split = np.where(np.arange(30) < 22, "train", "test")
     other = np.where((split == "test")[:, None], X[:, ::-1], X)
@@ -76,12 +62,12 @@ def test_a_test_set_is_never_learned_from(make_classes):
     pd.testing.assert_frame_equal(one.signature.table, two.signature.table)
 
 
-def test_a_handful_of_genes_and_a_signature_at_chance_are_flagged(make_classes):
+def test_a_handful_of_genes_and_a_signature_at_chance_are_flagged(made_up, make_classes):
     analysis = Analysis(made_up(*make_classes((10, 10), 20, effect=0)))
     assert ["only 20 genes" in caution for caution in analysis.signature.cautions] == [True, False]
 
 
-def test_every_chart_is_valid_with_gaps_and_hostile_names(make_classes):
+def test_every_chart_is_valid_with_gaps_and_hostile_names(made_up, make_classes):
     X, y = make_classes(genes=300)
     X[np.random.default_rng(0).random(X.shape) < 0.1] = X[:, 299] = np.nan
     data = made_up(X, np.char.add("<b>", y))
@@ -91,7 +77,7 @@ def test_every_chart_is_valid_with_gaps_and_hostile_names(make_classes):
             assert "<b>" not in str(chart)
 
 
-def test_a_signature_on_probes_has_as_many_different_genes_as_it_says(make_classes):
+def test_a_signature_on_probes_has_as_many_different_genes_as_it_says(made_up, make_classes):
     X, y = make_classes((15, 15), 100)
     probes = made_up(np.repeat(X, 3, axis=1) + np.random.default_rng(0).normal(0, 0.3, (30, 300)), y)
     symbols = load_dataset("glioma").symbols.unique()[1:101]
@@ -106,7 +92,7 @@ def test_a_signature_on_probes_has_as_many_different_genes_as_it_says(make_class
 @pytest.mark.parametrize(
     "shown", [lambda reads: np.log2(reads + 1), lambda reads: reads * 1.37 + 0.1], ids=["logs", "linear"]
 )
-def test_a_gap_in_depth_or_brightness_is_no_signature(shown):
+def test_a_gap_in_depth_or_brightness_is_no_signature(made_up, shown):
     random, labels = np.random.default_rng(0), np.tile(["deep", "shallow"], 30)
     means = np.exp(random.normal(4, 2, 900)) * random.gamma(10, 0.1, (60, 900)) * np.tile([3, 1], 30)[:, None]
     data = made_up(shown(random.poisson(means)), labels)
